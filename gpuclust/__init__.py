@@ -1,0 +1,40 @@
+"""Clusters of any shape in large data, with nothing to tune, on a GPU or a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line answers before Numba is imported.
+_HOMES = {
+    "MSTDC": "estimators.mst_dc",
+    "RNNLDH": "estimators.rnn_ldh",
+    "knn": "functions",
+    "minimum_spanning_tree": "functions",
+    "natural_neighbors": "functions",
+    "pairwise_distances": "functions",
+    "reverse_knn_counts": "functions",
+}
+_SUBMODULES = ("datasets", "metrics", "plot")
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from gpuclust.estimators.mst_dc import MSTDC as MSTDC
+    from gpuclust.estimators.rnn_ldh import RNNLDH as RNNLDH
+    from gpuclust.functions import knn as knn
+    from gpuclust.functions import minimum_spanning_tree as minimum_spanning_tree
+    from gpuclust.functions import natural_neighbors as natural_neighbors
+    from gpuclust.functions import pairwise_distances as pairwise_distances
+    from gpuclust.functions import reverse_knn_counts as reverse_knn_counts
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"gpuclust.{_HOMES[name]}"), name)
+    if name in _SUBMODULES:
+        return import_module(f"gpuclust.{name}")
+    raise AttributeError(f"module 'gpuclust' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_SUBMODULES, "__version__"]

@@ -1,0 +1,1 @@
+"""The primitives as Numba loops, run over chunks by a pool of threads."""

@@ -1,0 +1,93 @@
+"""The CPU backend: NumPy arrays, a pool of threads, and Numba loops imported on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import joblib
+import numpy as np
+import psutil
+
+from gpuclust import progress
+from gpuclust.backends.arrays import Arrays
+from gpuclust.backends.cuda import discovery
+from gpuclust.backends.protocol import Result
+
+if TYPE_CHECKING:
+    from gpuclust.backends.graph_protocol import GraphPrimitives
+    from gpuclust.backends.grid_protocol import GridPrimitives
+    from gpuclust.backends.search_protocol import SearchPrimitives
+
+# A chunk's scratch arrays should stay in a core's share of the last-level cache.
+CHUNK_BYTES = 4 << 20
+
+_core_count = cache(joblib.cpu_count)
+
+
+class CpuBackend:
+    """Implements `Backend`. `n_jobs` counts threads: None or -1 is all cores, -2 all but one."""
+
+    name = "cpu"
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.xp = Arrays(np)
+        jobs = -1 if n_jobs is None else int(n_jobs)
+        self.threads = jobs if jobs > 0 else max(1, _core_count() + 1 + jobs)
+
+    @cached_property
+    def search(self) -> SearchPrimitives:
+        from gpuclust.backends.cpu.search import CpuSearch
+
+        return CpuSearch(self)
+
+    @cached_property
+    def graph(self) -> GraphPrimitives:
+        from gpuclust.backends.cpu.graph import CpuGraph
+
+        return CpuGraph(self)
+
+    @cached_property
+    def grid(self) -> GridPrimitives:
+        from gpuclust.backends.cpu.grid import CpuGrid
+
+        return CpuGrid(self)
+
+    def move(self, array: Any) -> np.ndarray:
+        if discovery.is_on_gpu(array):
+            device = discovery.open_device()
+            return device.xp.to_host(device.adopt(array))
+        return np.asarray(array)
+
+    def as_float64(self, array: Any) -> np.ndarray:
+        return np.ascontiguousarray(self.move(array), dtype=np.float64)
+
+    def free_bytes(self) -> int:
+        return int(psutil.virtual_memory().available)
+
+    def map_chunks(
+        self,
+        function: Callable[[int, int], Result],
+        total: int,
+        *,
+        item_bytes: int,
+        most: int | None = None,
+        stage: str | None = None,
+    ) -> list[Result]:
+        size = max(1, min(CHUNK_BYTES // max(1, item_bytes), most or total))
+        ranges = [(start, min(start + size, total)) for start in range(0, total, size)]
+        # A pool for each call, because a shared one would not survive a fork.
+        pool = ThreadPoolExecutor(self.threads)
+        run = pool.map if self.threads > 1 and len(ranges) > 1 else map
+        results = []
+        try:
+            with progress.stage(stage, total) as advance:
+                outcomes = run(lambda bounds: function(*bounds), ranges)
+                for (start, stop), outcome in zip(ranges, outcomes, strict=True):
+                    results.append(outcome)
+                    advance(stop - start)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return results

@@ -1,0 +1,1 @@
+"""The primitives as launchers of the kernels in kernels/, over a narrow Device."""

@@ -1,0 +1,47 @@
+"""A real GPU. This is the only module that imports CuPy."""
+
+from typing import Any
+
+import cupy
+
+from gpuclust.backends.arrays import Array, Arrays
+from gpuclust.backends.cuda.device import Device
+from gpuclust.backends.cuda.sources import COMPILER_OPTIONS, KernelFile
+
+
+class CupyDevice(Device):
+    """Whichever GPU is current in the calling thread; CuPy compiles for each on first use."""
+
+    def __init__(self) -> None:
+        self.xp = Arrays(cupy)
+        self._modules: dict[KernelFile, cupy.RawModule] = {}
+        properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
+        self.name = properties["name"].decode()
+
+    def free_bytes(self) -> int:
+        unallocated, _ = cupy.cuda.runtime.memGetInfo()
+        return int(unallocated + cupy.get_default_memory_pool().free_bytes())
+
+    def adopt(self, foreign: Any) -> Array:
+        if hasattr(foreign, "to_cupy"):  # cuDF
+            foreign = foreign.to_cupy()
+        elif hasattr(foreign, "detach"):  # PyTorch; DLPack waits for the tensor's stream.
+            tensor = foreign.detach()
+            is_half = tensor.is_floating_point() and tensor.element_size() < 4
+            foreign = cupy.from_dlpack(tensor.float() if is_half else tensor)
+        return cupy.asarray(foreign)
+
+    def _is_kernel_array(self, argument: Any) -> bool:
+        return isinstance(argument, cupy.ndarray) and argument.flags.c_contiguous
+
+    def _run(
+        self, file: KernelFile, name: str, blocks: int, threads: int, arguments: tuple[Any, ...]
+    ) -> None:
+        if file not in self._modules:
+            self._modules[file] = cupy.RawModule(
+                code=file.source, options=COMPILER_OPTIONS, name_expressions=file.names
+            )
+        self._modules[file].get_function(name)((blocks,), (threads,), arguments)
+
+    def wait(self) -> None:
+        cupy.cuda.get_current_stream().synchronize()

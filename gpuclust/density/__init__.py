@@ -1,0 +1,1 @@
+"""RNN-LDH, MST-DC and the choice among their results."""

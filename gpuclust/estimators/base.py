@@ -1,0 +1,91 @@
+"""What the four estimators share: input checks, the choice of device, and the progress bar."""
+
+from abc import ABCMeta, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gpuclust import progress
+from gpuclust.backends import Backend, select_backend
+from gpuclust.backends.cuda.discovery import GpuUnavailableError
+from gpuclust.inputs import RowWeights, as_matrix, as_weights
+
+
+class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
+    """A scikit-learn clusterer that runs on a backend and keeps only host arrays."""
+
+    assign_noise: bool
+    device: str
+    n_jobs: int | None
+    verbose: bool
+
+    labels_: np.ndarray
+    n_clusters_: int
+    device_: str
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            Real numbers, on the host or on a GPU. It is never modified.
+        y : ignored
+        sample_weight : array-like of shape (n_rows,), optional
+            An integer weight equals that many repeats of the row. Rows of zero weight take no
+            part, and are labelled by `predict`.
+
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        matrix = self._as_input(X)
+        backend = select_backend(self.device, self.n_jobs, matrix)
+        weights = as_weights(backend, sample_weight, matrix.shape[0])
+        with progress.bar(bool(self.verbose)):
+            self._fit(backend, matrix, weights)
+        validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = matrix.shape[1]
+        self.device_ = backend.name
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Give each row of `X` a fitted cluster's label, or -1.
+
+        A training row gets its entry of `labels_`. A row far from all training rows gets -1,
+        unless `assign_noise` is set.
+        """
+        check_is_fitted(self)
+        matrix = self._as_input(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        try:
+            backend = select_backend(self.device, self.n_jobs, matrix)
+        except GpuUnavailableError:
+            if self.device_ != "cuda":
+                raise
+            # The model was fitted on a GPU and has been loaded where there is none.
+            backend = select_backend("auto", self.n_jobs, matrix)
+        with progress.bar(bool(self.verbose)):
+            return self._predict(backend, matrix)
+
+    def _as_input(self, X: Any) -> Any:
+        return as_matrix(X)
+
+    def _check_parameters(self) -> None:
+        """Raise ValueError for a parameter that no data could make valid. Subclasses extend it."""
+        if not isinstance(self.assign_noise, bool | np.bool_):
+            raise ValueError(f"assign_noise must be True or False, not {self.assign_noise!r}.")
+
+    @abstractmethod
+    def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
+        """Set `labels_` (int32), `n_clusters_` and the method's own attributes.
+
+        `matrix` is where the user had it, and has not been checked for NaN.
+        """
+
+    @abstractmethod
+    def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
+        """Label the rows of `matrix`, which has the fitted number of columns."""

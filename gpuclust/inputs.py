@@ -1,0 +1,123 @@
+"""Checking what users pass in: matrices, weights and counts."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.utils import check_array
+
+from gpuclust.backends import Array, Arrays, Backend
+from gpuclust.backends.cuda import discovery
+
+# Weights total less than this, which leaves 19 bits of an int64 for multiplying them by counts.
+WEIGHT_BITS = 44
+
+
+def as_matrix(X: Any, name: str = "X") -> Any:
+    """Return `X` as a 2-D array of real numbers, on the host or the GPU where it already is.
+
+    Arrays are neither copied nor read, so a memory map stays one. See `require_finite`.
+    """
+    if scipy.sparse.issparse(X):
+        raise TypeError(
+            f"{name} is a sparse matrix, and dense features are needed. Pass {name}.toarray(), "
+            "or first reduce it, for example with sklearn.decomposition.TruncatedSVD."
+        )
+    if discovery.is_on_gpu(X):
+        matrix = discovery.open_device().adopt(X)
+    else:
+        if np.ma.isMaskedArray(X):
+            X = X.astype(np.float64).filled(np.nan)
+        matrix = check_array(
+            X, ensure_all_finite=False, ensure_2d=False, allow_nd=True, ensure_min_samples=0
+        )
+        if matrix.dtype == object:  # A list that holds None or decimals.
+            matrix = matrix.astype(np.float64)
+    if matrix.ndim > 0 and matrix.shape[0] == 0:
+        raise ValueError(f"{name} has no rows: 0 sample(s), while a minimum of 1 is required.")
+    if matrix.ndim != 2 or matrix.shape[1] == 0:
+        raise ValueError(
+            f"{name} must be a 2D array of rows and columns, but its shape is {matrix.shape}. "
+            f"Reshape your data with {name}.reshape(-1, 1) if it is a single column."
+        )
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}.")
+    return matrix
+
+
+def require_finite(xp: Arrays, rows: Array, name: str = "X", first_row: int = 0) -> None:
+    """Name the first NaN or infinity in `rows`, a part of the input that starts at `first_row`."""
+    faulty = ~xp.isfinite(rows).reshape(-1)
+    if xp.any(faulty):
+        place = xp.item(xp.flatnonzero(faulty), 0)
+        row, column = divmod(place, rows.shape[1])
+        value = xp.item(rows[row], column)
+        raise ValueError(
+            f"{name} contains {'NaN' if math.isnan(value) else 'infinity'} at row "
+            f"{first_row + row}, column {column} (counting from 0). Remove or fill such rows."
+        )
+
+
+def as_count(value: Any, name: str, least: int = 1, alternatives: str = "") -> int:
+    """Return an integer parameter. `alternatives` words what else is allowed: "'auto' or "."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(
+            f"{name} must be {alternatives}an integer of at least {least}, not {value!r}."
+        )
+    return int(value)
+
+
+@dataclass(frozen=True)
+class RowWeights:
+    """Sample weights in fixed point, whose sums do not depend on the order of the rows."""
+
+    values: Array
+    """int64. Zero only where the given weight is zero."""
+
+    unit: float
+    """What a weight of 1 became: a power of two."""
+
+
+def as_weights(backend: Backend, sample_weight: Any, n_rows: int) -> RowWeights | None:
+    """Check `sample_weight` and turn it into fixed point. None stays None."""
+    if sample_weight is None:
+        return None
+    xp = backend.xp
+    if not discovery.is_on_gpu(sample_weight):
+        sample_weight = np.asarray(sample_weight, dtype=np.float64)
+        if sample_weight.ndim == 0:
+            sample_weight = np.full(n_rows, sample_weight)
+    weights = backend.as_float64(sample_weight)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight must hold one number for each of the {n_rows} rows, "
+            f"but its shape is {weights.shape}."
+        )
+    faulty = ~xp.isfinite(weights) | (weights < 0)
+    if xp.any(faulty):
+        row = xp.item(xp.flatnonzero(faulty), 0)
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but is {xp.item(weights, row)} "
+            f"at row {row}."
+        )
+    unit = weight_unit(xp.max(weights), n_rows)
+    return RowWeights(fixed_point(xp, weights, unit), unit)
+
+
+def weight_unit(heaviest: float, n_rows: int) -> float:
+    """The largest power of two that keeps the total of `n_rows` weights within WEIGHT_BITS."""
+    if heaviest == 0:
+        raise ValueError(
+            "sample_weight is zero for every row; at least one weight must be positive."
+        )
+    exponent = WEIGHT_BITS - math.frexp(heaviest)[1] - n_rows.bit_length()
+    return math.ldexp(1.0, min(exponent, np.finfo(np.float64).maxexp - 1))
+
+
+def fixed_point(xp: Arrays, weights: Array, unit: float) -> Array:
+    """Round weights to multiples of 1 / `unit`; a positive weight stays positive."""
+    rounded = xp.floor(weights * unit + 0.5).astype(np.int64)
+    return xp.maximum(rounded, (weights > 0).astype(np.int64))

@@ -1,0 +1,1 @@
+"""Rows to distinct points, and points to neighbour graphs and spanning trees."""
