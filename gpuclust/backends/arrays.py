@@ -83,15 +83,15 @@ class Arrays:
 
     def add_at(self, array: Array, indices: Array, values: Array) -> None:
         """Add into a 1-D int32 or int64 array; indices may repeat."""
-        self._module.add.at(self._unsigned(array), indices, self._unsigned(values, array.dtype))
+        self._module.add.at(_as_bits(array), indices, _as_bits(values.astype(array.dtype)))
 
     def minimum_at(self, array: Array, indices: Array, values: Array) -> None:
-        """Lower a 1-D int32, int64 or float64 array to `values` of its own dtype."""
-        self._module.minimum.at(array, indices, values)
+        """Lower a 1-D array to `values`. It is int32, or int64 or float64 with no negatives."""
+        self._module.minimum.at(_as_bits(array), indices, _as_bits(values.astype(array.dtype)))
 
     def maximum_at(self, array: Array, indices: Array, values: Array) -> None:
-        """Raise a 1-D int32, int64 or float64 array to `values` of its own dtype."""
-        self._module.maximum.at(array, indices, values)
+        """Raise a 1-D array to `values`. It is int32, or int64 or float64 with no negatives."""
+        self._module.maximum.at(_as_bits(array), indices, _as_bits(values.astype(array.dtype)))
 
     def bincount(self, indices: Array, length: int) -> Array:
         """Count each value of [0, length), as int64."""
@@ -135,9 +135,8 @@ class Arrays:
         """One entry of a 1-D array."""
         return array[index].item()
 
-    @staticmethod
-    def _unsigned(array: Array, dtype: DTypeLike | None = None) -> Array:
-        # CUDA adds 64-bit integers atomically only as unsigned ones; the bits are the same.
-        if dtype is not None:
-            array = array.astype(dtype, copy=False)
-        return array.view(np.uint64) if array.dtype == np.int64 else array
+
+def _as_bits(array: Array) -> Array:
+    # CuPy has no atomic minimum of int64, and rounds that of float64 to float32. Non-negative
+    # numbers of both kinds are ordered like their bits.
+    return array.view(np.uint64) if array.dtype.itemsize == 8 else array
