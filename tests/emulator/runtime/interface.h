@@ -1,0 +1,38 @@
+// What a compiled kernel may ask of the runtime. It has no system headers, like NVRTC.
+#pragma once
+
+#include "fiber.h"
+
+struct uint3 {
+  unsigned x, y, z;
+};
+
+namespace emulator {
+
+using Bits = unsigned long long;
+
+enum class WarpOperation : unsigned { shuffle, ballot, match, sync };
+
+struct Fiber {
+  Context context;
+  Bits received;  // The outcome of the barrier or warp operation that it waited at.
+};
+
+// The calling thread has to wait, and another is to run. The caller makes the switch itself, so
+// that it can be inlined into the kernel.
+struct Handover {
+  Fiber* from;
+  Fiber* to;
+};
+
+Handover arrive_at_barrier(int line, bool vote);
+Handover arrive_in_warp(WarpOperation operation, unsigned mask, Bits offered, int source_lane);
+void check_atomic(const void* address, int size, void* code);
+void check_launch_bounds(int most_threads, int least_blocks = 0);
+
+__attribute__((always_inline)) inline Bits wait(Handover handover) {
+  switch_context(&handover.from->context, &handover.to->context);
+  return handover.from->received;
+}
+
+}  // namespace emulator

@@ -1,0 +1,55 @@
+// Makes one kernel callable from Python. The compiler itself reports the parameters' types, so
+// nothing has to parse the source.
+#pragma once
+
+namespace emulator {
+
+// Repeated as a ctypes structure in kernel.py.
+struct Parameter {
+  char kind;  // NumPy's letter: b, f, i or u.
+  int item_size;
+  bool is_array;
+  bool is_writable;
+};
+
+template <class Value>
+struct Describe {
+  static constexpr char number_kind = Value(0.5) != 0 ? 'f' : Value(-1) < 0 ? 'i' : 'u';
+  static constexpr Parameter value = {__is_same(Value, bool) ? 'b' : number_kind, sizeof(Value)};
+};
+
+template <class Item>
+struct Describe<Item*> {
+  static constexpr Parameter item = Describe<decltype(Item())>::value;
+  static constexpr Parameter value = {item.kind, item.item_size, true, !__is_same(Item, const Item)};
+};
+
+template <class... Values>
+EMULATOR_UNCHECKED int describe(void (*)(Values...), Parameter* parameters) {
+  int count = 0;
+  ((parameters[count++] = Describe<Values>::value), ...);
+  return count;
+}
+
+template <class Value>
+EMULATOR_UNCHECKED Value read_argument(void** addresses, int number) {
+  return *static_cast<Value*>(addresses[number]);
+}
+
+template <class... Values>
+inline void call(void (*kernel)(Values...), void** addresses) {
+  struct Call {
+    Call(void (*kernel)(Values...), Values... values) { kernel(values...); }
+  };
+  int number = 0;
+  Call{kernel, read_argument<Values>(addresses, number++)...};  // Braces go from left to right.
+}
+
+}  // namespace emulator
+
+// Variadic, because a template's arguments hold commas.
+#define EMULATOR_EXPORT(...)                                          \
+  extern "C" int emulator_describe(emulator::Parameter* parameters) { \
+    return emulator::describe(&__VA_ARGS__, parameters);              \
+  }                                                                   \
+  extern "C" void emulator_entry(void** addresses) { emulator::call(&__VA_ARGS__, addresses); }
