@@ -95,9 +95,12 @@ class Arrays:
 
     def bincount(self, indices: Array, length: int) -> Array:
         """Count each value of [0, length), as int64."""
-        if len(indices) == 0:
-            return self.full(length, 0, np.int64)
-        return self._module.bincount(indices, minlength=length)
+        if self._module is np:
+            return np.bincount(indices, minlength=length)
+        # CuPy's own waits for the device twice, and with millions of bins asks for gigabytes.
+        counts = self.full(length, 0, np.int64)
+        self.add_at(counts, indices, self.full(1, 1, np.int64))
+        return counts
 
     def cumsum(self, array: Array) -> Array:
         """Running int64 totals of a 1-D array of integers or booleans."""
