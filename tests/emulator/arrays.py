@@ -6,6 +6,7 @@ import numpy as np
 POISON_BYTE = 0xFB
 
 _DLPACK_CUDA = 2
+_DTYPE_CODES = "?bhilqBHILQefd"
 _SCALARS = (bool, int, float, np.bool_, np.number)
 
 
@@ -20,7 +21,8 @@ def require(condition, message: str) -> None:
 
 def contents(array) -> np.ndarray:
     """The memory behind a device array."""
-    require(isinstance(array, DeviceArray), f"Expected a device array, not {type(array)}.")
+    if not isinstance(array, DeviceArray):
+        raise NotPortableError(f"Expected a device array, not {type(array)}.")
     return array._contents
 
 
@@ -112,14 +114,14 @@ def _refused(what: str):
 class DeviceArray:
     """Stands for `cupy.ndarray`."""
 
-    __slots__ = ("__weakref__", "_contents")
+    __slots__ = ("_contents",)
 
     # Makes NumPy's operators defer to ours, which refuse host arrays, and its functions raise.
     __array_ufunc__ = None
 
     def __init__(self, contents: np.ndarray) -> None:
-        require(contents.dtype.kind in "biuf", f"A GPU has no arrays of {contents.dtype}.")
-        require(contents.dtype.isnative, "A GPU has no arrays in another byte order.")
+        if contents.dtype.char not in _DTYPE_CODES:
+            raise NotPortableError(f"A GPU has no arrays of {contents.dtype}.")
         self._contents = contents
 
     def __repr__(self) -> str:

@@ -74,7 +74,12 @@ class StrictModule:
         return DeviceArray(np.ascontiguousarray(joined))
 
     def where(self, condition, chosen, otherwise):
-        selected = np.where(contents(condition), operand(chosen), operand(otherwise))
+        choices = (operand(chosen), operand(otherwise))
+        selected = np.where(contents(condition), *choices)
+        if selected.dtype.kind in "iu":
+            limits = np.iinfo(selected.dtype)
+            for number in (choice for choice in choices if isinstance(choice, int)):
+                require(limits.min <= number <= limits.max, f"{number} overflows {limits.dtype}.")
         return DeviceArray(np.ascontiguousarray(selected))
 
     def floor(self, array):
@@ -84,10 +89,6 @@ class StrictModule:
     def take(self, array, indices, axis):
         rows = _indices(indices, len(array))
         return DeviceArray(np.take(contents(array), rows, axis=axis))
-
-    def bincount(self, indices, minlength):
-        require(len(indices) > 0, "CuPy cannot count an empty array.")
-        return DeviceArray(np.bincount(_indices(indices, minlength), minlength=minlength))
 
     def cumsum(self, array, dtype):
         require(array.ndim == 1, "xp.cumsum takes a 1-D array.")
@@ -102,6 +103,9 @@ class StrictModule:
     def searchsorted(self, ordered, values):
         entries = flushed(contents(ordered))
         require(entries.ndim == 1, "xp.searchsorted searches a 1-D array.")
+        dtypes = (entries.dtype, contents(values).dtype)
+        is_promoted_alike = dtypes[0].kind == dtypes[1].kind or np.float64 in dtypes
+        require(is_promoted_alike, "CuPy's searchsorted compares mixed kinds by the rules of C.")
         require((entries[:-1] <= entries[1:]).all(), "xp.searchsorted needs an ordered array.")
         return DeviceArray(np.searchsorted(entries, flushed(contents(values))))
 
@@ -149,6 +153,10 @@ class StrictArrays(Arrays):
     def add_at(self, array, indices, values):
         require(array.dtype.kind == "i", "xp.add_at takes int32 or int64: float sums vary.")
         super().add_at(array, indices, values)
+
+    def bincount(self, indices, length):
+        require(indices.ndim == 1, "xp.bincount takes a 1-D array.")
+        return super().bincount(indices, length)
 
     def item(self, array, index):
         require(array.ndim == 1, "xp.item takes a 1-D array.")
