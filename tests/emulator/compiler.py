@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from gpuclust.backends.cuda.sources import COMPILER_OPTIONS
+from tests.emulator.assembly import flush_float32_subnormals, isolate_shared_variables
 
 FOLDER = Path(__file__).parent
 CACHE_FOLDER = FOLDER.parents[1] / "build" / "emulator"
@@ -31,6 +32,7 @@ _KERNEL_FLAGS = (
 _CHECKED_FLAGS = (
     "-DEMULATOR_CHECKED",
     "-O1",
+    "-fdata-sections",
     "-gdwarf-4",
     "-g1",
     "-fsanitize=thread,bounds,alignment,shift-exponent,signed-integer-overflow",
@@ -40,16 +42,6 @@ _CHECKED_FLAGS = (
 )
 
 _LAUNCH_BOUNDS = re.compile(r"__launch_bounds__(\((?:[^()]|\([^()]*\))*\))([^{;]*\{)")
-
-_FLOAT32_INSTRUCTION = re.compile(
-    r"^\t((add|sub|mul|div|sqrt|min|max|u?comi|cmp\w+)ss|cvtss2sd|cvtsd2ss)\t.*$", re.MULTILINE
-)
-# Values of x86's MXCSR register: the usual one, and that with "subnormals are zero" both ways.
-_CONTROL_WORDS = """
-    .section .rodata
-.Lkeep_subnormals: .long 0x1f80
-.Lflush_subnormals: .long 0x9fc0
-"""
 
 
 class CompileError(RuntimeError):
@@ -78,7 +70,7 @@ def build_kernel(source: str, name: str, checked: bool) -> Path:
     def build(target: Path) -> None:
         assembly = _gxx(*flags, "-S", "-xc++", "-", "-o", "-", text=text)
         if checked and IS_X86:
-            assembly = _flush_float32_subnormals(assembly)
+            assembly = isolate_shared_variables(flush_float32_subnormals(assembly))
         libraries = (build_runtime(), "-nodefaultlibs", "-lm", "-lc", "-lgcc")
         linking = ("-shared", "-Wl,-Bsymbolic,-z,defs", "-o", target)
         _gxx(*linking, "-xassembler", "-", "-xnone", *libraries, text=assembly)
@@ -86,23 +78,23 @@ def build_kernel(source: str, name: str, checked: bool) -> Path:
     return _cached((text, flags, _fingerprint("shim/*"), build_runtime()), build)
 
 
+def shared_variables(library: Path) -> list[range]:
+    """The bytes that each __shared__ variable takes in the library's thread-local segment."""
+    symbols = subprocess.check_output(["readelf", "--syms", "--wide", library], text=True)
+    places = set(re.findall(r"(\w+) +(\w+) TLS ", symbols))
+    return [range(int(start, 16), int(start, 16) + int(size, 0)) for start, size in places]
+
+
 def source_lines(library: Path, offset: int) -> list[str]:
     """The lines of kernel source that an instruction came from, innermost first."""
     command = ["addr2line", "--basenames", "--inlines", "-e", library, hex(offset)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    output = subprocess.check_output(command, text=True)
     return re.findall(r"\S+\.cuh?:\d+", output)
-
-
-def _flush_float32_subnormals(assembly: str) -> str:
-    # CuPy's -ftz=true spares float64, but x86 has one switch for both widths. So throw it around
-    # each float32 instruction, which is too slow for fast mode.
-    wrapped = r"\tldmxcsr .Lflush_subnormals(%rip)\n\g<0>\n\tldmxcsr .Lkeep_subnormals(%rip)"
-    return _FLOAT32_INSTRUCTION.sub(wrapped, assembly) + _CONTROL_WORDS
 
 
 @cache
 def _fingerprint(pattern: str) -> tuple[str, ...]:
-    files = [Path(__file__), *sorted(FOLDER.glob(pattern))]
+    files = [Path(__file__), FOLDER / "assembly.py", *sorted(FOLDER.glob(pattern))]
     return (_gxx("--version"), *(file.read_text(encoding="utf-8") for file in files))
 
 

@@ -40,6 +40,8 @@ INTRINSICS = fixture_file(
     "shuffles<int>",
     "shuffles<double>",
     "votes",
+    "reductions<int>",
+    "reductions<unsigned>",
     "bit_counts",
     "roundings",
     "float64_maths",

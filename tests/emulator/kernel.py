@@ -13,8 +13,10 @@ from tests.emulator import compiler
 # The runtime keeps the launch in progress in globals.
 _LOCK = threading.Lock()
 
-# A kernel's parameters may take 4 kB, so there cannot be more than this.
-_MOST_PARAMETERS = 4096
+# As in runtime/interface.h.
+_MOST_ARGUMENTS = 64
+
+_MOST_STATIC_SHARED_BYTES = 48 << 10
 
 
 class KernelError(RuntimeError):
@@ -67,6 +69,8 @@ class _Launch(ctypes.Structure):
     _fields_ = (
         ("entry", ctypes.c_void_p),
         ("arguments", ctypes.POINTER(_Argument)),
+        ("is_shared_byte", ctypes.c_char_p),
+        ("shared_size", ctypes.c_size_t),
         ("argument_count", ctypes.c_int),
         ("blocks", ctypes.c_int),
         ("threads", ctypes.c_int),
@@ -86,7 +90,8 @@ class Kernel:
         self._checked = checked
         self._path = compiler.build_kernel(source, name, checked)
         self._library = ctypes.CDLL(str(self._path))
-        described = (_Parameter * _MOST_PARAMETERS)()
+        self._is_shared_byte = self._map_shared_memory()
+        described = (_Parameter * _MOST_ARGUMENTS)()
         self._parameters = described[: self._library.emulator_describe(described)]
 
     def run(self, blocks, threads, arguments, seed, measure_traffic) -> dict[int, Traffic]:
@@ -95,9 +100,17 @@ class Kernel:
         self._check_aliases(arguments)
         buffers = [np.asarray(argument) for argument in arguments]
         packed = (_Argument * len(buffers))(*map(_pack, buffers, self._parameters))
-        entry = ctypes.cast(self._library.emulator_entry, ctypes.c_void_p)
         launch = _Launch(
-            entry, packed, len(packed), blocks, threads, seed, self._checked, measure_traffic
+            entry=ctypes.cast(self._library.emulator_entry, ctypes.c_void_p),
+            arguments=packed,
+            argument_count=len(packed),
+            is_shared_byte=self._is_shared_byte,
+            shared_size=len(self._is_shared_byte),
+            blocks=blocks,
+            threads=threads,
+            seed=seed,
+            is_checked=self._checked,
+            measures_traffic=measure_traffic,
         )
         with _LOCK:
             self._library.launch_grid(ctypes.byref(launch))
@@ -108,6 +121,15 @@ class Kernel:
             for position, used in enumerate(packed)
             if measure_traffic and used.is_array
         }
+
+    def _map_shared_memory(self) -> bytes:
+        variables = compiler.shared_variables(self._path)
+        if (size := sum(map(len, variables))) > _MOST_STATIC_SHARED_BYTES:
+            raise KernelError(f"{self._name}: {size} bytes of static shared memory exceed 48 kB")
+        is_used = np.zeros(max((variable.stop for variable in variables), default=0), bool)
+        for variable in variables:
+            is_used[variable] = True
+        return is_used.tobytes()
 
     def _check_types(self, arguments) -> None:
         if len(arguments) != len(self._parameters):

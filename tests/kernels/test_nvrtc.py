@@ -99,4 +99,5 @@ def test_every_kernel_is_listed_by_a_launcher(path):
 @pytest.mark.parametrize("file", [INTRINSICS, PATTERNS, READS], ids=lambda file: file.filename)
 def test_what_the_emulator_is_tested_on_is_real_cuda(file):
     assert kernels_defined_in(file.source) == kernels_listed_by(file)
-    assert compile_for(file, ARCHITECTURES[0]).warnings == []
+    for architecture in (ARCHITECTURES[0], ARCHITECTURES[-1]):
+        assert compile_for(file, architecture).warnings == []

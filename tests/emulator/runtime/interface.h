@@ -9,9 +9,12 @@ struct uint3 {
 
 namespace emulator {
 
+// Repeated in kernel.py.
+constexpr int MOST_ARGUMENTS = 64;
+
 using Bits = unsigned long long;
 
-enum class WarpOperation : unsigned { shuffle, ballot, match, sync };
+enum class WarpOperation : unsigned { shuffle, ballot, match, minimum, maximum, sum, sync };
 
 struct Fiber {
   Context context;

@@ -9,8 +9,6 @@
 
 namespace emulator {
 
-constexpr size_t MOST_STATIC_SHARED_BYTES = 48 << 10;
-
 // As in arrays.py. It reads as a huge negative float, or as a wild negative index.
 constexpr int POISON_BYTE = 0xFB;
 
@@ -51,20 +49,10 @@ static void reset_shared_memory() {
   if (launch->is_checked) shared_cells.assign(library.shared.size, Cell{});
 }
 
-static bool fits_limits() {
-  if (library.shared.size > MOST_STATIC_SHARED_BYTES) {
-    sprintf(launch->fault, "%zu bytes of static shared memory exceed 48 kB", library.shared.size);
-  } else if (size_t(launch->argument_count) > MOST_ARGUMENTS) {
-    sprintf(launch->fault, "the emulator takes at most %zu arguments", MOST_ARGUMENTS);
-  }
-  return launch->fault[0] == 0;
-}
-
 // Runs a grid, and leaves the first fault, if any, in `request`.
 extern "C" void launch_grid(Launch* request) {
   launch = request;
-  library = find_library(reinterpret_cast<void*>(launch->entry));
-  if (!fits_limits()) return;
+  library = find_library(reinterpret_cast<void*>(launch->entry), launch->shared_size);
   random_state = launch->seed;
   fault_code = nullptr;
   reset_block();

@@ -40,12 +40,15 @@ static void check_cell(Cell& cell, const Access& access, const char* space) {
 }
 
 static void check_shared(const Access& access) {
-  Cell* cells = &shared_cells[access.address - library.shared.start];
-  for (size_t byte = 0; byte < access.size; ++byte) {
-    if (access.reads && cells[byte].write.tick == 0) {
+  const size_t offset = access.address - library.shared.start;
+  for (size_t byte = offset; byte < offset + access.size; ++byte) {
+    if (!launch->is_shared_byte[byte]) {
+      fail(access.code, "out-of-bounds %s between shared variables", access.verb());
+    }
+    if (access.reads && shared_cells[byte].write.tick == 0) {
       fail(access.code, "uninitialised shared read, or a missing barrier");
     }
-    check_cell(cells[byte], access, "shared");
+    check_cell(shared_cells[byte], access, "shared");
   }
 }
 

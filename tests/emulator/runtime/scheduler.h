@@ -11,7 +11,6 @@ namespace emulator {
 // tops would compete for the same few cache lines.
 constexpr size_t STACK_BYTES = 64 << 10;
 constexpr size_t STACK_STAGGER_BYTES = 320;
-constexpr size_t MOST_ARGUMENTS = 64;
 
 alignas(64) static char stacks[MOST_THREADS][STACK_BYTES + STACK_STAGGER_BYTES];
 static void* argument_addresses[MOST_ARGUMENTS];

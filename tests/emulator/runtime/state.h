@@ -34,6 +34,8 @@ struct Argument {
 struct Launch {
   void (*entry)(void** addresses);
   Argument* arguments;
+  const bool* is_shared_byte;  // False in the gaps between shared variables.
+  size_t shared_size;
   int argument_count;
   int blocks;
   int threads;

@@ -1,6 +1,9 @@
 // Completes a warp operation once every live lane of its mask has arrived.
 #pragma once
 
+#include <algorithm>
+#include <functional>
+
 #include "state.h"
 #include "traffic.h"
 
@@ -50,6 +53,19 @@ static void deliver_match(const Warp& warp, unsigned lanes, Fiber* fibers) {
   });
 }
 
+// Lanes offer their 32-bit values widened, so one signed comparison serves int and unsigned.
+template <class Combine>
+static void deliver_reduction(const Warp& warp, unsigned lanes, Fiber* fibers, Combine combine) {
+  long long result = warp.offered[lowest_lane(lanes)];
+  const unsigned other_lanes = lanes & (lanes - 1);
+  for_each_lane(other_lanes, [&](int lane) { result = combine(result, warp.offered[lane]); });
+  for_each_lane(lanes, [&](int lane) { fibers[lane].received = result; });
+}
+
+static long long lesser(long long first, long long second) { return std::min(first, second); }
+
+static long long greater(long long first, long long second) { return std::max(first, second); }
+
 // Of the warp operations, CUDA promises to order memory at __syncwarp alone.
 static void order_memory(Warp& warp, unsigned lanes) {
   const Tick now = ++block.now;
@@ -82,6 +98,15 @@ __attribute__((noinline)) static void try_to_complete(int warp_number, int leade
       break;
     case WarpOperation::match:
       deliver_match(warp, lanes, fibers);
+      break;
+    case WarpOperation::minimum:
+      deliver_reduction(warp, lanes, fibers, lesser);
+      break;
+    case WarpOperation::maximum:
+      deliver_reduction(warp, lanes, fibers, greater);
+      break;
+    case WarpOperation::sum:
+      deliver_reduction(warp, lanes, fibers, std::plus<long long>());
       break;
     case WarpOperation::sync:
       if (launch->is_checked) order_memory(warp, lanes);

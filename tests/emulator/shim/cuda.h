@@ -6,6 +6,13 @@
 
 #include "../runtime/interface.h"
 
+// The two modes pose as different GPUs, so that both sides of an `#if __CUDA_ARCH__` get run.
+#ifdef EMULATOR_CHECKED
+#define __CUDA_ARCH__ 750
+#else
+#define __CUDA_ARCH__ 900
+#endif
+
 // Static, so that only the one exported kernel and its shared memory are compiled.
 #define __global__ static
 #define __device__

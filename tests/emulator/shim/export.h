@@ -21,11 +21,13 @@ struct Describe {
 template <class Item>
 struct Describe<Item*> {
   static constexpr Parameter item = Describe<decltype(Item())>::value;
-  static constexpr Parameter value = {item.kind, item.item_size, true, !__is_same(Item, const Item)};
+  static constexpr bool is_writable = !__is_same(Item, const Item);
+  static constexpr Parameter value = {item.kind, item.item_size, true, is_writable};
 };
 
 template <class... Values>
 EMULATOR_UNCHECKED int describe(void (*)(Values...), Parameter* parameters) {
+  static_assert(sizeof...(Values) <= MOST_ARGUMENTS);
   int count = 0;
   ((parameters[count++] = Describe<Values>::value), ...);
   return count;

@@ -6,7 +6,7 @@
 
 namespace emulator {
 
-// The compiler step flushes float32 instructions in checked mode; library calls need this instead.
+// In checked mode, assembly.py flushes float32 arithmetic. Library calls and selections need this.
 inline float flushed(float value) {
 #ifdef EMULATOR_CHECKED
   constexpr unsigned EXPONENT_BITS = 0x7f800000u;

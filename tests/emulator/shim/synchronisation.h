@@ -21,7 +21,8 @@ inline Bits bits_of(Value value) {
 template <class Value>
 inline auto shuffle(unsigned mask, Value value, int source_lane) {
   using Promoted = decltype(+value);
-  const Bits bits = wait(arrive_in_warp(WarpOperation::shuffle, mask, bits_of(+value), source_lane));
+  const Bits offered = bits_of(+value);
+  const Bits bits = wait(arrive_in_warp(WarpOperation::shuffle, mask, offered, source_lane));
   if constexpr (sizeof(Promoted) == 4) {
     return __builtin_bit_cast(Promoted, unsigned(bits));
   } else {
@@ -65,6 +66,23 @@ inline unsigned __match_any_sync(unsigned mask, Value value) {
   using namespace emulator;
   return wait(arrive_in_warp(WarpOperation::match, mask, bits_of(+value), 0));
 }
+
+#if __CUDA_ARCH__ >= 800
+
+#define EMULATOR_REDUCTION(name, operation, Value)                         \
+  inline Value name(unsigned mask, Value value) {                          \
+    using namespace emulator;                                              \
+    return wait(arrive_in_warp(WarpOperation::operation, mask, value, 0)); \
+  }
+
+EMULATOR_REDUCTION(__reduce_min_sync, minimum, int)
+EMULATOR_REDUCTION(__reduce_min_sync, minimum, unsigned)
+EMULATOR_REDUCTION(__reduce_max_sync, maximum, int)
+EMULATOR_REDUCTION(__reduce_max_sync, maximum, unsigned)
+EMULATOR_REDUCTION(__reduce_add_sync, sum, int)
+EMULATOR_REDUCTION(__reduce_add_sync, sum, unsigned)
+
+#endif
 
 // `width` splits the warp into groups. A lane whose source is beyond its group keeps its value.
 

@@ -56,6 +56,14 @@ def test_votes(gpu, pattern):
     assert_array_equal(columns_of(gpu, "votes", 7, np.uint32, values), expected)
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("int", np.int32), ("unsigned", np.uint32)])
+def test_reductions(gpu, name, dtype):
+    values = np.random.default_rng(0).integers(-1000, 1000, 64).astype(dtype)
+    own_warp = np.repeat(values.reshape(2, 32), 32, axis=0)
+    expected = [own_warp.min(axis=1), own_warp.max(axis=1), own_warp.sum(axis=1, dtype=dtype)]
+    assert_array_equal(columns_of(gpu, f"reductions<{name}>", 3, dtype, values), expected)
+
+
 def test_bit_counts(gpu):
     values = [0, 1, 6, 1 << 31, 1 << 40, 0x123456789ABCDEF0, 2**64 - 1]
     rows = columns_of(gpu, "bit_counts", 7, np.uint32, np.array(values, np.uint64)).T

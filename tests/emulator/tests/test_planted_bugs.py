@@ -146,6 +146,13 @@ BUGS = {
     "a shared array too small": (scaled_sum, "parts[8]", "parts[7]", "out-of-bounds index"),
     "a write to an input": (spread, SLOT_WRITE, "*const_cast<int*>(seeds) =", "which is const"),
     "a misaligned vector": (tiled_dot, "(tile + column)", "(tile + column + 1)", "misaligned"),
+    "a vector read without __align__": (tiled_dot, "__align__(16) ", "", "misaligned"),
+    "a pointer before a shared array": (
+        tiled_dot,
+        "(tile + column)",
+        "(tile + column - 4)",
+        "between shared variables",
+    ),
     "a return before a barrier": (
         tiled_dot,
         "float sum = 0;",

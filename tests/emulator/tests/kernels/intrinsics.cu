@@ -35,6 +35,30 @@ __global__ void votes(const int* values, unsigned* table) {
   row.add(__syncthreads_and(value) != 0);
 }
 
+template <class Value>
+__global__ void reductions(const Value* values, Value* table) {
+  const Value value = values[threadIdx.x];
+  Row<Value> row(table, 3);
+#if __CUDA_ARCH__ >= 800
+  row.add(__reduce_min_sync(ALL_LANES, value));
+  row.add(__reduce_max_sync(ALL_LANES, value));
+  row.add(__reduce_add_sync(ALL_LANES, value));
+#else
+  Value least = value;
+  Value most = value;
+  Value sum = 0;
+  for (int lane = 0; lane < 32; ++lane) {
+    const Value other = __shfl_sync(ALL_LANES, value, lane);
+    least = min(least, other);
+    most = max(most, other);
+    sum += other;
+  }
+  row.add(least);
+  row.add(most);
+  row.add(sum);
+#endif
+}
+
 __global__ void bit_counts(const unsigned long long* values, unsigned* table) {
   const unsigned long long wide = values[threadIdx.x];
   const unsigned narrow = unsigned(wide);
