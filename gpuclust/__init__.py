@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 # Names load on first use, so that the command line answers before Numba is imported.
 _HOMES = {
     "MSTDC": "estimators.mst_dc",
+    "PathLengthClustering": "estimators.path_length",
     "RNNLDH": "estimators.rnn_ldh",
+    "consensus": "ensemble.function",
     "knn": "functions",
     "minimum_spanning_tree": "functions",
     "natural_neighbors": "functions",
@@ -19,7 +21,9 @@ _SUBMODULES = ("datasets", "metrics", "plot")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from gpuclust.ensemble.function import consensus as consensus
     from gpuclust.estimators.mst_dc import MSTDC as MSTDC
+    from gpuclust.estimators.path_length import PathLengthClustering as PathLengthClustering
     from gpuclust.estimators.rnn_ldh import RNNLDH as RNNLDH
     from gpuclust.functions import knn as knn
     from gpuclust.functions import minimum_spanning_tree as minimum_spanning_tree
