@@ -1,7 +1,7 @@
 // A fiber is a stack and a place to resume from. Every CUDA thread of a block gets one.
 #pragma once
 
-#if defined(__x86_64__) && !defined(EMULATOR_PORTABLE_FIBERS)
+#ifdef __x86_64__
 
 namespace emulator {
 

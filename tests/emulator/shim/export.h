@@ -49,9 +49,12 @@ inline void call(void (*kernel)(Values...), void** addresses) {
 
 }  // namespace emulator
 
-// Variadic, because a template's arguments hold commas.
-#define EMULATOR_EXPORT(...)                                          \
-  extern "C" int emulator_describe(emulator::Parameter* parameters) { \
-    return emulator::describe(&__VA_ARGS__, parameters);              \
-  }                                                                   \
-  extern "C" void emulator_entry(void** addresses) { emulator::call(&__VA_ARGS__, addresses); }
+// Variadic, because a template's arguments hold commas. Flattening inlines every call, which
+// spares each switch of fibers a mispredicted return.
+#define EMULATOR_EXPORT(...)                                                  \
+  extern "C" int emulator_describe(emulator::Parameter* parameters) {         \
+    return emulator::describe(&__VA_ARGS__, parameters);                      \
+  }                                                                           \
+  extern "C" __attribute__((flatten)) void emulator_entry(void** addresses) { \
+    emulator::call(&__VA_ARGS__, addresses);                                  \
+  }

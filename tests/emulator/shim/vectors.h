@@ -1,16 +1,16 @@
 // Vector types, with CUDA's alignments.
 #pragma once
 
-#define EMULATOR_PAIR(Name, Item)                      \
-  struct alignas(2 * sizeof(Item)) Name {              \
-    Item x, y;                                         \
-  };                                                   \
+#define EMULATOR_PAIR(Name, Item)         \
+  struct alignas(2 * sizeof(Item)) Name { \
+    Item x, y;                            \
+  };                                      \
   inline Name make_##Name(Item x, Item y) { return {x, y}; }
 
-#define EMULATOR_QUAD(Name, Item)                      \
-  struct alignas(4 * sizeof(Item)) Name {              \
-    Item x, y, z, w;                                   \
-  };                                                   \
+#define EMULATOR_QUAD(Name, Item)         \
+  struct alignas(4 * sizeof(Item)) Name { \
+    Item x, y, z, w;                      \
+  };                                      \
   inline Name make_##Name(Item x, Item y, Item z, Item w) { return {x, y, z, w}; }
 
 EMULATOR_PAIR(int2, int)

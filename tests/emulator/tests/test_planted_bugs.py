@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from tests.emulator import CompileError, KernelError
+from tests.emulator.compiler import IS_X86
 from tests.emulator.fixtures import PATTERNS, with_bug
 
 SEEDS = (0, 1, 2, 3)
@@ -146,13 +147,6 @@ BUGS = {
     "a shared array too small": (scaled_sum, "parts[8]", "parts[7]", "out-of-bounds index"),
     "a write to an input": (spread, SLOT_WRITE, "*const_cast<int*>(seeds) =", "which is const"),
     "a misaligned vector": (tiled_dot, "(tile + column)", "(tile + column + 1)", "misaligned"),
-    "a vector read without __align__": (tiled_dot, "__align__(16) ", "", "misaligned"),
-    "a pointer before a shared array": (
-        tiled_dot,
-        "(tile + column)",
-        "(tile + column - 4)",
-        "between shared variables",
-    ),
     "a return before a barrier": (
         tiled_dot,
         "float sum = 0;",
@@ -195,6 +189,19 @@ def test_planted_bug_is_caught_in_any_order(make_emulator, case, correct, faulty
         with pytest.raises(KernelError, match=message):
             case(make_emulator(seed=seed), with_bug(PATTERNS, correct, faulty))
     assert case(make_emulator(), PATTERNS), "A fault must not spoil the next launch."
+
+
+@pytest.mark.skipif(not IS_X86, reason="The emulator isolates shared variables only on x86-64.")
+@pytest.mark.parametrize(
+    ("correct", "faulty", "message"),
+    [
+        ("__align__(16) ", "", "misaligned"),
+        ("(tile + column)", "(tile + column - 4)", "between shared variables"),
+    ],
+)
+def test_no_shared_variable_passes_by_a_lucky_placement(make_emulator, correct, faulty, message):
+    with pytest.raises(KernelError, match=message):
+        tiled_dot(make_emulator(), with_bug(PATTERNS, correct, faulty))
 
 
 def test_random_orders_expose_a_swap_that_is_not_retried(make_emulator):
