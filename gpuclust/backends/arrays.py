@@ -110,6 +110,10 @@ class Arrays:
         """Stable order of a 1-D array with no NaN and no negative zero."""
         return self._module.argsort(array, kind="stable")
 
+    def quick_argsort(self, array: Array) -> Array:
+        """Like `argsort`, but equal entries come in any order, which must decide nothing."""
+        return self._module.argsort(array, kind=None)
+
     def sort(self, array: Array) -> Array:
         """Sorted copy of a 1-D array with no NaN and no negative zero."""
         return self._module.sort(array)

@@ -85,6 +85,7 @@ OPERATIONS = {
         (LARGE.astype(np.uint64) * 4,),
         (NO_INDICES,),
     ),
+    "quick_argsort": (np.argsort, (FLOATS,), (LARGE,), (NO_INDICES,)),
     "sort": (np.sort, (FLOATS,), (LARGE,), (NO_INDICES,)),
     "searchsorted": (
         lambda ordered, values: (ordered < values[:, None]).sum(axis=1),

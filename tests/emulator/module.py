@@ -95,7 +95,11 @@ class StrictModule:
         return DeviceArray(np.cumsum(_summable(array), dtype=dtype))
 
     def argsort(self, array, kind):
-        return DeviceArray(np.argsort(_sortable(array), kind=kind))
+        values = _sortable(array)
+        if kind == "stable":
+            return DeviceArray(np.argsort(values, kind=kind))
+        # Reversing the ties exposes a caller that depends on their order.
+        return DeviceArray(len(values) - 1 - np.argsort(values[::-1], kind="stable"))
 
     def sort(self, array):
         return DeviceArray(np.sort(_sortable(array)))

@@ -84,6 +84,10 @@ def test_unlisted_attributes_are_absent(name):
     assert not hasattr(xp.arange(4), name)
 
 
+def test_the_quick_sort_reverses_ties():
+    assert xp.to_host(xp.quick_argsort(on_device(5, 1, 5, 1))).tolist() == [3, 1, 2, 0]
+
+
 def test_fresh_arrays_are_poisoned():
     assert xp.max(xp.empty((2, 3), np.float64)) < -1e100
     assert xp.max(xp.empty(3, np.int32)) < -1e7
