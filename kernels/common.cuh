@@ -13,6 +13,7 @@ constexpr int BLOCK_THREADS = 256;
 constexpr int BLOCK_WARPS = BLOCK_THREADS / WARP_SIZE;
 constexpr uint32 ALL_LANES = 0xffffffffu;
 constexpr int LARGEST_INT = 0x7fffffff;
+constexpr int64 LARGEST_INT64 = 0x7fffffffffffffffll;
 constexpr int64 INFINITY_BITS = 0x7ff0000000000000ll;
 
 __device__ inline double infinity() { return __longlong_as_double(INFINITY_BITS); }

@@ -9,29 +9,36 @@ use, delete this folder's __pycache__.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+import numpy as np
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a loop that Python calls, and keep its machine code on disk."""
-    loop = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)
-    try:
+    loop = numba.njit(nogil=True, **_OPTIONS)(function)
+    # With neither the package's folder nor the user's cache writable, each process compiles.
+    with suppress(RuntimeError):
         loop.enable_caching()
-    except RuntimeError:
-        # Neither the package's folder nor the user's cache is writable: compile in each process.
-        return loop
     return loop
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only other loops call."""
-    return numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)(function)
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small helper into the body of each caller."""
-    return numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, forceinline=True)(
-        function
-    )
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A read-only view, so that one compiled loop serves memory maps and ordinary arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

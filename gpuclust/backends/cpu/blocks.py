@@ -1,0 +1,182 @@
+"""Exact search in many dimensions: blocks of points, pruned by their bounding balls."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gpuclust.backends.cpu.block_order import block_order, rough_distances, rough_squared
+from gpuclust.backends.cpu.block_scan import (
+    PANEL,
+    TINY_SQUARE,
+    Batch,
+    Blocks,
+    new_batch,
+    scan_block,
+)
+from gpuclust.backends.cpu.candidates import write_nearest
+from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
+from gpuclust.backends.cpu.tree import common_groups
+from gpuclust.backends.protocol import Backend
+from gpuclust.backends.search_protocol import MIXED_GROUPS, filter_margin
+
+# Queries that share each pass over a block. Centred, they fit the second-level cache.
+BATCH_SIZE = 192
+
+# Far above the rounding of a float64 distance in a million dimensions.
+BALL_MARGIN = 1e-9
+
+# Roughly a quarter of a second of products, should nothing be pruned.
+CHUNK_PRODUCTS = 1 << 33
+
+
+@dataclass(frozen=True)
+class BlockIndex:
+    """Implements `SearchIndex`."""
+
+    blocks: Blocks
+
+    @property
+    def order(self) -> np.ndarray:
+        return self.blocks.order
+
+    @property
+    def ranks(self) -> np.ndarray:
+        return self.blocks.ranks
+
+    @classmethod
+    def build(cls, backend: Backend, points: np.ndarray, ranks: np.ndarray) -> Self:
+        order, bounds = block_order(backend, points)
+        count = len(bounds) - 1
+        first_panel = np.concatenate([[0], np.cumsum(-(-np.diff(bounds) // PANEL))])
+        blocks = Blocks(
+            points=points,
+            order=order,
+            ranks=ranks[order],
+            groups=np.arange(len(points), dtype=np.int32),
+            block_groups=np.full(count, MIXED_GROUPS, np.int32),
+            bounds=bounds,
+            centres=np.empty((count, points.shape[1])),
+            radii=np.empty(count),
+            scales=np.empty(count),
+            first_panel=first_panel,
+            panels=np.empty((first_panel[-1], points.shape[1], PANEL), np.float32),
+            offsets=np.empty((first_panel[-1], PANEL), np.float32),
+            margin=filter_margin(points.shape[1]),
+        )
+        backend.map_chunks(lambda block, _: _pack(blocks, block), count, item_bytes=1, most=1)
+        return cls(blocks)
+
+    def regrouped(self, groups: np.ndarray) -> Self:
+        block_groups = common_groups(groups, self.blocks.bounds[:-1])
+        return replace(self, blocks=self.blocks._replace(groups=groups, block_groups=block_groups))
+
+    def chunk_rows(self, k: int) -> int:
+        return int(np.clip(CHUNK_PRODUCTS // self.blocks.points.size, BATCH_SIZE // 8, BATCH_SIZE))
+
+    def nearest(
+        self, queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        squared = np.empty((len(queries), k))
+        found = np.empty((len(queries), k), np.int32)
+        every_block = np.arange(len(self.blocks.centres), dtype=np.int32)
+        for start in range(0, len(queries), BATCH_SIZE):
+            rows = slice(start, start + BATCH_SIZE)
+            batch = new_batch(read_only(queries[rows]), k, avoid[rows], limits[rows])
+            pivot = batch.queries[len(batch.queries) // 2][None]
+            every_query = np.arange(len(batch.queries), dtype=np.int32)
+            spread = np.sqrt(rough_distances(batch.queries, every_query, pivot)[:, 0])
+            reach = np.sqrt(rough_distances(self.blocks.centres, every_block, pivot)[:, 0])
+            route = np.argsort(reach)
+            _search(self.blocks, batch, route, reach, spread, squared[rows], found[rows])
+        return squared, found
+
+
+def _pack(blocks: Blocks, block: int) -> None:
+    """Find a block's ball, and store its points in float32, relative to that ball."""
+    rows = blocks.points[blocks.order[blocks.bounds[block] : blocks.bounds[block + 1]]]
+    blocks.centres[block] = rows.mean(axis=0)
+    rows -= blocks.centres[block]
+    radius = math.sqrt(np.einsum("ij,ij->i", rows, rows).max() + TINY_SQUARE)
+    blocks.radii[block] = radius
+    blocks.scales[block] = math.ldexp(1.0, -math.frexp(radius)[1])
+
+    rows = np.pad(rows * blocks.scales[block], ((0, -len(rows) % PANEL), (0, 0)))
+    panels = slice(blocks.first_panel[block], blocks.first_panel[block + 1])
+    blocks.panels[panels] = rows.reshape(-1, PANEL, rows.shape[1]).transpose(0, 2, 1)
+    norms = np.einsum("ij,ij->i", rows, rows).reshape(-1, PANEL)
+    blocks.offsets[panels] = -0.5 * (1 - blocks.margin) * norms
+
+
+@inlined
+def _out_of_reach(distance: float, radius: float, limit: float) -> bool:
+    """Whether a ball whose centre lies `distance` away holds nothing within a squared limit."""
+    return distance * (1 - BALL_MARGIN) > (radius + math.sqrt(limit + TINY_SQUARE)) * (
+        1 + BALL_MARGIN
+    )
+
+
+@helper
+def _nearest_block(
+    blocks: Blocks,
+    query: np.ndarray,
+    avoid: int,
+    route: np.ndarray,
+    reach: np.ndarray,
+    spread: float,
+) -> int:
+    nearest = -1
+    least = np.inf
+    for block in route:
+        if reach[block] - spread > least:
+            break
+        if blocks.block_groups[block] != avoid:
+            distance = math.sqrt(rough_squared(query, blocks.centres[block]))
+            if distance < least:
+                nearest = block
+                least = distance
+    return nearest
+
+
+@compiled
+def _search(
+    blocks: Blocks,
+    batch: Batch,
+    route: np.ndarray,
+    reach: np.ndarray,
+    spread: np.ndarray,
+    squared: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """`reach` and `spread` are the blocks' and the queries' distances from one pivot."""
+    queries = batch.queries
+    for row in range(len(queries)):
+        home = _nearest_block(blocks, queries[row], batch.avoid[row], route, reach, spread[row])
+        batch.homes[row] = home
+
+    # Each query first meets its nearest block, which gives it a limit that prunes the others.
+    for at_home in (True, False):
+        for block in route:
+            radius = blocks.radii[block]
+            count = 0
+            for row in range(len(queries)):
+                if (
+                    (batch.homes[row] == block) != at_home
+                    or blocks.block_groups[block] == batch.avoid[row]
+                    or _out_of_reach(reach[block], radius + spread[row], batch.limits[row])
+                ):
+                    continue
+                distance = math.sqrt(rough_squared(queries[row], blocks.centres[block]))
+                if not _out_of_reach(distance, radius, batch.limits[row]):
+                    batch.active[count] = row
+                    batch.distances[count] = distance
+                    count += 1
+            if count:
+                scan_block(blocks, block, batch, count)
+
+    for row in range(len(queries)):
+        size = batch.sizes[row]
+        write_nearest(
+            batch.keys[row], batch.positions[row], size, blocks.ranks, squared[row], found[row]
+        )

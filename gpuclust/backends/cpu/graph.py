@@ -1,0 +1,86 @@
+"""The CPU's passes over a neighbour table: each allocates its result and shares out the rows."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends.cpu import lightest_edges, table_rows, union_find
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts
+from gpuclust.backends.protocol import Backend
+
+
+class CpuGraph:
+    """Implements `GraphPrimitives`."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def add_reverse_counts(
+        self, indices: np.ndarray, start: int, stop: int, counts: np.ndarray
+    ) -> None:
+        # One thread: shared counters would need an atomic addition for every entry.
+        table_rows.count_reverse(indices, start, stop, counts)
+
+    def mutual_ranks(self, indices: np.ndarray) -> np.ndarray:
+        width = indices.shape[1]
+        mutual = np.full(indices.shape, width, np.uint16)
+        self._over_rows(
+            len(indices), width * (1 + width // 64), table_rows.mutual_ranks, indices, mutual
+        )
+        return mutual
+
+    def mutual_components(
+        self, indices: np.ndarray, mutual: np.ndarray, k: int, members: np.ndarray
+    ) -> np.ndarray:
+        parents = np.arange(len(indices), dtype=np.int32)
+        self._over_rows(
+            len(indices), k, union_find.unite_mutual, indices, mutual, k, members, parents
+        )
+        union_find.flatten(parents)
+        return parents
+
+    def components(self, count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        parents = np.arange(count, dtype=np.int32)
+        self._over_rows(len(first), 4, union_find.unite_edges, first, second, parents)
+        union_find.flatten(parents)
+        return parents
+
+    def first_higher(
+        self, indices: np.ndarray, k: int, major: np.ndarray, minor: np.ndarray
+    ) -> np.ndarray:
+        return self._for_each_row(np.int32, k, table_rows.first_higher, indices, k, major, minor)
+
+    def first_outside(self, indices: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        return self._for_each_row(
+            np.int32, indices.shape[1], table_rows.first_outside, indices, groups
+        )
+
+    def neighbor_sums(self, indices: np.ndarray, k: int, values: np.ndarray) -> np.ndarray:
+        return self._for_each_row(np.int64, k, table_rows.neighbor_sums, indices, k, values)
+
+    def neighbor_medians(self, indices: np.ndarray, k: int, values: np.ndarray) -> np.ndarray:
+        return self._for_each_row(np.int64, k, table_rows.neighbor_medians, indices, k, values)
+
+    def lightest_edges(
+        self,
+        indices: np.ndarray,
+        k: int,
+        costs: EdgeCosts,
+        pieces: np.ndarray,
+        count: int,
+        bordering: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        keys, pairs = np.full((2, count), NO_EDGE, np.int64)
+        shared = (costs, pieces, keys, np.empty(len(indices), np.uint16))
+        self._over_rows(len(indices), k, lightest_edges.lower_keys, indices, k, *shared, bordering)
+        self._over_rows(len(indices), k, lightest_edges.lower_pairs, indices, *shared, pairs)
+        return keys, pairs
+
+    def _over_rows(self, rows: int, entries: int, loop: Any, *arguments: Any) -> None:
+        self._backend.map_chunks(partial(loop, *arguments), rows, item_bytes=4 * entries)
+
+    def _for_each_row(self, dtype: type, entries: int, loop: Any, *arguments: Any) -> np.ndarray:
+        result: np.ndarray = np.empty(len(arguments[0]), dtype)
+        self._over_rows(len(result), entries, loop, *arguments, result)
+        return result

@@ -1,0 +1,82 @@
+"""The first edge out of each piece. Its key does not fit one atomic, so there are two passes."""
+
+import numpy as np
+
+from gpuclust.backends.cpu.atomics import atomic_min
+from gpuclust.backends.cpu.jit import compiled, inlined
+from gpuclust.backends.graph_protocol import NO_EDGE, NO_PIECE, EdgeCosts
+
+
+@inlined
+def _edge_key(costs: EdgeCosts, point: int, column: int, other: np.uint32) -> int:
+    distance = costs.distances[point, column]
+    stretched = distance * max(costs.stretches[point], costs.stretches[other])
+    cost = max(costs.radii[point], costs.radii[other], stretched)
+    return int(
+        np.int64(np.float32(cost).view(np.int32)) << 32 | np.float32(distance).view(np.int32)
+    )
+
+
+@compiled
+def lower_keys(
+    indices: np.ndarray,
+    k: int,
+    costs: EdgeCosts,
+    pieces: np.ndarray,
+    keys: np.ndarray,
+    contending: np.ndarray,
+    bordering: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Also notes, for each row, how many of its columns the second pass must read."""
+    for point in range(start, stop):
+        contending[point] = 0
+        if not bordering[point]:
+            continue
+        piece = pieces[point]
+        least = NO_EDGE
+        least_column = 0
+        contended = 0
+        for column in range(k):
+            other = np.uint32(indices[point, column])
+            other_piece = pieces[other]
+            if (other_piece == piece) | (other_piece == NO_PIECE):
+                continue
+            key = _edge_key(costs, point, column, other)
+            least_column = column if key <= least else least_column
+            least = min(least, key)
+            if key <= keys[np.uint32(other_piece)]:
+                atomic_min(keys, other_piece, key)
+                contended = column + 1
+        bordering[point] = least != NO_EDGE
+        if least <= keys[piece] and least != NO_EDGE:
+            atomic_min(keys, piece, least)
+            contended = max(contended, least_column + 1)
+        contending[point] = contended
+
+
+@compiled
+def lower_pairs(
+    indices: np.ndarray,
+    costs: EdgeCosts,
+    pieces: np.ndarray,
+    keys: np.ndarray,
+    contending: np.ndarray,
+    pairs: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    for point in range(start, stop):
+        piece = pieces[point]
+        for column in range(contending[point]):
+            other = np.uint32(indices[point, column])
+            other_piece = pieces[other]
+            if (other_piece == piece) | (other_piece == NO_PIECE):
+                continue
+            key = _edge_key(costs, point, column, other)
+            for end in (piece, other_piece):
+                if key == keys[np.uint32(end)]:
+                    low = min(costs.ranks[point], costs.ranks[other])
+                    high = max(costs.ranks[point], costs.ranks[other])
+                    atomic_min(pairs, end, np.int64(low) << 32 | high)

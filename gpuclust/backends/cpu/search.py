@@ -1,0 +1,42 @@
+"""The CPU's search primitives: a tree for few dimensions, and blocks for many."""
+
+import numpy as np
+
+from gpuclust.backends.cpu import lanes
+from gpuclust.backends.cpu.block_order import block_order
+from gpuclust.backends.cpu.blocks import BlockIndex
+from gpuclust.backends.cpu.jit import compiled, read_only
+from gpuclust.backends.cpu.tree import TreeIndex, measure_leaf, pack_leaves
+from gpuclust.backends.cpu.tree_order import LEAF_SIZE, tree_order
+from gpuclust.backends.protocol import Backend
+from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, SearchIndex
+
+
+class CpuSearch:
+    """Implements `SearchPrimitives`."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def spatial_order(self, points: np.ndarray) -> np.ndarray:
+        if points.shape[1] <= MOST_TREE_COLUMNS:
+            return tree_order(self._backend, read_only(points))
+        return block_order(self._backend, read_only(points))[0]
+
+    def build_index(self, points: np.ndarray, ranks: np.ndarray) -> SearchIndex:
+        kind = TreeIndex if points.shape[1] <= MOST_TREE_COLUMNS else BlockIndex
+        return kind.build(self._backend, read_only(points), ranks)
+
+    def squared_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        order = np.arange(len(second), dtype=np.int32)
+        leaves, _, _ = pack_leaves(read_only(second), order)
+        squared = np.empty((len(first), len(leaves) * LEAF_SIZE))
+        _measure_all(read_only(first), leaves, squared)
+        return squared[:, : len(second)]
+
+
+@compiled
+def _measure_all(queries: np.ndarray, leaves: np.ndarray, squared: np.ndarray) -> None:
+    for leaf in range(len(leaves)):
+        for row in range(len(queries)):
+            lanes.store(squared[row], leaf * LEAF_SIZE, measure_leaf(leaves, leaf, queries[row]))

@@ -1,0 +1,248 @@
+"""Exact search in few dimensions: a tree of boxes, eight children to a node.
+
+One vector step measures a query against a node's eight boxes, or against a leaf's 32 points.
+Rounding is monotone, and both sums run over the columns in the same order, so the distance to a
+box never exceeds the deciding distance to a point inside it. Pruning needs no margin.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gpuclust.backends.cpu import lanes
+from gpuclust.backends.cpu.candidates import (
+    LARGEST_KEY,
+    new_pools,
+    next_thinning,
+    thin,
+    write_nearest,
+)
+from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
+from gpuclust.backends.cpu.tree_order import LEAF_SIZE, tree_order
+from gpuclust.backends.protocol import Backend
+from gpuclust.backends.search_protocol import MIXED_GROUPS, tree_level_sizes, tree_points_seen
+
+FAN_OUT = 8
+
+# 2^31 points make nine levels, and each leaves fewer than FAN_OUT nodes waiting.
+STACK_SIZE = 10 * FAN_OUT
+
+# Some tens of milliseconds of work.
+CHUNK_DISTANCES = 1 << 24
+
+
+@dataclass(frozen=True)
+class TreeIndex:
+    """Implements `SearchIndex`. Nodes are numbered level by level from the root, leaves last."""
+
+    order: np.ndarray
+    ranks: np.ndarray
+    leaves: np.ndarray
+    """(leaf, column, LEAF_SIZE) coordinates, padded with infinity."""
+    boxes: np.ndarray
+    """(inner node, column, low or high, FAN_OUT) bounds of the children; absent ones are empty."""
+    first_child: np.ndarray
+    groups: np.ndarray
+    node_groups: np.ndarray
+
+    @classmethod
+    def build(cls, backend: Backend, points: np.ndarray, ranks: np.ndarray) -> Self:
+        order = tree_order(backend, points)
+        sizes = tree_level_sizes(len(points), LEAF_SIZE, FAN_OUT)
+        starts = np.cumsum(sizes)
+        first_child = np.concatenate(
+            [
+                start + FAN_OUT * np.arange(size)
+                for start, size in zip(starts, sizes[:-1], strict=False)
+            ]
+        )
+
+        leaves, low, high = pack_leaves(points, order)
+        levels = []
+        for _ in sizes[:-1]:
+            low, high = _by_parent(low, np.inf), _by_parent(high, -np.inf)
+            levels.append(np.stack([low, high], axis=1).transpose(0, 3, 1, 2))
+            low, high = low.min(axis=1), high.max(axis=1)
+        boxes = np.ascontiguousarray(np.concatenate(levels[::-1]))
+        groups = np.arange(len(points), dtype=np.int32)
+        node_groups = np.full(starts[-1], MIXED_GROUPS, np.int32)
+        return cls(order, ranks[order], leaves, boxes, first_child, groups, node_groups)
+
+    def regrouped(self, groups: np.ndarray) -> Self:
+        levels = [common_groups(groups, np.arange(0, len(groups), LEAF_SIZE))]
+        while len(levels) == 1 or len(levels[0]) > 1:
+            levels.insert(0, common_groups(levels[0], np.arange(0, len(levels[0]), FAN_OUT)))
+        return replace(self, groups=groups, node_groups=np.concatenate(levels))
+
+    def chunk_rows(self, k: int) -> int:
+        return max(
+            16, CHUNK_DISTANCES // tree_points_seen(len(self.order), self.leaves.shape[1], k)
+        )
+
+    def nearest(
+        self, queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        squared = np.empty((len(queries), k))
+        found = np.empty((len(queries), k), np.int32)
+        keys, positions = new_pools(1, k)
+        tree = (
+            self.leaves,
+            self.boxes,
+            self.first_child,
+            self.node_groups,
+            self.groups,
+            self.ranks,
+        )
+        scratch = (
+            keys[0],
+            positions[0],
+            np.empty(STACK_SIZE, np.int64),
+            *np.empty((2, STACK_SIZE)),
+        )
+        _search(tree, scratch, read_only(queries), avoid, limits, squared, found)
+        return squared, found
+
+
+def common_groups(groups: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """For each run that begins at one of `starts`, its only group or MIXED_GROUPS."""
+    lowest = np.minimum.reduceat(groups, starts)
+    return np.where(lowest == np.maximum.reduceat(groups, starts), lowest, MIXED_GROUPS)
+
+
+def pack_leaves(points: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Store each run of LEAF_SIZE points by column. Also returns the runs' boxes."""
+    count = -(-len(order) // LEAF_SIZE)
+    leaves = np.empty((count, points.shape[1], LEAF_SIZE))
+    low, high = np.empty((2, count, points.shape[1]))
+    _fill_leaves(points, order, leaves, low, high)
+    return leaves, low, high
+
+
+def _by_parent(bounds: np.ndarray, padding: float) -> np.ndarray:
+    padded = np.pad(bounds, ((0, -len(bounds) % FAN_OUT), (0, 0)), constant_values=padding)
+    return padded.reshape(-1, FAN_OUT, bounds.shape[1])
+
+
+@compiled
+def _fill_leaves(
+    points: np.ndarray, order: np.ndarray, leaves: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> None:
+    for leaf in range(len(leaves)):
+        size = min(LEAF_SIZE, len(order) - leaf * LEAF_SIZE)
+        for column in range(points.shape[1]):
+            least = np.inf
+            greatest = -np.inf
+            for lane in range(size):
+                value = points[order[leaf * LEAF_SIZE + lane], column]
+                leaves[leaf, column, lane] = value
+                least = min(least, value)
+                greatest = max(greatest, value)
+            for lane in range(size, LEAF_SIZE):
+                leaves[leaf, column, lane] = np.inf
+            low[leaf, column] = least
+            high[leaf, column] = greatest
+
+
+@inlined
+def measure_leaf(leaves: np.ndarray, leaf: int, query: np.ndarray) -> lanes.Lanes:
+    """Deciding distances from `query` to the points of a leaf."""
+    offset = leaf * len(query) * LEAF_SIZE
+    difference = lanes.subtract(lanes.load(leaves, offset, LEAF_SIZE), query[0])
+    total = lanes.multiply(difference, difference)
+    for column in range(1, len(query)):
+        offset += LEAF_SIZE
+        difference = lanes.subtract(lanes.load(leaves, offset, LEAF_SIZE), query[column])
+        total = lanes.add(total, lanes.multiply(difference, difference))
+    return total
+
+
+@inlined
+def _squared_gaps(boxes: np.ndarray, offset: int, value: float) -> lanes.Lanes:
+    below = lanes.subtract(lanes.load(boxes, offset, FAN_OUT), value)
+    above = lanes.subtract(value, lanes.load(boxes, offset + FAN_OUT, FAN_OUT))
+    gap = lanes.maximum(lanes.maximum(below, above), 0.0)
+    return lanes.multiply(gap, gap)
+
+
+@inlined
+def _measure_children(boxes: np.ndarray, node: int, query: np.ndarray) -> lanes.Lanes:
+    offset = node * len(query) * 2 * FAN_OUT
+    total = _squared_gaps(boxes, offset, query[0])
+    for column in range(1, len(query)):
+        offset += 2 * FAN_OUT
+        total = lanes.add(total, _squared_gaps(boxes, offset, query[column]))
+    return total
+
+
+@helper
+def _gather(
+    tree: tuple, scratch: tuple, query: np.ndarray, k: int, avoid: int, limit: float
+) -> int:
+    """Fill the pool with the k nearest points and a few more, walking nearer boxes first."""
+    leaves, boxes, first_child, node_groups, groups, ranks = tree
+    keys, positions, waiting, waiting_keys, measured = scratch
+    size = 0
+    thin_at = k
+    waiting[0] = 0
+    waiting_keys[0] = 0.0
+    top = 1
+    while top > 0:
+        top -= 1
+        node = waiting[np.uint64(top)]
+        if waiting_keys[np.uint64(top)] > limit or node_groups[np.uint64(node)] == avoid:
+            continue
+        if node < len(boxes):
+            distances = _measure_children(boxes, node, query)
+            lanes.store(measured, 0, distances)
+            within = lanes.mask_at_most(distances, limit)
+            bottom = top
+            while within:
+                child = lanes.lowest_bit(within)
+                within &= within - 1
+                key = measured[np.uint64(child)]
+                slot = top
+                while slot > bottom and waiting_keys[np.uint64(slot - 1)] < key:
+                    waiting_keys[np.uint64(slot)] = waiting_keys[np.uint64(slot - 1)]
+                    waiting[np.uint64(slot)] = waiting[np.uint64(slot - 1)]
+                    slot -= 1
+                waiting_keys[np.uint64(slot)] = key
+                waiting[np.uint64(slot)] = first_child[np.uint64(node)] + child
+                top += 1
+            continue
+        leaf = node - len(boxes)
+        distances = measure_leaf(leaves, leaf, query)
+        lanes.store(measured, 0, distances)
+        within = lanes.mask_at_most(distances, limit)
+        while within:
+            lane = lanes.lowest_bit(within)
+            within &= within - 1
+            position = leaf * LEAF_SIZE + lane
+            keys[np.uint64(size)] = measured[np.uint64(lane)]
+            positions[np.uint64(size)] = position
+            size += groups[np.uint64(position)] != avoid
+        if size >= thin_at:
+            size, limit = thin(keys, positions, size, k, ranks)
+            thin_at = next_thinning(size, k)
+    return size
+
+
+@compiled
+def _search(
+    tree: tuple,
+    scratch: tuple,
+    queries: np.ndarray,
+    avoid: np.ndarray,
+    limits: np.ndarray,
+    squared: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    ranks = tree[-1]
+    keys, positions = scratch[:2]
+    k = found.shape[1]
+    for row in range(len(queries)):
+        limit = min(limits[row], LARGEST_KEY)
+        size = _gather(tree, scratch, queries[row], k, avoid[row], limit)
+        if size > k + k // 4 + 4:
+            size, _ = thin(keys, positions, size, k, ranks)
+        write_nearest(keys, positions, size, ranks, squared[row], found[row])

@@ -1,0 +1,101 @@
+"""Launchers of the passes over a neighbour table."""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends.arrays import Array
+from gpuclust.backends.cuda.device import BLOCK_THREADS, Device
+from gpuclust.backends.cuda.sources import KernelFile
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts
+
+ROWS = KernelFile(
+    "table_rows.cu",
+    "count_reverse",
+    "mutual_ranks",
+    "first_higher",
+    "first_outside",
+    "neighbor_sums",
+    "neighbor_medians",
+)
+UNION_FIND = KernelFile("union_find.cu", "unite_edges", "unite_mutual", "find_roots")
+LIGHTEST = KernelFile("lightest_edges.cu", "lower_keys", "lower_pairs")
+
+# Mutual ranks read width² entries for each row. This many take about 100 ms from the cache.
+LAUNCH_ENTRIES = 1 << 35
+
+
+def _table(indices: Array) -> tuple[Array, np.int64, np.int32]:
+    return indices, np.int64(indices.shape[0]), np.int32(indices.shape[1])
+
+
+class CudaGraph:
+    """Implements `GraphPrimitives`."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._xp = device.xp
+
+    def add_reverse_counts(self, indices: Array, start: int, stop: int, counts: Array) -> None:
+        arguments = (*_table(indices), np.int32(start), np.int32(stop - start), counts)
+        self._device.launch_threads(
+            ROWS, "count_reverse", len(indices) * (stop - start), *arguments
+        )
+
+    def mutual_ranks(self, indices: Array) -> Array:
+        count, width = indices.shape
+        mutual = self._xp.full(indices.shape, width, np.uint16)
+        # Whole blocks, so that launches do not overlap.
+        rows = (1 + LAUNCH_ENTRIES // width**2 // BLOCK_THREADS) * BLOCK_THREADS
+        for first in range(0, count, rows):
+            arguments = (*_table(indices), np.int64(first), mutual)
+            self._device.launch_warps(ROWS, "mutual_ranks", min(rows, count - first), *arguments)
+            self._device.wait()
+        return mutual
+
+    def mutual_components(self, indices: Array, mutual: Array, k: int, members: Array) -> Array:
+        parents = self._xp.arange(len(indices))
+        arguments = (*_table(indices), mutual, np.int32(k), members, parents)
+        self._device.launch_warps(UNION_FIND, "unite_mutual", len(indices), *arguments)
+        return self._roots(parents)
+
+    def components(self, count: int, first: Array, second: Array) -> Array:
+        parents = self._xp.arange(count)
+        arguments = (first, second, np.int64(len(first)), parents)
+        self._device.launch_threads(UNION_FIND, "unite_edges", len(first), *arguments)
+        return self._roots(parents)
+
+    def first_higher(self, indices: Array, k: int, major: Array, minor: Array) -> Array:
+        return self._for_each_row(np.int32, "first_higher", indices, np.int32(k), major, minor)
+
+    def first_outside(self, indices: Array, groups: Array) -> Array:
+        return self._for_each_row(np.int32, "first_outside", indices, groups)
+
+    def neighbor_sums(self, indices: Array, k: int, values: Array) -> Array:
+        return self._for_each_row(np.int64, "neighbor_sums", indices, np.int32(k), values)
+
+    def neighbor_medians(self, indices: Array, k: int, values: Array) -> Array:
+        return self._for_each_row(np.int64, "neighbor_medians", indices, np.int32(k), values)
+
+    def lightest_edges(
+        self, indices: Array, k: int, costs: EdgeCosts, pieces: Array, count: int, bordering: Array
+    ) -> tuple[Array, Array]:
+        keys, pairs = (self._xp.full(count, NO_EDGE, np.int64) for _ in range(2))
+        table = (*_table(indices), np.int32(k), costs.distances)
+        shared = (*table, costs.radii, costs.stretches, pieces, bordering, keys)
+        self._device.launch_warps(LIGHTEST, "lower_keys", len(indices), *shared)
+        self._device.launch_warps(
+            LIGHTEST, "lower_pairs", len(indices), *shared, costs.ranks, pairs
+        )
+        return keys, pairs
+
+    def _roots(self, parents: Array) -> Array:
+        roots = self._xp.empty(len(parents), np.int32)
+        arguments = (parents, np.int64(len(parents)), roots)
+        self._device.launch_threads(UNION_FIND, "find_roots", len(parents), *arguments)
+        return roots
+
+    def _for_each_row(self, dtype: type, name: str, indices: Array, *arguments: Any) -> Array:
+        result = self._xp.empty(len(indices), dtype)
+        self._device.launch_warps(ROWS, name, len(indices), *_table(indices), *arguments, result)
+        return result

@@ -1,0 +1,39 @@
+"""The GPU's search primitives: a tree for few dimensions, and tiles for many."""
+
+import numpy as np
+
+from gpuclust.backends.arrays import Array
+from gpuclust.backends.cuda.device import BLOCK_THREADS, WARP_SIZE, Device, blocks_for
+from gpuclust.backends.cuda.sources import KernelFile
+from gpuclust.backends.cuda.tiles import TileIndex
+from gpuclust.backends.cuda.tree import TreeIndex, tree_order
+from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, SearchIndex
+
+PAIRWISE = KernelFile("pairwise.cu", "pairwise_squared")
+
+
+class CudaSearch:
+    """Implements `SearchPrimitives`."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+
+    def spatial_order(self, points: Array) -> Array:
+        return tree_order(self._device, points, WARP_SIZE)
+
+    def build_index(self, points: Array, ranks: Array) -> SearchIndex:
+        kind = TreeIndex if points.shape[1] <= MOST_TREE_COLUMNS else TileIndex
+        return kind.build(self._device, points, ranks)
+
+    def squared_distances(self, first: Array, second: Array) -> Array:
+        squared = self._device.xp.empty((len(first), len(second)), np.float64)
+        tiles = blocks_for(len(first), WARP_SIZE) * blocks_for(len(second), WARP_SIZE)
+        sides = (
+            first,
+            np.int64(len(first)),
+            second,
+            np.int64(len(second)),
+            np.int32(first.shape[1]),
+        )
+        self._device.launch(PAIRWISE, "pairwise_squared", tiles, BLOCK_THREADS, *sides, squared)
+        return squared

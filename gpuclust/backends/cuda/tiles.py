@@ -1,0 +1,135 @@
+"""Launchers of the search in many dimensions: kernels/tile_*.cu."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpuclust.backends.arrays import Array
+from gpuclust.backends.cuda.device import BLOCK_THREADS, Device, blocks_for
+from gpuclust.backends.cuda.sources import KernelFile
+from gpuclust.backends.cuda.tree import common_groups, empty_lists, tree_order
+from gpuclust.backends.search_protocol import MIXED_GROUPS, filter_margin
+
+BUILD = KernelFile("tile_build.cu", "tile_centres", "tile_radii", "pack_tiles", "nearest_tiles")
+SEARCH = KernelFile("tile_search.cu", "search_tiles")
+
+# These two repeat kernels/tile_search.cu.
+TILE_QUERIES = 64
+TILE_POINTS = 128
+
+# Products in one launch, should nothing be pruned: about 100 ms at 10 TFLOP/s.
+LAUNCH_PRODUCTS = 1 << 39
+
+
+class Tiles(NamedTuple):
+    """kernels/tile_build.cu describes the arrays."""
+
+    packed: Array
+    norms: Array
+    centres: Array
+    radii: Array
+    scale: float
+
+
+def _make_tiles(
+    device: Device, points: Array, order: Array, rows: int, scale: float | None
+) -> Tiles:
+    """With no `scale`, takes the power of two that brings the median radius below 1."""
+    xp = device.xp
+    count, columns = points.shape
+    tiles = blocks_for(count, rows)
+    centres, radii = xp.empty((columns, tiles), np.float64), xp.empty(tiles, np.float64)
+    shared = (
+        points,
+        order,
+        np.int64(count),
+        np.int32(columns),
+        np.int32(rows),
+        np.int64(tiles),
+        centres,
+    )
+    device.launch_threads(BUILD, "tile_centres", tiles * columns, *shared)
+    device.launch_warps(BUILD, "tile_radii", tiles, *shared, radii)
+    if scale is None:
+        scale = math.ldexp(1.0, -math.frexp(xp.item(xp.sort(radii), tiles // 2))[1])
+    packed, norms = xp.empty((tiles, columns, rows), np.float32), xp.empty(tiles * rows, np.float32)
+    device.launch_threads(
+        BUILD, "pack_tiles", tiles * rows, *shared, np.float64(scale), packed, norms
+    )
+    return Tiles(packed, norms, centres, radii, scale)
+
+
+@dataclass(frozen=True)
+class TileIndex:
+    """Implements `SearchIndex`."""
+
+    device: Device
+    points: Array
+    order: Array
+    ranks: Array
+    tiles: Tiles
+    groups: Array
+    tile_groups: Array
+
+    @classmethod
+    def build(cls, device: Device, points: Array, ranks: Array) -> Self:
+        xp = device.xp
+        order = tree_order(device, points, TILE_QUERIES)
+        tiles = _make_tiles(device, points, order, TILE_POINTS, None)
+        tile_groups = xp.full(len(tiles.radii), MIXED_GROUPS, np.int32)
+        return cls(
+            device, points, order, xp.take(ranks, order), tiles, xp.arange(len(order)), tile_groups
+        )
+
+    def regrouped(self, groups: Array) -> Self:
+        tile_groups = common_groups(self.device, groups, TILE_POINTS)
+        return replace(self, groups=groups, tile_groups=tile_groups)
+
+    def chunk_rows(self, k: int) -> int:
+        return len(self.order)
+
+    def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
+        device, own = self.device, self.tiles
+        count, columns = queries.shape
+        asked = _make_tiles(device, queries, device.xp.arange(count), TILE_QUERIES, own.scale)
+        avoided = common_groups(device, avoid, TILE_QUERIES)
+        homes = self._nearest_tiles(asked, avoided)
+        squared, found = empty_lists(device, count, k)
+        arguments = (
+            *(
+                self.points,
+                self.order,
+                np.int64(len(self.order)),
+                own.packed,
+                own.centres,
+                own.radii,
+            ),
+            *(self.tile_groups, self.groups, self.ranks),
+            *(queries, np.int64(count), asked.packed, asked.norms, asked.centres, asked.radii),
+            *(avoided, homes, avoid, limits),
+            *(np.int32(columns), np.float64(own.scale), np.float32(filter_margin(columns))),
+        )
+        steps = 1 << (len(own.radii) - 1).bit_length()
+        stride = max(1, LAUNCH_PRODUCTS // (count * TILE_POINTS * columns))
+        for first in range(0, steps, stride):
+            span = (np.int32(first), np.int32(min(first + stride, steps)), np.int32(k))
+            device.launch(
+                SEARCH, "search_tiles", len(homes), BLOCK_THREADS, *arguments, *span, squared, found
+            )
+            device.wait()
+        return squared, found
+
+    def _nearest_tiles(self, asked: Tiles, avoided: Array) -> Array:
+        homes = self.device.xp.empty(len(avoided), np.int32)
+        self.device.launch_warps(
+            BUILD,
+            "nearest_tiles",
+            len(homes),
+            *(asked.centres, avoided, np.int64(len(homes))),
+            *(self.tiles.centres, self.tile_groups, np.int64(len(self.tile_groups))),
+            np.int32(self.points.shape[1]),
+            homes,
+        )
+        return homes

@@ -1,0 +1,152 @@
+"""Launchers of the search in few dimensions: kernels/tree_*.cu."""
+
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+
+from gpuclust.backends.arrays import Array
+from gpuclust.backends.cuda.device import WARP_SIZE, Device, blocks_for
+from gpuclust.backends.cuda.sources import KernelFile
+from gpuclust.backends.search_protocol import (
+    MIXED_GROUPS,
+    NOT_FOUND,
+    tree_level_sizes,
+    tree_points_seen,
+)
+
+# The search for each size of list that fits in registers, and the one for any k.
+_REGISTER_SEARCHES = {
+    WARP_SIZE * slots: f"search_tree<RegisterList<{slots}>>" for slots in (1, 2, 4, 8)
+}
+_MEMORY_SEARCH = "search_tree<MemoryList>"
+
+ORDER = KernelFile("tree_order.cu", "choose_axes", "split_keys")
+BUILD = KernelFile("tree_build.cu", "fill_leaves", "merge_boxes", "common_groups")
+SEARCH = KernelFile("tree_search.cu", *_REGISTER_SEARCHES.values(), _MEMORY_SEARCH)
+
+# Distances to points in one launch, sized for about 100 ms on a GPU with slow float64.
+LAUNCH_DISTANCES = 1 << 31
+
+
+def tree_order(device: Device, points: Array, leaf_size: int) -> Array:
+    """The order of a balanced kd-tree, by one sort for each level."""
+    xp = device.xp
+    count, columns = points.shape
+    order = xp.arange(count)
+    keys = xp.empty(count, np.int64)
+    width = 1 << (count - 1).bit_length()
+    while width > leaf_size:
+        runs = blocks_for(count, width)
+        axes, origins = xp.empty(runs, np.int32), xp.empty(runs, np.float64)
+        level = (points, order, np.int64(count), np.int32(columns), np.int64(width), axes, origins)
+        device.launch_warps(ORDER, "choose_axes", runs, *level)
+        device.launch_threads(ORDER, "split_keys", count, *level, keys)
+        order = xp.take(order, xp.argsort(keys))
+        width //= 2
+    return order
+
+
+def common_groups(device: Device, groups: Array, width: int) -> Array:
+    """For each run of `width` entries, its only group or MIXED_GROUPS."""
+    common = device.xp.empty(blocks_for(len(groups), width), np.int32)
+    arguments = (groups, np.int64(len(groups)), np.int32(width), common)
+    device.launch_warps(BUILD, "common_groups", len(common), *arguments)
+    return common
+
+
+def empty_lists(device: Device, count: int, k: int) -> tuple[Array, Array]:
+    """A search's results before it has found anything."""
+    shape = (count, k)
+    return device.xp.full(shape, np.inf, np.float64), device.xp.full(shape, NOT_FOUND, np.int32)
+
+
+@dataclass(frozen=True)
+class TreeIndex:
+    """Implements `SearchIndex`. kernels/tree_build.cu describes the arrays."""
+
+    device: Device
+    order: Array
+    ranks: Array
+    leaves: Array
+    boxes: Array
+    level_starts: Array
+    groups: Array
+    node_groups: Array
+
+    @classmethod
+    def build(cls, device: Device, points: Array, ranks: Array) -> Self:
+        xp = device.xp
+        count, columns = points.shape
+        order = tree_order(device, points, WARP_SIZE)
+        sizes = tree_level_sizes(count, WARP_SIZE, WARP_SIZE)
+        starts = [0, *accumulate(sizes)]
+
+        leaves = xp.empty((sizes[-1], columns, WARP_SIZE), np.float64)
+        boxes = xp.full((starts[-2], columns, 2, WARP_SIZE), np.inf, np.float64)
+        boxes[:, :, 1] = -np.inf
+        levels = [boxes[starts[level] : starts[level + 1]] for level in range(len(sizes) - 1)]
+        arguments = (points, order, np.int64(count), np.int32(columns), leaves, levels[-1])
+        device.launch_warps(BUILD, "fill_leaves", len(leaves), *arguments)
+        for level in range(len(levels) - 1, 0, -1):
+            shape = (np.int64(sizes[level]), np.int32(columns))
+            device.launch_warps(
+                BUILD, "merge_boxes", sizes[level], levels[level], *shape, levels[level - 1]
+            )
+
+        level_starts = xp.to_device(np.array(starts[:-1], np.int32))
+        node_groups = xp.full(starts[-1], MIXED_GROUPS, np.int32)
+        return cls(
+            device,
+            order,
+            xp.take(ranks, order),
+            leaves,
+            boxes,
+            level_starts,
+            xp.arange(count),
+            node_groups,
+        )
+
+    def regrouped(self, groups: Array) -> Self:
+        levels = [groups]
+        for _ in range(len(self.level_starts)):
+            levels.insert(0, common_groups(self.device, levels[0], WARP_SIZE))
+        return replace(self, groups=groups, node_groups=self.device.xp.concatenate(levels[:-1]))
+
+    def chunk_rows(self, k: int) -> int:
+        return max(
+            1, LAUNCH_DISTANCES // tree_points_seen(len(self.order), self.leaves.shape[1], k)
+        )
+
+    def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
+        name = next(
+            (name for most, name in _REGISTER_SEARCHES.items() if k <= most), _MEMORY_SEARCH
+        )
+        squared, found = empty_lists(self.device, len(queries), k)
+        levels = np.int32(len(self.level_starts) - 1)
+        tree = (
+            self.leaves,
+            self.boxes,
+            self.level_starts,
+            levels,
+            self.node_groups,
+            self.groups,
+            self.ranks,
+        )
+        for start in range(0, len(queries), self.chunk_rows(k)):
+            rows = slice(start, start + self.chunk_rows(k))
+            count = len(queries[rows])
+            asked = (queries[rows], avoid[rows], limits[rows], np.int64(count), np.int32(k))
+            self.device.launch_warps(
+                SEARCH,
+                name,
+                count,
+                *tree,
+                np.int32(queries.shape[1]),
+                *asked,
+                squared[rows],
+                found[rows],
+            )
+            self.device.wait()
+        return squared, found

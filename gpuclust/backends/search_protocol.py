@@ -1,0 +1,84 @@
+"""The primitives that measure distances.
+
+The deciding distance is the float64 sum of squared differences, in column order and unfused.
+Coordinates are finite float64 in C order, small enough for that sum not to overflow.
+"""
+
+from typing import Protocol, Self
+
+from gpuclust.backends.arrays import Array
+
+NOT_FOUND = -1
+"""The position in a place that no point within the limit could fill. Its distance is infinite."""
+
+MIXED_GROUPS = -1
+"""The group of a node or block whose points are of several."""
+
+NO_GROUP = -2
+"""For a query that avoids nothing."""
+
+# On Gaussian clusters, boxes prune so little beyond this that the float32 filter wins.
+MOST_TREE_COLUMNS = 11
+
+
+def tree_level_sizes(count: int, leaf_size: int, fan_out: int) -> list[int]:
+    """The number of nodes on each level, from the root to the leaves. The root is never a leaf."""
+    sizes = [-(-count // leaf_size)]
+    while len(sizes) == 1 or sizes[0] > 1:
+        sizes.insert(0, -(-sizes[0] // fan_out))
+    return sizes
+
+
+def tree_points_seen(count: int, columns: int, k: int) -> int:
+    """A rough cost of one query: the leaves that hold k points, doubled for each column."""
+    return min(count, (k + 32) << columns)
+
+
+def filter_margin(columns: int) -> float:
+    """The relative error that a float32 filter allows for.
+
+    A filter has two rows a and b, each measured from a centre near them, and estimates their
+    squared distance as |a|² + |b|² - 2 a·b. Let u = 2^-24. Rounding the coordinates, and summing
+    the products in any order, moves each of the three sums by at most about (columns + 3) u times
+    the sum of its terms' magnitudes. As 2 |a·b| <= |a|² + |b|², the estimate is off by at most
+    (2 columns + 6) u (|a|² + |b|²). The margin is over twice that, which also covers higher
+    orders, the rounding of the test itself, and that of the deciding distance.
+    """
+    return (4 * columns + 32) * 2.0**-24
+
+
+class SearchIndex(Protocol):
+    """Points arranged for exact search. Results name a point by its *position* in `order`."""
+
+    @property
+    def order(self) -> Array:
+        """int32: the point at each position. It differs between backends; results do not."""
+
+    @property
+    def ranks(self) -> Array:
+        """int32: at each position, the number that settles ties. The lower one wins."""
+
+    def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
+        """Return squared distances and int32 positions of each query's k nearest points.
+
+        A query skips the points of group `avoid` (int32), and those whose squared distance
+        exceeds its entry of `limits`. Each position is a group of its own until `regrouped`.
+        Queries that follow each other should be close. A call uses one CPU thread.
+        """
+
+    def regrouped(self, groups: Array) -> Self:
+        """The same index, with an int32 group, 0 or more, for each position."""
+
+    def chunk_rows(self, k: int) -> int:
+        """How many queries can be answered in a fraction of a second."""
+
+
+class SearchPrimitives(Protocol):
+    def spatial_order(self, points: Array) -> Array:
+        """An int32 permutation that brings close points together."""
+
+    def build_index(self, points: Array, ranks: Array) -> SearchIndex:
+        """Index `points`, whose distinct int32 `ranks` settle ties."""
+
+    def squared_distances(self, first: Array, second: Array) -> Array:
+        """The deciding distance from each row of `first` to each of `second`, on one thread."""

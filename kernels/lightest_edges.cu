@@ -1,0 +1,66 @@
+// The first edge out of each piece, with a warp for each row of the neighbour table. An edge's
+// key does not fit one atomic: one launch finds each piece's least (cost, distance), and a second
+// finds the least (lower rank, higher rank) among the edges that have it.
+#include "common.cuh"
+
+constexpr int NO_PIECE = -1;
+constexpr int64 NO_EDGE = LARGEST_INT64;
+
+// Looking first spares most edges the atomic, which matters once pieces are few.
+__device__ inline void lower(int64* least, int64 value) {
+  if (value < *static_cast<volatile int64*>(least)) atomicMin(least, value);
+}
+
+// Calls `visit(other point, its piece, key)` for this lane's share of a row's edges to other pieces.
+template <class Visit>
+__device__ inline void for_each_exit(const int* indices, const float* distances, int64 point,
+                                     int width, int k, const float* radii, const float* stretches,
+                                     const int* pieces, Visit visit) {
+  for (int column = lane_index(); column < k; column += WARP_SIZE) {
+    const int other = indices[point * width + column];
+    const int other_piece = pieces[other];
+    if (other_piece == pieces[point] || other_piece == NO_PIECE) continue;
+    const float distance = distances[point * width + column];
+    const float stretched = distance * fmaxf(stretches[point], stretches[other]);
+    const float cost = fmaxf(fmaxf(radii[point], radii[other]), stretched);
+    visit(other, other_piece, int64(__float_as_int(cost)) << 32 | __float_as_int(distance));
+  }
+}
+
+__global__ void lower_keys(const int* __restrict__ indices, int64 count, int width, int k,
+                           const float* __restrict__ distances, const float* __restrict__ radii,
+                           const float* __restrict__ stretches, const int* __restrict__ pieces,
+                           bool* bordering, int64* keys) {
+  const int64 point = global_warp();
+  if (point >= count || !bordering[point]) return;
+  int64 least = NO_EDGE;
+  for_each_exit(indices, distances, point, width, k, radii, stretches, pieces,
+                [&](int, int other_piece, int64 key) {
+                  least = min(least, key);
+                  lower(keys + other_piece, key);
+                });
+  least = warp_min(least);
+  __syncwarp();  // Every lane has read `bordering`.
+  if (lane_index() == 0) {
+    bordering[point] = least != NO_EDGE;
+    lower(keys + pieces[point], least);
+  }
+}
+
+__global__ void lower_pairs(const int* __restrict__ indices, int64 count, int width, int k,
+                            const float* __restrict__ distances, const float* __restrict__ radii,
+                            const float* __restrict__ stretches, const int* __restrict__ pieces,
+                            const bool* __restrict__ bordering, const int64* __restrict__ keys,
+                            const int* __restrict__ ranks, int64* pairs) {
+  const int64 point = global_warp();
+  if (point >= count || !bordering[point]) return;
+  const int piece = pieces[point];
+  for_each_exit(indices, distances, point, width, k, radii, stretches, pieces,
+                [&](int other, int other_piece, int64 key) {
+                  if (key != keys[piece] && key != keys[other_piece]) return;
+                  const int64 low = min(ranks[point], ranks[other]);
+                  const int64 pair = low << 32 | max(ranks[point], ranks[other]);
+                  if (key == keys[piece]) lower(pairs + piece, pair);
+                  if (key == keys[other_piece]) lower(pairs + other_piece, pair);
+                });
+}

@@ -1,0 +1,82 @@
+// Tiles for the search in many dimensions: runs of `tile_rows` points, each with a bounding ball
+// and a float32 copy of its points, measured from that ball's centre.
+//
+//   centres: (column, tile)             packed: (tile, column, row of the tile)
+#include "tiles.cuh"
+
+// A thread for each column of each tile.
+__global__ void tile_centres(const double* __restrict__ points, const int* __restrict__ order,
+                             int64 count, int columns, int tile_rows, int64 tiles,
+                             double* centres) {
+  const int64 tile = global_thread() / columns;
+  const int64 column = global_thread() % columns;
+  if (tile >= tiles) return;
+  const int64 start = tile * tile_rows;
+  const int64 stop = min(start + tile_rows, count);
+  double total = 0;
+  for (int64 position = start; position < stop; position++) {
+    total += points[int64(order[position]) * columns + column];
+  }
+  centres[column * tiles + tile] = total / double(stop - start);
+}
+
+// A warp for each tile.
+__global__ void tile_radii(const double* __restrict__ points, const int* __restrict__ order,
+                           int64 count, int columns, int tile_rows, int64 tiles,
+                           const double* __restrict__ centres, double* radii) {
+  const int64 tile = global_warp();
+  if (tile >= tiles) return;
+  double farthest = 0;
+  for (int64 position = tile * tile_rows; position < min((tile + 1) * tile_rows, count); position++) {
+    const double* point = points + int64(order[position]) * columns;
+    double total = 0;
+    for (int column = lane_index(); column < columns; column += WARP_SIZE) {
+      total += square(point[column] - centres[column * tiles + tile]);
+    }
+    farthest = fmax(farthest, warp_sum(total));
+  }
+  if (lane_index() == 0) radii[tile] = sqrt(farthest + TINY_SQUARE);
+}
+
+// A thread for each row of each tile. Rows past the end hold zeros.
+__global__ void pack_tiles(const double* __restrict__ points, const int* __restrict__ order,
+                           int64 count, int columns, int tile_rows, int64 tiles,
+                           const double* __restrict__ centres, double scale, float* packed,
+                           float* norms) {
+  const int64 position = global_thread();
+  const int64 tile = position / tile_rows;
+  if (tile >= tiles) return;
+  const double* point = points + int64(order[min(position, count - 1)]) * columns;
+  float norm = 0;
+  for (int column = 0; column < columns; column++) {
+    const double offset = point[column] - centres[column * tiles + tile];
+    const float value = position < count ? float(offset * scale) : 0.0f;
+    packed[(tile * columns + column) * tile_rows + position % tile_rows] = value;
+    norm = fmaf(value, value, norm);
+  }
+  norms[position] = norm;
+}
+
+// A warp for each tile of queries: the tile of points with the nearest centre, among those that
+// the queries need not avoid.
+__global__ void nearest_tiles(const double* __restrict__ query_centres,
+                              const int* __restrict__ query_groups, int64 query_tiles,
+                              const double* __restrict__ centres,
+                              const int* __restrict__ tile_groups, int64 tiles, int columns,
+                              int* homes) {
+  const int64 query_tile = global_warp();
+  if (query_tile >= query_tiles) return;
+  const int avoided = query_groups[query_tile];
+  double least = infinity();
+  int nearest = 0;
+  for (int tile = lane_index(); tile < tiles; tile += WARP_SIZE) {
+    const double squared =
+        between_centres(query_centres, query_tiles, query_tile, centres, tiles, tile, columns);
+    if (squared < least && !wholly_avoided(tile_groups[tile], avoided)) {
+      least = squared;
+      nearest = tile;
+    }
+  }
+  nearest = warp_min(least == warp_min(least) ? nearest : LARGEST_INT);
+  if (lane_index() == 0) homes[query_tile] = nearest;
+}

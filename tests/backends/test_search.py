@@ -1,0 +1,94 @@
+"""The search primitives against the oracle, with every access checked in the emulator."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND
+from tests import oracle
+from tests.hard_numbers import hard_rows
+
+
+def check_search(backend, points, queries, k, groups=None, avoid=None, limits=None):
+    """`groups` go by row here. Ranks are shuffled, so ties cannot be right by accident."""
+    xp = backend.xp
+    ranks = np.random.default_rng(1).permutation(len(points)).astype(np.int32)
+    avoid = np.full(len(queries), NO_GROUP, np.int32) if avoid is None else avoid
+    limits = np.full(len(queries), np.inf) if limits is None else limits
+    index = backend.search.build_index(backend.as_float64(points), xp.to_device(ranks))
+    order = xp.to_host(index.order)
+    expected = oracle.squared_distances(queries, points)
+    if groups is not None:
+        index = index.regrouped(xp.to_device(groups[order]))
+        expected[avoid[:, None] == groups] = np.inf
+    expected[expected > limits[:, None]] = np.inf
+    rows = np.lexsort((np.broadcast_to(ranks, expected.shape), expected))[:, :k]
+    expected = np.take_along_axis(expected, rows, axis=1)
+
+    result = index.nearest(
+        backend.as_float64(queries), k, xp.to_device(avoid), xp.to_device(limits)
+    )
+    squared, found = map(xp.to_host, result)
+    assert_array_equal(squared, expected)
+    assert_array_equal(
+        np.where(found == NOT_FOUND, -1, order[found]), np.where(np.isinf(expected), -1, rows)
+    )
+
+
+@pytest.mark.parametrize("k", [1, 32, 33, 100, 200, 300])
+def test_tree_with_each_size_of_list(backend, k):
+    points = hard_rows("decimals", 1100, 3)
+    check_search(backend, points, points[:9], k)
+
+
+@pytest.mark.parametrize(("rows", "columns", "k"), [(270, 17, 3), (150, 45, 40), (40, 300, 2)])
+def test_many_columns(backend, rows, columns, k):
+    points = hard_rows("lattice", rows, columns)
+    check_search(backend, points, points[: 67 if k == 3 else 5], k)
+
+
+@pytest.mark.parametrize("columns", [1, 14])
+@pytest.mark.parametrize("rows", [1, 31, 33])
+def test_every_point_of_a_small_index(backend, rows, columns):
+    check_search(
+        backend,
+        hard_rows("gaussian", rows, columns),
+        hard_rows("gaussian", 3, columns, seed=1),
+        rows,
+    )
+
+
+@pytest.mark.parametrize("columns", [2, 16])
+def test_groups_are_avoided_and_limits_are_inclusive(backend, columns):
+    points = hard_rows("lattice", 600, columns)
+    groups = np.repeat(np.arange(3, dtype=np.int32), [290, 280, 30])
+    points[:, 0] += 40 * groups
+    asked = np.r_[0:64, 590:600]
+    squared = oracle.squared_distances(points[asked], points)
+    nearest_outside = np.where(groups[asked, None] == groups, np.inf, squared).min(axis=1)
+    limits = nearest_outside + np.resize([0, -1, 90, np.inf], len(asked))
+    check_search(backend, points, points[asked], 2, groups, groups[asked], limits)
+
+
+@pytest.mark.parametrize("columns", [3, 20])
+def test_spatial_order_keeps_close_points_together(backend, columns):
+    random = np.random.default_rng(0)
+    side = random.permutation(np.repeat([0, 1], 512))
+    points = random.normal(size=(1024, columns)) + 50.0 * side[:, None]
+    order = backend.xp.to_host(backend.search.spatial_order(backend.as_float64(points)))
+    assert_array_equal(np.sort(order), np.arange(1024))
+    assert np.count_nonzero(np.diff(side[order])) == 1
+
+
+@pytest.mark.parametrize("columns", [1, 35])
+def test_squared_distances_are_the_deciding_ones(backend, columns):
+    first, second = hard_rows("decimals", 37, columns), hard_rows("decimals", 70, columns, seed=1)
+    squared = backend.search.squared_distances(
+        backend.as_float64(first), backend.as_float64(second)
+    )
+    assert_array_equal(backend.xp.to_host(squared), oracle.squared_distances(first, second))
+
+
+def test_float32_subnormals_survive_widening(backend):
+    values = np.array([[1e-45, -3e-39, 0.0, -0.0, 1.2e-38, -3e38]], np.float32)
+    assert_array_equal(backend.xp.to_host(backend.as_float64(values)), values.astype(np.float64))
