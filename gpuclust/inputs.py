@@ -30,7 +30,7 @@ def as_matrix(X: Any, name: str = "X") -> Any:
         matrix = discovery.open_device().adopt(X)
     else:
         if np.ma.isMaskedArray(X):
-            X = X.astype(np.float64).filled(np.nan)
+            X = np.ma.filled(X.astype(np.float64), np.nan)
         matrix = check_array(
             X, ensure_all_finite=False, ensure_2d=False, allow_nd=True, ensure_min_samples=0
         )

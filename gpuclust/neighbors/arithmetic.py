@@ -1,0 +1,59 @@
+"""Arithmetic on arrays of size n that gives the same bits on any device and in any row order."""
+
+import math
+
+import numpy as np
+
+from gpuclust.backends import Array, Arrays
+
+# A power's exponent is rounded to this many binary places.
+EXPONENT_BITS = 8
+
+
+def ordered_sum(xp: Arrays, values: Array) -> float:
+    """Sum float64 values, none of them negative, pairwise in sorted order."""
+    values = xp.sort(values)
+    while len(values) > 1:
+        half = len(values) // 2
+        values[:half] += values[len(values) - half :]
+        values = values[: len(values) - half]
+    return float(xp.item(values, 0)) if len(values) else 0.0
+
+
+def mean_and_deviation(xp: Arrays, values: Array) -> tuple[float, float]:
+    """The mean and the sample standard deviation of float64 values that are not negative."""
+    mean = ordered_sum(xp, values) / len(values)
+    offsets = values - mean
+    return mean, math.sqrt(ordered_sum(xp, offsets * offsets) / max(1, len(values) - 1))
+
+
+def lower_median(xp: Arrays, values: Array) -> float:
+    return xp.item(xp.sort(values), (len(values) - 1) // 2)
+
+
+def power(xp: Arrays, base: Array, exponent: float) -> Array:
+    """`base ** exponent` for an exponent in [0, 1], by square roots, which round alike anywhere."""
+    bits = round(exponent * 2**EXPONENT_BITS)
+    result = xp.full(len(base), 1.0, np.float64)
+    for place in range(EXPONENT_BITS, -1, -1):
+        if bits >> place & 1:
+            result = result * base
+        base = xp.sqrt(base)
+    return result
+
+
+def inverse_permutation(xp: Arrays, order: Array) -> Array:
+    inverse = xp.empty(len(order), np.int32)
+    xp.put(inverse, order, xp.arange(len(order)))
+    return inverse
+
+
+def row_entries(xp: Arrays, table: Array, rows: Array, columns: Array) -> Array:
+    """`table[rows, columns]` for a C-contiguous table."""
+    return xp.take(table.reshape(-1), rows.astype(np.int64) * table.shape[1] + columns)
+
+
+def renumber_roots(xp: Arrays, roots: Array) -> tuple[Array, int]:
+    """Number components from 0, given the root of each vertex. Also returns how many there are."""
+    numbers = (xp.cumsum(roots == xp.arange(len(roots))) - 1).astype(np.int32)
+    return xp.take(numbers, roots), xp.item(numbers, len(roots) - 1) + 1

@@ -1,0 +1,129 @@
+"""From a user's matrix to float64 coordinates whose Euclidean order is that of the metric."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array, Arrays, Backend
+from gpuclust.backends.cuda.discovery import is_on_gpu
+from gpuclust.backends.memory import require_memory
+from gpuclust.inputs import require_finite
+
+METRICS = ("euclidean", "cosine", "haversine")
+
+# Points are numbered in 32 bits, and searches pad them to whole tiles.
+MOST_ROWS = 2**31 - 2**10
+
+# Squares of coordinates up to the first cannot overflow a sum. Data that lie wholly below the
+# second are scaled up, so that the squares of their differences do not underflow.
+LARGEST_COORDINATE = 2.0**480
+SMALLEST_EXTENT = 2.0**-100
+
+# Unit vectors are rounded to this many binary places (0.1 mm on the Earth). Rows that differ
+# only by rounding, such as multiples of one another or longitudes at a pole, become equal.
+DIRECTION_BITS = 36
+
+# π in float32 lies a little above π.
+ANGLE_TOLERANCE = 1e-6
+
+
+def load_coordinates(
+    backend: Backend, matrix: Any, metric: str = "euclidean", name: str = "X"
+) -> Array:
+    """Check `matrix` and bring it to the backend. Cosine and haversine give unit vectors."""
+    rows, columns = matrix.shape
+    if rows > MOST_ROWS:
+        raise ValueError(
+            f"{name} has {rows:,} rows, and a neighbour search takes at most {MOST_ROWS:,}. "
+            "PathLengthClustering has no such limit."
+        )
+    # The float64 copy, and beside it the search's own.
+    require_memory(
+        backend,
+        16 * rows * columns,
+        f"Searching {rows:,} × {columns:,} values",
+        "Use fewer rows or columns.",
+    )
+    coordinates = backend.as_float64(matrix)
+    backend.map_chunks(
+        lambda start, stop: require_finite(backend.xp, coordinates[start:stop], name, start),
+        rows,
+        item_bytes=2 * columns,
+    )
+    if metric == "cosine":
+        return _directions(backend, coordinates, name)
+    if metric == "haversine":
+        angles = backend.xp.to_host(coordinates) if is_on_gpu(matrix) else matrix
+        return _snap(backend.xp, backend.xp.to_device(_on_sphere(angles, name)))
+    return coordinates
+
+
+def safe_scale(xp: Arrays, *coordinates: Array) -> float:
+    """A power of two, usually 1, that keeps squared distances within the range of float64."""
+    extent = max(max(xp.max(part), -xp.min(part)) for part in coordinates)
+    if extent > LARGEST_COORDINATE:
+        return math.ldexp(LARGEST_COORDINATE, -math.frexp(extent)[1])
+    if 0 < extent < SMALLEST_EXTENT:
+        return math.ldexp(1.0, min(-math.frexp(extent)[1], 1023))
+    return 1.0
+
+
+def scaled(coordinates: Array, scale: float) -> Array:
+    return coordinates if scale == 1 else coordinates * scale
+
+
+def in_metric_units(lengths: Any, metric: str) -> Any:
+    """Turn host distances between coordinates into the metric's: cosine distance, or radians."""
+    if metric == "cosine":
+        return lengths * lengths / 2
+    if metric == "haversine":
+        return 2 * np.arcsin(np.minimum(lengths / 2, 1))
+    return lengths
+
+
+def _directions(backend: Backend, coordinates: Array, name: str) -> Array:
+    xp = backend.xp
+    origin = xp.full((1, coordinates.shape[1]), 0.0, np.float64)
+    scale = safe_scale(xp, coordinates)
+    directions = xp.empty(coordinates.shape, np.float64)
+
+    def normalise(start: int, stop: int) -> None:
+        rows = scaled(coordinates[start:stop], scale)
+        lengths = xp.sqrt(backend.search.squared_distances(origin, rows)[0])
+        if xp.any(lengths == 0):
+            row = start + xp.item(xp.flatnonzero(lengths == 0), 0)
+            raise ValueError(
+                f"{name} has zero length at row {row} (counting from 0), so its cosine distance "
+                "is undefined. Remove such rows."
+            )
+        directions[start:stop] = _snap(xp, rows / lengths[:, None])
+
+    backend.map_chunks(normalise, len(coordinates), item_bytes=32 * coordinates.shape[1])
+    return directions
+
+
+def _on_sphere(angles: np.ndarray, name: str) -> np.ndarray:
+    """Runs on the host, because sines round differently from device to device."""
+    if angles.shape[1] != 2:
+        raise ValueError(
+            f"metric='haversine' needs two columns, latitude and longitude, but {name} has "
+            f"{angles.shape[1]}."
+        )
+    latitude, longitude = np.ascontiguousarray(angles.T, dtype=np.float64)
+    beyond = np.maximum(abs(latitude) - np.pi / 2, abs(longitude) - 2 * np.pi) > ANGLE_TOLERANCE
+    if beyond.any():
+        row = int(beyond.argmax())
+        raise ValueError(
+            f"metric='haversine' needs latitude and longitude in radians, in that order, but row "
+            f"{row} is ({latitude[row]:g}, {longitude[row]:g}). "
+            f"For degrees, pass np.radians({name})."
+        )
+    across = np.cos(latitude)
+    return np.column_stack(
+        [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
+    )
+
+
+def _snap(xp: Arrays, directions: Array) -> Array:
+    return xp.floor(directions * 2.0**DIRECTION_BITS + 0.5) * 2.0**-DIRECTION_BITS

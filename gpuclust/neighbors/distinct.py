@@ -1,0 +1,85 @@
+"""Finding equal rows, and ranking rows by their content."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array, Arrays
+
+
+class Distinct(NamedTuple):
+    ranks: Array
+    """int32: each row's place among the distinct rows in lexicographic order. -0 equals 0."""
+
+    first_rows: Array
+    """int32: for each rank, the first row that has it."""
+
+
+def distinct_rows(xp: Arrays, matrix: Array) -> Distinct:
+    """Sort by the first column, then by each later one only the rows that are still tied."""
+    count = len(matrix)
+    order, starts = _sort_values(xp, matrix[:, 0] + 0.0)
+    tied = xp.flatnonzero(_is_tied(xp, starts))
+    for column in range(1, matrix.shape[1]):
+        if len(tied) == 0:
+            break
+        tied = _refine(xp, matrix, column, order, starts, tied)
+
+    sorted_ranks = (xp.cumsum(starts) - 1).astype(np.int32)
+    ranks = xp.empty(count, np.int32)
+    xp.put(ranks, order, sorted_ranks)
+    first_rows = xp.take(order, xp.flatnonzero(starts)).astype(np.int32)
+    xp.minimum_at(first_rows, xp.take(sorted_ranks, tied), xp.take(order, tied))
+    return Distinct(ranks, first_rows)
+
+
+def _sort_values(xp: Arrays, values: Array) -> tuple[Array, Array]:
+    """An order of the values, and a mask of the places in it where a new value starts."""
+    order = xp.quick_argsort(values)
+    ordered = xp.take(values, order)
+    starts = xp.full(len(values), True, np.bool_)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    return order, starts
+
+
+def _is_tied(xp: Arrays, starts: Array) -> Array:
+    tied = ~starts
+    tied[:-1] |= ~starts[1:]
+    return tied
+
+
+def _refine(
+    xp: Arrays, matrix: Array, column: int, order: Array, starts: Array, tied: Array
+) -> Array:
+    """Sort the runs at the places `tied` by one column. Returns the places that remain tied."""
+    rows = xp.take(order, tied)
+    values = xp.take(matrix.reshape(-1), rows * matrix.shape[1] + column) + 0.0
+    run_starts = xp.take(starts, tied)
+    if not xp.any((values[1:] != values[:-1]) & ~run_starts[1:]):
+        return tied
+
+    value_order, value_starts = _sort_values(xp, values)
+    value_ranks = xp.empty(len(values), np.int64)
+    xp.put(value_ranks, value_order, xp.cumsum(value_starts))
+    new_order, new_starts = _sort_values(xp, xp.cumsum(run_starts) << 32 | value_ranks)
+    xp.put(order, tied, xp.take(rows, new_order))
+    xp.put(starts, tied, new_starts)
+    return xp.take(tied, xp.flatnonzero(_is_tied(xp, new_starts)))
+
+
+def first_copies(xp: Arrays, matrix: Array, copies: int) -> Array | None:
+    """The rows that are among the first `copies` of their kind, or None if that is all of them."""
+    columns = matrix.shape[1]
+    for column in {0, columns // 2, columns - 1}:  # A quick proof, for most data, of None.
+        ordered = xp.sort(matrix[:, column] + 0.0)
+        if len(ordered) <= copies or not xp.any(ordered[copies:] == ordered[:-copies]):
+            return None
+    ranks = distinct_rows(xp, matrix).ranks
+    order = xp.argsort(ranks)
+    ordered = xp.take(ranks, order)
+    surplus = xp.take(order[copies:], xp.flatnonzero(ordered[copies:] == ordered[:-copies]))
+    if len(surplus) == 0:
+        return None
+    kept = xp.full(len(matrix), True, np.bool_)
+    xp.put(kept, surplus, False)
+    return xp.flatnonzero(kept).astype(np.int32)

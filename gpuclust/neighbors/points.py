@@ -1,0 +1,121 @@
+"""What the density methods cluster: distinct, weighted points that can find their neighbours."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from gpuclust.backends import Array, Backend
+from gpuclust.backends.graph_protocol import NO_COLUMN
+from gpuclust.neighbors.arithmetic import inverse_permutation, lower_median, row_entries
+from gpuclust.neighbors.graph import NeighborGraph
+
+NO_POINT = -1
+
+
+class Locator(Protocol):
+    """Finds fitted points for new rows. It holds host arrays only, so it can be pickled."""
+
+    def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The rank of each row's nearest point (or NO_POINT), and the distance to it."""
+
+
+@dataclass
+class Points(ABC):
+    """Arrays are in *position* order, which keeps close points together in memory.
+
+    That order differs between backends, so it must never decide anything. Ties go by `ranks`.
+    """
+
+    backend: Backend
+
+    ranks: Array
+    """int32: a permutation that depends only on the points' content."""
+
+    weights: Array
+    """int64: the total weight of each point's rows, in multiples of 1 / `weight_unit`."""
+
+    weight_unit: float
+
+    point_of_row: Array
+    """int32: the position of each input row, or NO_POINT for a row of zero weight."""
+
+    first_rows: Array
+    """int32: the first input row of each point."""
+
+    def __post_init__(self) -> None:
+        self._graph: NeighborGraph | None = None
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    @property
+    @abstractmethod
+    def most_neighbors(self) -> int:
+        """The width of the widest graph that can be had."""
+
+    @property
+    @abstractmethod
+    def most_dimensions(self) -> float:
+        """A bound on the points' intrinsic dimension."""
+
+    @abstractmethod
+    def locator(self) -> Locator: ...
+
+    @abstractmethod
+    def _find_graph(self, width: int) -> NeighborGraph: ...
+
+    @abstractmethod
+    def _find_members(self, members: Array, searchers: Array) -> Array:
+        """The nearest member of each of `searchers`, which list none in the graph."""
+
+    def graph(self, width: int) -> NeighborGraph:
+        """A graph of at least `width` columns. The widest so far is kept and reused."""
+        if self._graph is None or self._graph.width < width:
+            self._graph = None  # Free the narrower one first.
+            self._graph = self._find_graph(width)
+        return self._graph
+
+    def nearest_members(self, members: Array) -> Array:
+        """int32: each point's nearest among bool `members`, or NO_POINT if it can reach none."""
+        xp = self.backend.xp
+        nearest = xp.arange(len(self))
+        indices = self.graph(1).indices
+        columns = self.backend.graph.first_outside(indices, members.astype(np.int32))
+        listing = xp.flatnonzero(~members & (columns != NO_COLUMN))
+        xp.put(nearest, listing, row_entries(xp, indices, listing, xp.take(columns, listing)))
+        searchers = xp.flatnonzero(~members & (columns == NO_COLUMN))
+        if len(searchers):
+            xp.put(nearest, searchers, self._find_members(members, searchers))
+        return nearest
+
+    @cached_property
+    def by_rank(self) -> Array:
+        """int32: the position of each rank."""
+        return inverse_permutation(self.backend.xp, self.ranks)
+
+    def sample(self, size: int) -> Array:
+        """The positions of up to `size` points, spread evenly over the ranks, in rank order."""
+        xp = self.backend.xp
+        size = min(size, len(self))
+        return xp.take(self.by_rank, xp.arange(size, np.int64) * len(self) // size)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return bool(self.backend.xp.min(self.weights) != self.backend.xp.max(self.weights))
+
+    @cached_property
+    def median_weight(self) -> int:
+        return int(lower_median(self.backend.xp, self.weights))
+
+    def for_rows(self, values: Array, absent: float) -> np.ndarray:
+        """Give each input row its point's value, on the host. Rows of zero weight get `absent`."""
+        xp = self.backend.xp
+        padded = xp.concatenate([xp.full(1, absent, values.dtype), values])
+        return xp.to_host(xp.take(padded, self.point_of_row + 1))
+
+    def for_ranks(self, values: Array) -> np.ndarray:
+        """The points' values in rank order, on the host."""
+        return self.backend.xp.to_host(self.backend.xp.take(values, self.by_rank))

@@ -1,0 +1,109 @@
+"""Indexed points, searched in chunks that suit the backend."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gpuclust import progress
+from gpuclust.backends import Array, Backend
+from gpuclust.backends.search_protocol import NO_GROUP, SearchIndex
+
+Receiver = Callable[[slice, Array, Array], None]
+"""Takes a slice of the queries, with their squared distances and their neighbours' positions."""
+
+# A neighbour's distance and position, and a receiver's copies of them.
+ENTRY_BYTES = 36
+
+
+@dataclass(frozen=True)
+class Space:
+    """Points with their index. A point's *position* is its place in `index.order`."""
+
+    backend: Backend
+    coordinates: Array
+    index: SearchIndex
+    groups: Array
+    """For each position. A point never finds those of its own group."""
+
+    @classmethod
+    def build(cls, backend: Backend, coordinates: Array, ranks: Array) -> Self:
+        with progress.stage("Indexing points"):
+            index = backend.search.build_index(coordinates, ranks)
+        return cls(backend, coordinates, index, backend.xp.arange(len(coordinates)))
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def regrouped(self, groups: Array) -> Self:
+        return replace(self, index=self.index.regrouped(groups), groups=groups)
+
+    def at(self, positions: Array) -> Array:
+        """The coordinates at some positions."""
+        xp = self.backend.xp
+        return xp.take(self.coordinates, xp.take(self.index.order, positions))
+
+    def search_own(
+        self,
+        positions: Array,
+        k: int,
+        receive: Receiver,
+        limits: Array | None = None,
+        stage: str | None = None,
+    ) -> None:
+        """Find the neighbours of the points at `positions`, which should ascend."""
+        xp = self.backend.xp
+
+        def ask(rows: slice) -> tuple[Array, Array]:
+            return self.at(positions[rows]), xp.take(self.groups, positions[rows])
+
+        self._search(len(positions), ask, k, receive, limits, stage)
+
+    def search_others(self, queries: Array, order: Array, k: int, receive: Receiver) -> None:
+        """Find the neighbours of `queries`, taken in a spatial `order` that the slices refer to."""
+        xp = self.backend.xp
+
+        def ask(rows: slice) -> tuple[Array, Array]:
+            chunk = xp.take(queries, order[rows])
+            return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
+
+        self._search(len(order), ask, k, receive, None, "Finding neighbours")
+
+    def table(self, positions: Array, k: int, limits: Array | None = None) -> tuple[Array, Array]:
+        """The result of `search_own`, whole: squared distances and positions."""
+        xp = self.backend.xp
+        squared, found = (
+            xp.empty((len(positions), k), np.float64),
+            xp.empty((len(positions), k), np.int32),
+        )
+
+        def receive(rows: slice, chunk_squared: Array, chunk_found: Array) -> None:
+            squared[rows] = chunk_squared
+            found[rows] = chunk_found
+
+        self.search_own(positions, k, receive, limits)
+        return squared, found
+
+    def _search(
+        self,
+        count: int,
+        ask: Callable[[slice], tuple[Array, Array]],
+        k: int,
+        receive: Receiver,
+        limits: Array | None,
+        stage: str | None,
+    ) -> None:
+        def answer(start: int, stop: int) -> None:
+            rows = slice(start, stop)
+            queries, avoid = ask(rows)
+            within = (
+                self.backend.xp.full(len(queries), np.inf, np.float64)
+                if limits is None
+                else limits[rows]
+            )
+            receive(rows, *self.index.nearest(queries, k, avoid, within))
+
+        item_bytes = ENTRY_BYTES * k + 12 * self.coordinates.shape[1]
+        most = self.index.chunk_rows(k)
+        self.backend.map_chunks(answer, count, item_bytes=item_bytes, most=most, stage=stage)
