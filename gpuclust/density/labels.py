@@ -1,0 +1,62 @@
+"""Labels of points. Until `number_by_size`, a label is any int32 below the number of points."""
+
+import numpy as np
+
+from gpuclust.backends import Array, Arrays
+from gpuclust.neighbors.points import NO_POINT, Points
+
+NOISE = -1
+
+# Fewer distinct points than this say nothing about density, and are one cluster.
+FEWEST_POINTS = 12
+
+
+def one_cluster(points: Points) -> Array:
+    return points.backend.xp.full(len(points), 0, np.int32)
+
+
+def totals(xp: Arrays, labels: Array, values: Array) -> Array:
+    """int64: the sum of `values` for each possible label, noise aside."""
+    sums = xp.full(len(labels) + 1, 0, np.int64)
+    xp.add_at(sums, labels + 1, values)
+    return sums[1:]
+
+
+def keep_clusters(xp: Arrays, labels: Array, kept: Array) -> Array:
+    """Turn into noise the clusters that the mask `kept`, indexed by label, does not mark."""
+    return xp.where(xp.take(kept, xp.maximum(labels, 0)), labels, NOISE)
+
+
+def drop_small(points: Points, labels: Array, min_cluster_size: int | None) -> Array:
+    """Turn into noise the clusters whose rows weigh less than `min_cluster_size`."""
+    if min_cluster_size is None:
+        return labels
+    xp = points.backend.xp
+    sizes = totals(xp, labels, points.weights).astype(np.float64)
+    return keep_clusters(xp, labels, sizes >= min_cluster_size * points.weight_unit)
+
+
+def fill_noise(points: Points, labels: Array) -> Array:
+    """Give each noise point the label of the nearest labelled one. With none, all are one."""
+    xp = points.backend.xp
+    labelled = labels != NOISE
+    count = xp.sum(labelled)
+    if count in (0, len(points)):
+        return labels if count else one_cluster(points)
+    nearest = points.nearest_members(labelled)
+    return xp.where(nearest == NO_POINT, NOISE, xp.take(labels, xp.maximum(nearest, 0)))
+
+
+def number_by_size(points: Points, labels: Array) -> tuple[Array, int]:
+    """Number clusters from 0 by falling weight, then by their lowest rank. Also counts them."""
+    xp = points.backend.xp
+    sizes = totals(xp, labels, points.weights)
+    lowest_ranks = xp.full(len(points) + 1, len(points), np.int32)
+    xp.minimum_at(lowest_ranks, labels + 1, points.ranks)
+
+    clusters = xp.flatnonzero(sizes)
+    clusters = xp.take(clusters, xp.argsort(xp.take(lowest_ranks, clusters + 1)))
+    clusters = xp.take(clusters, xp.argsort(0 - xp.take(sizes, clusters)))
+    numbers = xp.full(len(points) + 1, NOISE, np.int32)
+    xp.put(numbers, clusters + 1, xp.arange(len(clusters)))
+    return xp.take(numbers, labels + 1), len(clusters)

@@ -1,0 +1,24 @@
+"""Lone points: a row repeated so often, and so far from others, that it is a cluster itself."""
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.neighbors.points import Points
+
+
+def lone_points(points: Points, k: int) -> Array:
+    """A mask of the points that weigh k times the median and have no mutual neighbour."""
+    xp = points.backend.xp
+    if not points.is_weighted:
+        return xp.full(len(points), False, np.bool_)
+    lone = points.weights >= k * points.median_weight
+    heavy = xp.flatnonzero(lone)
+    if len(heavy):
+        mutual_entries = xp.flatnonzero(xp.take(points.graph(k).mutual, heavy)[:, :k] < k)
+        xp.put(lone, xp.take(heavy, mutual_entries // k), False)
+    return lone
+
+
+def core_sizes(points: Points, cores: Array, lone: Array, k: int) -> Array:
+    """int64: what each point adds to the size of its piece. A lone point counts as k."""
+    return points.backend.xp.where(lone, k, cores.astype(np.int64))

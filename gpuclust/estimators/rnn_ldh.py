@@ -1,0 +1,125 @@
+"""The RNNLDH estimator."""
+
+import numpy as np
+
+from gpuclust.backends import Array
+from gpuclust.density.labels import FEWEST_POINTS, drop_small, one_cluster
+from gpuclust.density.ladder import choose_k, ladder_for
+from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
+from gpuclust.estimators.density import DensityClusterer
+from gpuclust.inputs import as_count
+from gpuclust.neighbors.points import Points
+
+
+class RNNLDH(DensityClusterer):
+    """Clusters grown from mutually neighbouring core points, by reverse-neighbour density.
+
+    A reconstruction of Liu, Liu, Yu and Ma (2019); docs/rnn-ldh.md says what is computed.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto", default="auto"
+        k. "auto" tries a ladder of values and keeps the result that the others best agree with.
+    metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
+        Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
+    min_cluster_size : int, optional
+        Clusters with fewer rows, or less weight, become noise.
+    assign_noise : bool, default=False
+        Give each noise row the label of the nearest clustered row.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+    n_jobs : int, optional
+        CPU threads. By default, all cores.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Clusters are numbered from 0 by falling size, and noise is -1.
+    n_clusters_ : int
+    n_neighbors_ : int
+        The k that was used.
+    support_ : float or None
+        With "auto", roughly how many results on the ladder agree with this one.
+    core_mask_ : bool ndarray of shape (n_rows,)
+    densities_ : ndarray of shape (n_rows,)
+        Reverse-neighbour counts, times the local weight where rows repeat.
+    parents_ : ndarray of shape (n_rows,)
+        The row of the nearest denser neighbour. A peak names itself, and a row of zero weight -1.
+    device_ : str
+        "cpu" or "cuda".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> import gpuclust
+    >>> X, _ = make_moons(2000, noise=0.06, random_state=0)
+    >>> gpuclust.RNNLDH().fit(X).n_clusters_
+    2
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | str = "auto",
+        *,
+        metric: str = "euclidean",
+        min_cluster_size: int | None = None,
+        assign_noise: bool = False,
+        device: str = "auto",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.min_cluster_size = min_cluster_size
+        self.assign_noise = assign_noise
+        self.device = device
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.n_neighbors != "auto":
+            as_count(self.n_neighbors, "n_neighbors", alternatives="'auto' or ")
+
+    def _cluster(self, points: Points) -> tuple[Array, int]:
+        xp = points.backend.xp
+        self.support_: float | None = None
+        if self.n_neighbors != "auto":
+            self._check_k(points, int(self.n_neighbors))
+        if len(points) < FEWEST_POINTS:
+            k = len(points) - 1
+            everyone = xp.full(len(points), True, np.bool_)
+            result = RnnLdhResult(
+                one_cluster(points), everyone, points.weights * k, xp.arange(len(points))
+            )
+        elif self.n_neighbors == "auto":
+            ladder = ladder_for(points)
+            method = RnnLdh(points, ladder[-1])
+            k, self.support_ = choose_k(method, ladder, self.min_cluster_size)
+            result = method.cluster(k)
+        else:
+            k = int(self.n_neighbors)
+            result = RnnLdh(points, k).cluster(k)
+
+        self.n_neighbors_ = k
+        self.core_mask_ = points.for_rows(result.cores, False)
+        self.densities_ = points.for_rows(result.densities, 0) / points.median_weight
+        self.parents_ = points.for_rows(xp.take(points.first_rows, result.parents), -1)
+        return drop_small(points, result.labels, self.min_cluster_size), k
+
+    def _check_k(self, points: Points, k: int) -> None:
+        rows = len(points.point_of_row)
+        if len(points) >= FEWEST_POINTS and k >= len(points):
+            raise ValueError(
+                f"n_neighbors={k} must be less than the number of distinct rows, n={len(points)}."
+            )
+        if k >= rows:
+            raise ValueError(
+                f"n_neighbors={k} must be less than the number of rows, n_samples={rows}."
+            )
+        if len(points) >= FEWEST_POINTS and k > points.most_neighbors:
+            raise ValueError(
+                f"n_neighbors={k} is more than the precomputed graph holds: its shortest row "
+                f"lists {points.most_neighbors} others."
+            )

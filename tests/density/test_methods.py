@@ -1,0 +1,74 @@
+"""RNN-LDH and MST-DC against their literal definitions, and across devices and row orders."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+
+from gpuclust import MSTDC, RNNLDH
+from tests.density import literal
+
+
+def rounded_blobs(seed, decimals, rows=400, columns=2):
+    X, _ = make_blobs(rows, columns, centers=4, cluster_std=[0.4, 0.8, 1.0, 1.6], random_state=seed)
+    return np.round(X, decimals) + 0.0
+
+
+def distinct_points(seed, decimals):
+    return np.unique(rounded_blobs(seed, decimals), axis=0)
+
+
+def assert_same_partition(labels, expected):
+    assert_array_equal(labels == -1, expected == -1)
+    assert len(set(zip(labels, expected, strict=True))) == len(set(labels)) == len(set(expected))
+
+
+CASES = pytest.mark.parametrize(("seed", "decimals"), [(0, 1), (1, 8), (2, 0)])
+
+
+@CASES
+@pytest.mark.parametrize("k", [4, 11])
+def test_rnn_ldh_follows_its_definition(device, seed, decimals, k):
+    points = distinct_points(seed, decimals)
+    labels, cores, parents = literal.rnn_ldh(points, k)
+    model = RNNLDH(k, device=device).fit(points)
+    assert_array_equal(model.core_mask_, cores)
+    assert_array_equal(model.parents_, parents)
+    assert_same_partition(model.labels_, labels)
+
+
+@CASES
+def test_global_cut_follows_its_definition(device, seed, decimals):
+    points = distinct_points(seed, decimals)
+    labels, eigenvalue, threshold = literal.mst_dc_global(points, 2)
+    model = MSTDC("global", 2, device=device).fit(points)
+    assert (model.n_neighbors_, model.threshold_) == (eigenvalue, pytest.approx(threshold))
+    assert len(model.tree_edges_) == model.core_mask_.sum() - 1
+    assert_same_partition(model.labels_, labels)
+
+
+@CASES
+def test_adaptive_cut_follows_its_definition(device, seed, decimals):
+    points = distinct_points(seed, decimals)
+    labels, edges = literal.mst_dc_adaptive(points)
+    model = MSTDC(device=device).fit(points)
+    assert set(map(tuple, model.tree_edges_)) == edges
+    ends = points[model.tree_edges_]
+    assert model.tree_lengths_ == pytest.approx(np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1))
+    assert_same_partition(model.labels_, labels)
+
+
+@pytest.mark.parametrize("model", [RNNLDH(), RNNLDH(7), MSTDC(), MSTDC("global")], ids=repr)
+@pytest.mark.parametrize(("decimals", "columns"), [(1, 2), (0, 3), (0, 14)])
+def test_labels_are_identical_on_each_device_and_in_any_row_order(
+    cuda_device, model, decimals, columns
+):
+    X = rounded_blobs(3, decimals, 600, columns)
+    shuffle = np.random.default_rng(0).permutation(len(X))
+    labels = clone(model).set_params(device="cpu", n_jobs=1).fit_predict(X)
+    assert labels.max() > 0
+    for device in ("cpu", cuda_device):
+        assert_array_equal(
+            clone(model).set_params(device=device).fit_predict(X[shuffle]), labels[shuffle]
+        )
