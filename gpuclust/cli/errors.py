@@ -1,0 +1,46 @@
+"""Failures that the command line reports as one message, with no traceback."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from gpuclust.cli.wording import printable
+
+
+class UserError(Exception):
+    """Something to mend in the file or the options. The message says what, and how."""
+
+
+@contextmanager
+def reporting_errors(file: Path | None = None) -> Iterator[None]:
+    """Print warnings and an error as plain lines on standard error; an error exits with 1."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        try:
+            yield
+        except (BrokenPipeError, typer.Exit):
+            raise
+        except Exception as error:
+            if os.environ.get("GPUCLUST_TRACEBACK"):
+                raise
+            tell(f"error: {'' if file is None else f'{file}: '}{_explain(error)}")
+            raise typer.Exit(1) from error
+
+
+def tell(message: str) -> None:
+    print(printable(message, sys.stderr), file=sys.stderr)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return str(error) or "There is not enough memory."
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}."
+    return f"{type(error).__name__}: {error} (set GPUCLUST_TRACEBACK=1 to see where)"

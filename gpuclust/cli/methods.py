@@ -1,0 +1,117 @@
+"""From --method and its options to an estimator, and its errors back in the options' words."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from numba.core import event
+
+import gpuclust
+from gpuclust import progress
+from gpuclust.backends.cuda.discovery import GpuUnavailableError, open_device
+from gpuclust.cli.errors import UserError, tell
+from gpuclust.cli.options import Method
+
+ESTIMATORS = {
+    Method.AUTO: "AutoCluster",
+    Method.RNN_LDH: "RNNLDH",
+    Method.MST_DC: "MSTDC",
+    Method.PATH_LENGTH: "PathLengthClustering",
+}
+
+
+def build_estimator(method: Method, parameters: Mapping[str, Any]) -> Any:
+    """Refuse now, before any file is read, an option that the method lacks or a missing GPU."""
+    estimator = _default_estimator(method)
+    parameters = dict(parameters)
+    if parameters.get("metric") == "euclidean":  # The grid has no other, and so no such option.
+        del parameters["metric"]
+    for name in sorted(parameters.keys() - estimator.get_params().keys()):
+        takers = [other for other in Method if name in _default_estimator(other).get_params()]
+        raise UserError(f"{_flag(name)} needs --method {' or '.join(takers)}.")
+    if "n_std" in parameters and parameters.get("cut") != "global":
+        raise UserError("--n-std needs --cut global.")
+    estimator.set_params(**{name: _parsed(name, value) for name, value in parameters.items()})
+    with clustering(estimator):
+        estimator._check_parameters()
+        if estimator.device == "cuda":
+            open_device()
+    return estimator
+
+
+@contextmanager
+def clustering(estimator: Any) -> Iterator[None]:
+    """Say so if loops are being compiled, and reword the estimator's errors."""
+    try:
+        with compiling_notice():
+            yield
+    except (ValueError, GpuUnavailableError) as error:
+        names = "|".join(name for name in estimator.get_params() if "_" in name)
+        raise UserError(re.sub(rf"\b({names})\b", lambda m: _flag(m[0]), str(error))) from error
+
+
+def compiling_notice() -> AbstractContextManager[None]:
+    return event.install_listener("numba:compile", _CompilingNotice())
+
+
+def progress_on_terminal() -> AbstractContextManager[None]:
+    return progress.bar(sys.stderr.isatty())
+
+
+class _CompilingNotice(event.Listener):
+    """Numba announces a compilation, but not a load from its cache."""
+
+    def __init__(self) -> None:
+        self._told = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._told:
+            self._told = True
+            tell("Compiling for this machine. Later runs skip this and start quickly.")
+
+    def on_end(self, _: event.Event) -> None:
+        """Nothing more to say."""
+
+
+def _default_estimator(method: Method) -> Any:
+    return getattr(gpuclust, ESTIMATORS[method])()
+
+
+def _flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+def _bins(text: str) -> str | int | list[int]:
+    if text == "auto":
+        return text
+    counts = [int(part) for part in text.split(",")]
+    return counts[0] if len(counts) == 1 else counts
+
+
+def _limits(text: str) -> tuple[float, float] | list[tuple[float, float]]:
+    pairs = (part.split(":") for part in text.split(","))
+    limits = [(float(low), float(high)) for low, high in pairs]
+    return limits[0] if len(limits) == 1 else limits
+
+
+def _techniques(text: str) -> str | list[str]:
+    return [name.strip() for name in text.split(",")] if "," in text else text
+
+
+_PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "bins": (_bins, "20 or 20,10"),
+    "range": (_limits, "0:1,-5:5"),
+    "techniques": (_techniques, "maxpathl,conn"),
+}
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name not in _PARSERS:
+        return value
+    parse, example = _PARSERS[name]
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise UserError(f"{_flag(name)} takes a value like {example}, not {value!r}.") from error

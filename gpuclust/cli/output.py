@@ -1,0 +1,138 @@
+"""Writing the input's rows with their clusters, so that a failure never leaves half a file."""
+
+import csv
+import gzip
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from gpuclust.cli.errors import UserError
+from gpuclust.cli.tables import PARQUET_SUFFIXES, Column, Table
+from gpuclust.cli.tables.base import unused_name
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", *PARQUET_SUFFIXES, ".npy")
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+# Row groups of about this size keep Parquet quick to read and the writer lean.
+_ROW_GROUP_BYTES = 64 * 2**20
+# gzip's own default; Python's 9 takes several times as long for a few per cent.
+_GZIP_LEVEL = 6
+
+
+def check_destination(path: Path, suffixes: Sequence[str], source: Path | None = None) -> None:
+    """Raise UserError now for whatever would stop the write later."""
+    problem = None
+    if not path.name.lower().endswith(tuple(suffixes)):
+        problem = f"its name must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}"
+    elif path.exists() and not path.is_file():
+        problem = "it is a folder or a device"
+    elif source is not None and path.exists() and source.exists() and path.samefile(source):
+        problem = "it is the input, which is never replaced"
+    elif not path.resolve().parent.is_dir():
+        problem = f"there is no folder {path.parent}"
+    elif path.exists() and not os.access(path, os.W_OK):
+        problem = "it is read-only"
+    if problem is not None:
+        raise UserError(f"Cannot write {path}: {problem}.")
+    with _draft(path) as draft:
+        draft.touch()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` once the block has succeeded."""
+    with _draft(path) as draft:
+        yield draft
+        if path.exists():
+            shutil.copymode(path, draft)
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    """A file of the same name, in a temporary folder on the same file system."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".gpuclust-", dir=path.resolve().parent) as folder:
+            yield Path(folder) / path.name
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def cluster_column(names: Sequence[str]) -> str:
+    """The name of the new column: 'cluster', unless the table has one already."""
+    return unused_name("cluster", {name.lower() for name in names})
+
+
+def write_labelled(
+    path: Path, table: Table, used: Sequence[Column], labels: np.ma.MaskedArray
+) -> None:
+    """Write the table's rows and `labels`, in the format that the suffix of `path` names."""
+    table.require_unchanged()
+    suffix = path.suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".npy":
+            with draft.open("wb") as file:
+                np.save(file, labels.data)
+        elif suffix in PARQUET_SUFFIXES:
+            _write_parquet(draft, table, used, labels)
+        else:
+            _write_text(draft, table, labels)
+
+
+class _LineFeeds:
+    """Ends rows with LF. Told to do so itself, csv.writer leaves a CR inside a cell unquoted."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def write(self, row: str) -> int:
+        return self._file.write(row.removesuffix("\r\n") + "\n")
+
+
+def _write_text(path: Path, table: Table, labels: np.ma.MaskedArray) -> None:
+    name = path.name.lower()
+    separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else table.separator
+    rows = zip(table.read_records(), labels.tolist(), strict=True)  # Masked labels become None.
+    with (
+        gzip.open(path, "wt", _GZIP_LEVEL, encoding=table.encoding, newline="")
+        if name.endswith(".gz")
+        else path.open("w", encoding=table.encoding, newline="")
+    ) as file:
+        writer = csv.writer(_LineFeeds(file), delimiter=separator)
+        writer.writerow([*table.header, cluster_column(table.names)])
+        writer.writerows([*cells, label] for cells, label in rows)
+
+
+def _write_parquet(
+    path: Path, table: Table, used: Sequence[Column], labels: np.ma.MaskedArray
+) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def labelled() -> Iterator[pa.RecordBatch]:
+        start = 0
+        for batch in table.read_batches(used):
+            part = labels[start : start + len(batch)]
+            yield batch.append_column(name, pa.array(part.data, mask=np.ma.getmaskarray(part)))
+            start += len(batch)
+
+    name = cluster_column(table.names)
+    batches = labelled()
+    group = [next(batches)]
+    size = group[0].nbytes
+    with pq.ParquetWriter(path, group[0].schema) as writer:
+        for batch in batches:
+            if size >= _ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(group))
+                group, size = [], 0
+            group.append(batch)
+            size += batch.nbytes
+        writer.write_table(pa.Table.from_batches(group))

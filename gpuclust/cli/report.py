@@ -1,0 +1,141 @@
+"""Printing a summary, for a person or as JSON."""
+
+import json
+import sys
+from collections import defaultdict
+from dataclasses import asdict
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gpuclust.cli.profiles import Trait
+from gpuclust.cli.summary import Summary, TypicalRow
+from gpuclust.cli.wording import counted, excerpt, listed, printable, rounded
+
+# What fits one screen. The JSON has every cluster.
+_MOST_CLUSTERS = 12
+_TABLE_LINES = 16
+_MOST_VALUES = 4
+_PIPE_WIDTH = 120
+
+
+def print_json(summary: Summary) -> None:
+    print(json.dumps(asdict(summary), indent=2))
+
+
+def print_summary(summary: Summary) -> None:
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    console.print(_text(headline(summary), "bold"), soft_wrap=True)
+    if summary.clusters:
+        console.print()
+        console.print(_cluster_table(summary))
+    if rest := summary.clusters[_MOST_CLUSTERS:]:
+        n_rows = counted(sum(cluster.size for cluster in rest), "row")
+        console.print(_text(f"and {counted(len(rest), 'smaller cluster')} with {n_rows} in all"))
+    console.print()
+    print_facts(_facts(summary), console)
+
+
+def print_facts(facts: list[tuple[str, str]], console: Console | None = None) -> None:
+    """Print headings with their text. The terminal wraps it, so a path can still be copied."""
+    console = console or Console(highlight=False)
+    width = max(len(heading) for heading, _ in facts) + 2
+    for heading, text in facts:
+        line = _text(heading.ljust(width), "yellow" if heading == "Note" else "cyan")
+        if sys.stdout.isatty() and heading != "Wrote":
+            grid = Table.grid()
+            grid.add_column(no_wrap=True)
+            grid.add_column(overflow="fold")
+            grid.add_row(line, _text(text))
+            console.print(grid)
+        else:
+            console.print(Text.assemble(line, _text(text)), soft_wrap=True)
+
+
+def headline(summary: Summary) -> str:
+    noise = "no noise"
+    if summary.n_noise:
+        noise = f"{counted(summary.n_noise, 'row')} of noise ({_share(summary.n_noise, summary)})"
+    left_out = f", {counted(summary.n_left_out, 'row')} left out" if summary.n_left_out else ""
+    found = f"{counted(summary.n_clusters, 'cluster')} in {counted(summary.n_rows, 'row')}"
+    return f"{found} of {summary.file}; {noise}{left_out}"
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Text objects keep the user's brackets and colons from being read as markup or emoji."""
+    return Text(printable(text, sys.stdout), style)
+
+
+def _share(count: int, summary: Summary) -> str:
+    share = count / (summary.n_rows - summary.n_left_out)
+    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
+
+
+def _cluster_table(summary: Summary) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="cyan")
+    for heading in ("Cluster", "Rows", "Share"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("Typical row", overflow="fold")
+    table.add_column("Set apart by (median vs the rest)", overflow="fold")
+    shown = summary.clusters[:_MOST_CLUSTERS]
+    n_traits = _TABLE_LINES // len(shown)
+    for cluster in shown:
+        traits = [_text(_trait(trait)) for trait in cluster.set_apart_by[:n_traits]]
+        table.add_row(
+            str(cluster.cluster),
+            f"{cluster.size:,}",
+            _share(cluster.size, summary),
+            _text(_typical(cluster.typical_row)),
+            Text("\n").join(traits) or ("no single column" if len(shown) > 1 else ""),
+        )
+    return table
+
+
+def _typical(row: TypicalRow) -> str:
+    if row.name:
+        return f"#{row.row} {excerpt(row.name)}"
+    if 0 < len(row.values) <= _MOST_VALUES:
+        return f"#{row.row} ({' '.join(map(rounded, row.values.values()))})"
+    return f"#{row.row}"
+
+
+def _trait(trait: Trait) -> str:
+    return f"{excerpt(trait.column)} {rounded(trait.median)} vs {rounded(trait.median_elsewhere)}"
+
+
+def _facts(summary: Summary) -> list[tuple[str, str]]:
+    used = listed([excerpt(name) for name in summary.columns_used])
+    facts = [("Used", used + (" (standardised)" if summary.scaled else ""))]
+    by_reason = defaultdict(list)
+    for name, reason in summary.columns_left_out.items():
+        by_reason[reason].append(excerpt(name))
+    if by_reason:
+        groups = (f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+        facts.append(("Left out", "; ".join(groups)))
+    chosen = "; ".join(f"{name} {_setting(value)}" for name, value in summary.chosen.items())
+    facts.append(("Method", f"{summary.method}, {summary.metric} distance: {chosen}"))
+    facts.append(("Device", f"{summary.device}, {summary.seconds:.1f} s"))
+    if summary.scores is not None:
+        facts.append(("Score", scores_sentence(summary.scores)))
+    facts += [("Note", note) for note in summary.notes]
+    facts += [("Wrote", path) for path in summary.written]
+    if not summary.written:
+        facts.append(
+            ("Next", "-o labelled.csv saves the clusters, and --plot clusters.png draws them.")
+        )
+    return facts
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, list):
+        return listed([str(item) for item in value])
+    return rounded(value) if isinstance(value, float) else str(value)
+
+
+def scores_sentence(scores: dict[str, float]) -> str:
+    return (
+        f"adjusted Rand index {scores['adjusted_rand_index']:.3f}, accuracy "
+        f"{scores['accuracy']:.1%}, against {scores['n_classes']:,} known classes in "
+        f"{counted(int(scores['n_scored']), 'row')}"
+    )

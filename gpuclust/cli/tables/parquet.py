@@ -1,0 +1,125 @@
+"""Parquet files, whose types pass through to the output untouched."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from gpuclust.cli.errors import UserError
+from gpuclust.cli.tables import cells
+from gpuclust.cli.tables.base import Column, Table, chunk_rows
+from gpuclust.cli.tables.parsing import ColumnParser, fill_with_vectors
+
+# An embedding makes rows wide whatever the number of columns.
+_BATCH_ROWS = 8192
+_READ_BUFFER_BYTES = 2**20
+
+_NUMBER_TYPES = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+_TEXT_TYPES = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
+_LIST_TYPES = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+
+
+class ParquetTable(Table):
+    """Columns of numbers, and columns of lists of numbers such as embeddings."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._file = pq.ParquetFile(path, buffer_size=_READ_BUFFER_BYTES, pre_buffer=False)
+        except pa.ArrowException as error:
+            raise UserError(f"The file cannot be read as Parquet: {error}") from error
+        self._schema = self._file.schema_arrow
+        self._n_rows = self._file.metadata.num_rows
+        if self._n_rows == 0:
+            raise UserError("The file has no rows.")
+        super().__init__(path, self._schema.names, len(self._schema))
+
+    def read_columns(self, positions: Sequence[int]) -> list[Column]:
+        columns = [self._read_column(position) for position in positions]
+        # Digits stored as text beside real numbers were made text on purpose: they are codes.
+        as_text = [column for column in columns if _is(self._type(column.position), _TEXT_TYPES)]
+        if sum(column.values is not None for column in columns) > sum(
+            column.values is not None for column in as_text
+        ):
+            for column in as_text:
+                column.unsuitable = column.unsuitable or "text"
+        pa.default_memory_pool().release_unused()
+        return columns
+
+    def read_texts(self, position: int) -> Iterator[str]:
+        for part in self._parts(position):
+            yield from _as_texts(part)
+
+    def read_records(self) -> Iterator[Sequence[str]]:
+        for batch in self._file.iter_batches(chunk_rows(len(self.names))):
+            yield from zip(*map(_as_texts, batch.columns), strict=True)
+
+    def read_batches(self, used: Sequence[Column]) -> Iterator[pa.RecordBatch]:
+        return self._file.iter_batches(_BATCH_ROWS)
+
+    def _type(self, position: int) -> pa.DataType:
+        kind = self._schema.field(position).type
+        return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+    def _parts(self, position: int) -> Iterator[pa.Array]:
+        name = self.header[position]
+        repeat = self.header[:position].count(name)
+        for batch in self._file.iter_batches(_BATCH_ROWS, columns=[name]):
+            yield batch.column(batch.schema.get_all_field_indices(name)[repeat])
+
+    def _read_column(self, position: int) -> Column:
+        kind = self._type(position)
+        column = Column(position, self.names[position])
+        if _is(kind, _TEXT_TYPES):
+            return self._parse(position)
+        if _is(kind, _NUMBER_TYPES) or pa.types.is_boolean(kind):
+            column.values = np.concatenate([_as_floats(part) for part in self._parts(position)])
+            column.unsuitable = cells.TRUTH_UNIT if pa.types.is_boolean(kind) else None
+        elif _is(kind, _LIST_TYPES) and _is(kind.value_type, _NUMBER_TYPES):
+            self._read_vectors(column)
+        else:
+            column.unsuitable = "dates" if pa.types.is_temporal(kind) else f"of type {kind}"
+        return column
+
+    def _read_vectors(self, column: Column) -> None:
+        lengths = []
+        flat = []
+        for part in self._parts(column.position):
+            lengths.append(pc.list_value_length(part).fill_null(0).to_numpy())
+            flat.append(_as_floats(part.flatten()))
+        fill_with_vectors(column, np.concatenate(flat), np.concatenate(lengths))
+
+    def _parse(self, position: int) -> Column:
+        runs = ([_as_texts(part)] for part in self._parts(position))
+        try:
+            mark = cells.settle_decimal_mark(runs, cells.POINT)
+        except UserError:  # Not worth stopping for, in a column that the file calls text.
+            return Column(position, self.names[position], unsuitable="text")
+        parser = ColumnParser(position, self.names[position], mark)
+        for part in self._parts(position):
+            parser.add(_as_texts(part))
+        return parser.finish()
+
+
+def _is(kind: pa.DataType, tests: tuple) -> bool:
+    return any(test(kind) for test in tests)
+
+
+def _as_floats(part: pa.Array) -> np.ndarray:
+    """Nulls become NaN. Single precision stays so, which halves an embedding's memory."""
+    is_narrow = part.type in (pa.float16(), pa.float32())
+    floats = part.cast(pa.float32() if is_narrow else pa.float64(), safe=False)
+    return floats.to_numpy(zero_copy_only=False)
+
+
+def _as_texts(part: pa.Array) -> list[str]:
+    if _is(part.type, _LIST_TYPES) and _is(part.type.value_type, _NUMBER_TYPES):
+        items = part.cast(pa.large_list(pa.string())).to_pylist()
+        return ["" if row is None else f"[{', '.join(x or 'nan' for x in row)}]" for row in items]
+    try:
+        values = part.cast(pa.string()).to_pylist()
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Nested values, or raw bytes.
+        values = part.to_pylist()
+    return ["" if value is None else str(value) for value in values]

@@ -1,0 +1,169 @@
+"""Turning a column of text into numbers, a run of rows at a time."""
+
+import math
+import re
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpuclust.cli.tables import cells
+from gpuclust.cli.tables.base import Column, Fault
+from gpuclust.cli.wording import excerpt
+
+# With more "units" than this, the cells are text that starts with a number, such as addresses.
+_MOST_UNITS = 5
+_LEADING_ZERO = re.compile(r"\n0\d")
+
+ZERO_PADDED = "codes with leading zeros"
+
+
+class ColumnParser:
+    """Collects one column's numbers, and the first example of everything else in it."""
+
+    def __init__(self, position: int, name: str, mark: str) -> None:
+        self._position = position
+        self._name = name
+        self._mark = mark
+        self._values = array("d")
+        self._units: Counter[str] = Counter()
+        self._first_with_unit: dict[str, tuple[int, str]] = {}
+        self._n_words = 0
+        self._first_word: tuple[int, str] | None = None
+        self._n_other_mark = 0
+        self._zero_padded = False
+        self._vectors = VectorParser()
+
+    def add(self, texts: Sequence[str]) -> None:
+        """Take the next rows' cells."""
+        joined = "\n" + "\n".join(texts)
+        self._zero_padded = self._zero_padded or _LEADING_ZERO.search(joined) is not None
+        # Python's float() is ten times quicker than the full grammar, but also accepts 1_000.
+        if "_" in joined or cells.OTHER_MARK[self._mark] in joined:
+            for text in texts:
+                self._add_any(text)
+            return
+        plain = texts if self._mark == cells.POINT else [text.replace(",", ".") for text in texts]
+        try:
+            self._add_plain(array("d", map(float, plain)), texts)
+        except ValueError:
+            for text in texts:
+                self._add_any(text)
+
+    def _add_plain(self, values: array, texts: Sequence[str]) -> None:
+        filled = ~np.isnan(values)
+        if filled.any():
+            first = int(filled.argmax())
+            self._first_with_unit.setdefault("", (len(self._values) + first, texts[first]))
+            self._units[""] += np.count_nonzero(filled)
+        self._values.extend(values)
+
+    def _add_any(self, text: str) -> None:
+        row = len(self._values)
+        number = cells.read_number(text, self._mark)
+        self._values.append(math.nan if number is None else number.value)
+        if number is not None:
+            self._units[number.unit] += 1
+            self._first_with_unit.setdefault(number.unit, (row, text))
+        elif cells.is_blank(text):
+            return
+        elif not self._vectors.add(row, text):
+            self._n_words += 1
+            self._n_other_mark += cells.is_number(text)
+            self._first_word = self._first_word or (row, text)
+
+    def finish(self) -> Column:
+        """The column holds numbers if at least half of its filled cells do."""
+        column = Column(self._position, self._name)
+        n_numbers = self._units.total() + self._n_other_mark
+        n_others = self._n_words - self._n_other_mark + len(self._vectors.rows)
+        if len(self._vectors.rows) > self._units.total() + self._n_words:
+            strays = [*self._first_with_unit.values(), *filter(None, [self._first_word])]
+            self._vectors.fill(column, len(self._values), min(strays, default=None))
+        elif n_numbers == n_others == 0:
+            column.unsuitable = "empty"
+        elif n_numbers < n_others or len(self._units) > _MOST_UNITS:
+            dated = self._first_word is not None and cells.is_date(self._first_word[1])
+            column.unsuitable = "dates" if dated else "text"
+        else:
+            self._fill(column)
+        return column
+
+    def _fill(self, column: Column) -> None:
+        column.values = np.frombuffer(self._values)
+        column.unit = max(self._units, key=self._units.__getitem__, default="")
+        column.fault = self._first_fault(column.unit)
+        if column.unit == cells.TRUTH_UNIT:
+            column.unsuitable = "text" if column.fault else cells.TRUTH_UNIT
+        elif self._zero_padded and not np.any(column.values > np.floor(column.values)):
+            column.unsuitable = ZERO_PADDED
+
+    def _first_fault(self, unit: str) -> Fault | None:
+        faults = [
+            Fault(row, f"{excerpt(text)!r}, while its other numbers have {unit or 'no unit'}")
+            for other, (row, text) in self._first_with_unit.items()
+            if other != unit
+        ]
+        faults += [Fault(row, "a list among single numbers") for row in self._vectors.rows[:1]]
+        if self._first_word is not None:
+            row, text = self._first_word
+            problem = "which is not a number"
+            if cells.is_number(text):
+                mark = cells.MARK_NAMES[self._mark]
+                problem = f"while the file's decimal mark is a {mark} (see --decimal)"
+            faults.append(Fault(row, f"{excerpt(text)!r}, {problem}"))
+        return min(faults, key=lambda fault: fault.row, default=None)
+
+
+class VectorParser:
+    """Collects the cells that are lists of numbers."""
+
+    def __init__(self) -> None:
+        self.rows = array("q")
+        self._lengths = array("q")
+        self._values = array("d")
+
+    def add(self, row: int, text: str) -> bool:
+        """Take the cell if it is such a list."""
+        if not cells.is_vector(text):
+            return False
+        try:
+            vector = array("d", map(float, text.strip()[1:-1].replace(",", " ").split()))
+        except ValueError:
+            return False
+        self.rows.append(row)
+        self._lengths.append(len(vector))
+        self._values.extend(vector)
+        return True
+
+    def fill(self, column: Column, n_rows: int, stray: tuple[int, str] | None) -> None:
+        """Give the lists to `column`. `stray` is the first cell that holds something else."""
+        lengths = np.zeros(n_rows, np.int64)
+        lengths[np.asarray(self.rows)] = self._lengths
+        fill_with_vectors(column, np.frombuffer(self._values), lengths)
+        if stray is not None:
+            column.fault = Fault(stray[0], f"{excerpt(stray[1])!r}, which is not a list of numbers")
+
+
+def fill_with_vectors(column: Column, flat: np.ndarray, lengths: np.ndarray) -> None:
+    """Give `column` the lists that lie end to end in `flat`. A length of 0 is an empty cell."""
+    filled = lengths > 0
+    if not filled.any():
+        column.unsuitable = "empty"
+        return
+    width = int(np.bincount(lengths[filled]).argmax())
+    whole = lengths == width
+    if whole.all():
+        column.values = flat.reshape(-1, width)
+        return
+    odd = np.flatnonzero(filled & ~whole)
+    if len(odd) >= np.count_nonzero(whole):
+        column.unsuitable = "lists of differing lengths"
+        return
+    if len(odd):
+        row = int(odd[0])
+        column.fault = Fault(row, f"a list of {lengths[row]} numbers, while others have {width}")
+        flat = flat[np.repeat(whole, lengths)]
+    column.values = np.full((len(lengths), width), np.nan, flat.dtype)
+    column.values[whole] = flat.reshape(-1, width)

@@ -1,0 +1,6 @@
+"""Pictures of the clusters, and of how each method found them."""
+
+from gpuclust.plot.links import parent_links, spanning_tree
+from gpuclust.plot.scatter import clusters
+
+__all__ = ["clusters", "parent_links", "spanning_tree"]

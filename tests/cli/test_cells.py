@@ -1,0 +1,84 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpuclust.cli.errors import UserError
+from gpuclust.cli.tables.cells import is_blank, read_number, settle_decimal_mark
+from gpuclust.cli.tables.parsing import ColumnParser
+
+
+@pytest.mark.parametrize(
+    ("text", "mark", "value", "unit"),
+    [
+        (" -1.5 ", ".", -1.5, ""),
+        ("-1,5", ",", -1.5, ""),
+        (".5", ".", 0.5, ""),
+        ("1,5E-3", ",", 0.0015, ""),
+        ("1,234", ".", 1234, ""),
+        ("1,234", ",", 1.234, ""),
+        ("1,234,567.8", ".", 1234567.8, ""),
+        ("1.234.567,8", ",", 1234567.8, ""),
+        ("1\u00a0234,5", ",", 1234.5, ""),
+        ("1'234.5", ".", 1234.5, ""),
+        ("12,34,567", ".", 1234567, ""),
+        ("−3.5", ".", -3.5, ""),
+        ("3.5-", ".", -3.5, ""),
+        ("($1,200.50)", ".", -1200.5, "$"),
+        ("-$4", ".", -4, "$"),
+        ("3,5 €", ",", 3.5, "€"),
+        ("45%", ".", 45, "%"),
+        ("12kg", ".", 12, "kg"),
+        ("80 km/h", ".", 80, "km/h"),
+        ("3 years", ".", 3, "years"),
+    ],
+)
+def test_numbers_as_people_write_them(text, mark, value, unit):
+    assert read_number(text, mark) == (value, unit)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1,5", "0,123", "1,23,4", "1.2.3", "12A", "3rd", "1_000", "2024-01-31", "1-2", "(3", "$"],
+)
+def test_other_text_is_no_number(text):
+    assert read_number(text, ".") is None
+
+
+@pytest.mark.parametrize("text", ["", " ", "NA", "n/a", "#N/A", "NaN", "NULL", "None", "-", "?"])
+def test_spellings_of_no_value(text):
+    assert is_blank(text)
+
+
+@pytest.mark.parametrize(
+    ("runs", "usual", "mark"),
+    [
+        ([[["1,5", "2"]]], ".", ","),
+        ([[["1.5", "2"]]], ",", "."),
+        ([[["1.234"], ["0,5"]]], ".", ","),
+        ([[["1,234"]], [["1,234,567"]]], ".", "."),
+        ([[["1", "2"]], [["2,5"]]], ".", ","),
+        ([[["1.234", "5.678"]]], ".", "."),
+        ([[["1,234", "5,678"]]], ",", ","),
+        ([[["1,5", "2,5"], ["v", "w", "1.5"]]], ".", ","),
+    ],
+)
+def test_the_mark_is_settled_by_the_whole_file(runs, usual, mark):
+    assert settle_decimal_mark(runs, usual) == mark
+
+
+@pytest.mark.parametrize(("text", "usual"), [("45,000", "."), ("45.000", ",")])
+def test_a_mark_that_nothing_settles_is_ambiguous(text, usual):
+    with pytest.raises(UserError, match=f"'{text}' are ambiguous.*--decimal"):
+        settle_decimal_mark([[[text, "950"]]], usual)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.sampled_from(".,")
+)
+def test_the_quick_and_the_full_reading_keep_every_bit(values, mark):
+    texts = [repr(value).replace(".", mark) for value in values]
+    parser = ColumnParser(0, "x", mark)
+    parser.add(texts)
+    parser.add([*texts, ""])  # An empty cell takes the run off the quick path.
+    assert parser.finish().values[:-1].tolist() == values + values
