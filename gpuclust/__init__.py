@@ -7,9 +7,11 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command line answers before Numba is imported.
 _HOMES = {
+    "AutoCluster": "estimators.auto",
     "MSTDC": "estimators.mst_dc",
     "PathLengthClustering": "estimators.path_length",
     "RNNLDH": "estimators.rnn_ldh",
+    "WeakAgreementWarning": "estimators.auto",
     "consensus": "ensemble.function",
     "knn": "functions",
     "minimum_spanning_tree": "functions",
@@ -22,6 +24,8 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from gpuclust.ensemble.function import consensus as consensus
+    from gpuclust.estimators.auto import AutoCluster as AutoCluster
+    from gpuclust.estimators.auto import WeakAgreementWarning as WeakAgreementWarning
     from gpuclust.estimators.mst_dc import MSTDC as MSTDC
     from gpuclust.estimators.path_length import PathLengthClustering as PathLengthClustering
     from gpuclust.estimators.rnn_ldh import RNNLDH as RNNLDH

@@ -58,6 +58,16 @@ class GraphPrimitives(Protocol):
     def neighbor_medians(self, indices: Array, k: int, values: Array) -> Array:
         """The lower median of int64 `values`, none negative, over a point and its neighbours."""
 
+    def count_alike(self, indices: Array, k: int, labels: Array) -> Array:
+        """int32: how many of each point's neighbours have its int32 label."""
+
+    def neighbor_modes(self, indices: Array, k: int, labels: Array) -> Array:
+        """The commonest int32 label of a point and its neighbours, where k is less than 32.
+
+        -1 is no label, and wins only if there is no other. Ties go to the point's own label, and
+        then to that of the nearest neighbour.
+        """
+
     def lightest_edges(
         self, indices: Array, k: int, costs: EdgeCosts, pieces: Array, count: int, bordering: Array
     ) -> tuple[Array, Array]:

@@ -15,11 +15,24 @@ def one_cluster(points: Points) -> Array:
     return points.backend.xp.full(len(points), 0, np.int32)
 
 
-def totals(xp: Arrays, labels: Array, values: Array) -> Array:
-    """int64: the sum of `values` for each possible label, noise aside."""
-    sums = xp.full(len(labels) + 1, 0, np.int64)
+def totals(xp: Arrays, labels: Array, values: Array, count: int | None = None) -> Array:
+    """int64: the sum of `values` for each of `count` labels, or all possible ones, noise aside."""
+    sums = xp.full((len(labels) if count is None else count) + 1, 0, np.int64)
     xp.add_at(sums, labels + 1, values)
     return sums[1:]
+
+
+def count_clusters(points: Points, labels: Array) -> int:
+    xp = points.backend.xp
+    return xp.sum(xp.bincount(labels + 1, len(points) + 1)[1:] > 0)
+
+
+def renumbered(points: Points, labels: Array) -> Array:
+    """Close the gaps between labels, which may be up to twice the number of points."""
+    xp = points.backend.xp
+    used = xp.bincount(labels + 1, 2 * len(points) + 1) > 0
+    used[:1] = True
+    return xp.take((xp.cumsum(used) - 2).astype(np.int32), labels + 1)
 
 
 def keep_clusters(xp: Arrays, labels: Array, kept: Array) -> Array:

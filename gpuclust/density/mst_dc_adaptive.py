@@ -11,8 +11,8 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.backends.graph_protocol import NO_EDGE, NO_PIECE, EdgeCosts
 from gpuclust.density.labels import NOISE, keep_clusters, totals
-from gpuclust.density.lone import core_sizes, lone_points
-from gpuclust.neighbors.arithmetic import power, renumber_roots
+from gpuclust.density.repeats import core_sizes, local_weights, lone_points, spread_factors
+from gpuclust.neighbors.arithmetic import renumber_roots
 from gpuclust.neighbors.points import Points
 
 # A core is listed by at least this share of k points.
@@ -74,9 +74,8 @@ def _edge_costs(points: Points, lone: Array, k: int, dimension: float) -> EdgeCo
     radii = graph.radii(k)
     factors = xp.full(len(points), 1.0, np.float64)
     if points.is_weighted:
-        nearby = points.backend.graph.neighbor_medians(graph.indices, k, points.weights)
-        weights = xp.where(lone, points.weights, nearby).astype(np.float64)
-        factors = power(xp, float(points.median_weight) / weights, 1 / dimension)
+        weights = xp.where(lone, points.weights, local_weights(points, k))
+        factors = spread_factors(points, weights, dimension)
         radii = (radii.astype(np.float64) * factors).astype(np.float32)
     stretches = (factors * EDGE_VOLUME ** (1 / dimension)).astype(np.float32)
     return EdgeCosts(graph.distances, radii, stretches, points.ranks)
@@ -108,7 +107,7 @@ def _merge_pieces(
         first, second = (xp.take(pieces, xp.take(points.by_rank, ranks)) for ranks in ends)
         merged, count = renumber_roots(xp, primitives.components(len(sizes), first, second))
         pieces = xp.take(xp.concatenate([xp.full(1, NOISE, np.int32), merged]), pieces + 1)
-        sizes = totals(xp, merged, sizes)[:count]
+        sizes = totals(xp, merged, sizes, count)
         merged_peaks = xp.full(count, np.inf, np.float64)
         xp.minimum_at(merged_peaks, merged, peaks)
         peaks = merged_peaks

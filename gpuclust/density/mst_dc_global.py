@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.density.labels import NOISE, keep_clusters, totals
-from gpuclust.density.lone import core_sizes, lone_points
+from gpuclust.density.repeats import core_sizes, lone_points
 from gpuclust.neighbors.arithmetic import mean_and_deviation
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.natural import natural_search

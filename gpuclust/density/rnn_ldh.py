@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import NO_COLUMN
 from gpuclust.density.labels import NOISE, keep_clusters, totals
-from gpuclust.density.lone import core_sizes, lone_points
+from gpuclust.density.repeats import core_sizes, local_weights, lone_points
 from gpuclust.neighbors.arithmetic import mean_and_deviation, row_entries
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.points import Points
@@ -35,10 +35,8 @@ class RnnLdh:
         self.primitives = points.backend.graph
         self.smoothed_weights = points.weights
         if points.is_weighted:
-            nearby = min(SMOOTHING_NEIGHBORS, points.most_neighbors)
-            indices = points.graph(nearby).indices
-            self.smoothed_weights = self.primitives.neighbor_medians(
-                indices, nearby, points.weights
+            self.smoothed_weights = local_weights(
+                points, min(SMOOTHING_NEIGHBORS, points.most_neighbors)
             )
         self.nearest = self.graph.indices[:, 0].copy()
         self.nearest_is_listing = self.graph.mutual[:, 0].copy()

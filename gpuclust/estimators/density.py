@@ -27,8 +27,8 @@ class DensityClusterer(Clusterer):
     min_cluster_size: int | None
 
     @abstractmethod
-    def _cluster(self, points: Points) -> tuple[Array, int]:
-        """Set the method's own attributes. Return the points' labels, and the k that was used."""
+    def _fit_points(self, points: Points, matrix: Any) -> None:
+        """Set the method's own attributes, then call `_store`, or `_remember` and `_adopt`."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -49,41 +49,51 @@ class DensityClusterer(Clusterer):
         return as_graph(X) if self.metric == "precomputed" else super()._as_input(X)
 
     def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
-        points = self._as_points(backend, matrix, weights)
-        labels, k = self._cluster(points)
-        if self.assign_noise:
-            labels = fill_noise(points, labels)
-        labels, self.n_clusters_ = number_by_size(points, labels)
-        self.labels_ = points.for_rows(labels, NOISE)
-
-        self._locator = points.locator()
-        self._rank_labels = points.for_ranks(labels)
-        self._rank_reaches = points.for_ranks(_reaches(points, k))
-        if weights is not None:
-            self._label_weightless_rows(points, matrix)
+        self._fit_points(self._as_points(backend, matrix, weights), matrix)
 
     def _as_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
         if self.metric == "precomputed":
             return GraphPoints.from_graph(backend, matrix, weights)
         return CoordinatePoints.from_rows(backend, matrix, self.metric, weights)
 
-    def _label_weightless_rows(self, points: Points, matrix: Any) -> None:
-        backend = points.backend
-        rows = backend.xp.to_host(backend.xp.flatnonzero(points.point_of_row == NO_POINT))
-        if len(rows) == 0:
-            return
-        if self.metric == "precomputed":
-            self.labels_[rows] = self._predict(backend, matrix[rows])
-        else:
-            weightless = backend.xp.take(backend.move(matrix), backend.xp.to_device(rows))
-            self.labels_[rows] = self._predict(backend, weightless)
+    def _store(self, points: Points, matrix: Any, labels: Array, k: int) -> None:
+        """Take the points' labels, found with k neighbours, as the result."""
+        if self.assign_noise:
+            labels = fill_noise(points, labels)
+        self._remember(points, matrix, k)
+        self._adopt(points.for_ranks(number_by_size(points, labels)[0]))
+
+    def _remember(self, points: Points, matrix: Any, k: int) -> None:
+        """Keep what leads from a row, old or new, to the rank of its point."""
+        backend, xp = points.backend, points.backend.xp
+        self._locator = points.locator()
+        self._rank_reaches = points.for_ranks(_reaches(points, k))
+        self._row_ranks = points.for_rows(points.ranks, NO_POINT)
+        weightless = xp.flatnonzero(points.point_of_row == NO_POINT)
+        if len(weightless):
+            rows = xp.to_host(weightless)
+            is_graph = self.metric == "precomputed"
+            queries = matrix[rows] if is_graph else xp.take(backend.move(matrix), weightless)
+            self._row_ranks[rows] = self._locate(backend, queries)
+
+    def _adopt(self, rank_labels: np.ndarray) -> None:
+        self._rank_labels = rank_labels
+        self.labels_ = self._for_rows(rank_labels, NOISE)
+        self.n_clusters_ = int(rank_labels.max()) + 1
+
+    def _for_rows(self, rank_values: np.ndarray, absent: int) -> np.ndarray:
+        return np.where(self._row_ranks == NO_POINT, absent, rank_values[self._row_ranks])
 
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
+        ranks = self._locate(backend, matrix)
+        return np.where(ranks == NO_POINT, NOISE, self._rank_labels[ranks])
+
+    def _locate(self, backend: Backend, matrix: Any) -> np.ndarray:
+        """The rank of each row's nearest point, or NO_POINT if that is out of reach."""
         ranks, distances = self._locator.locate(backend, matrix)
-        reached = ranks != NO_POINT
-        if not self.assign_noise:
-            reached &= distances <= self._rank_reaches[ranks]
-        return np.where(reached, self._rank_labels[ranks], NOISE)
+        if self.assign_noise:
+            return ranks
+        return np.where(distances <= self._rank_reaches[ranks], ranks, NO_POINT)
 
 
 def _reaches(points: Points, k: int) -> Array:

@@ -1,6 +1,7 @@
 """The MSTDC estimator."""
 
 import numbers
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,7 @@ class MSTDC(DensityClusterer):
                 "graph does not hold. Use cut='adaptive'."
             )
 
-    def _cluster(self, points: Points) -> tuple[Array, int]:
+    def _fit_points(self, points: Points, matrix: Any) -> None:
         self.threshold_: float | None = None
         if len(points) < FEWEST_POINTS:
             labels = self._keep_whole(points)
@@ -114,7 +115,7 @@ class MSTDC(DensityClusterer):
                 xp = points.backend.xp
                 is_large = drop_small(points, filled, self.min_cluster_size) != NOISE
                 filled = fill_noise(points, xp.where(is_large, labels, NOISE))
-        return filled, self.n_neighbors_
+        self._store(points, matrix, filled, self.n_neighbors_)
 
     def _keep_whole(self, points: Points) -> Array:
         self.n_neighbors_ = len(points) - 1

@@ -1,10 +1,11 @@
 """The RNNLDH estimator."""
 
+from typing import Any
+
 import numpy as np
 
-from gpuclust.backends import Array
+from gpuclust.density.judged import judged_rnn_ldh
 from gpuclust.density.labels import FEWEST_POINTS, drop_small, one_cluster
-from gpuclust.density.ladder import choose_k, ladder_for
 from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
@@ -82,7 +83,7 @@ class RNNLDH(DensityClusterer):
         if self.n_neighbors != "auto":
             as_count(self.n_neighbors, "n_neighbors", alternatives="'auto' or ")
 
-    def _cluster(self, points: Points) -> tuple[Array, int]:
+    def _fit_points(self, points: Points, matrix: Any) -> None:
         xp = points.backend.xp
         self.support_: float | None = None
         if self.n_neighbors != "auto":
@@ -94,10 +95,7 @@ class RNNLDH(DensityClusterer):
                 one_cluster(points), everyone, points.weights * k, xp.arange(len(points))
             )
         elif self.n_neighbors == "auto":
-            ladder = ladder_for(points)
-            method = RnnLdh(points, ladder[-1])
-            k, self.support_ = choose_k(method, ladder, self.min_cluster_size)
-            result = method.cluster(k)
+            result, k, self.support_ = judged_rnn_ldh(points, self.min_cluster_size)
         else:
             k = int(self.n_neighbors)
             result = RnnLdh(points, k).cluster(k)
@@ -106,7 +104,7 @@ class RNNLDH(DensityClusterer):
         self.core_mask_ = points.for_rows(result.cores, False)
         self.densities_ = points.for_rows(result.densities, 0) / points.median_weight
         self.parents_ = points.for_rows(xp.take(points.first_rows, result.parents), -1)
-        return drop_small(points, result.labels, self.min_cluster_size), k
+        self._store(points, matrix, drop_small(points, result.labels, self.min_cluster_size), k)
 
     def _check_k(self, points: Points, k: int) -> None:
         rows = len(points.point_of_row)

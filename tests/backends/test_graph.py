@@ -88,6 +88,17 @@ def test_sums_and_medians(backend, k, spread):
     assert_array_equal(call(backend, "neighbor_medians", TABLE, k, values), medians)
 
 
+@pytest.mark.parametrize(("k", "kinds"), [(1, 2), (4, 3), (10, 8), (31, 60)])
+def test_labels_among_neighbors(backend, k, kinds):
+    labels = draw(kinds, np.int32) - 1
+    rows = [labels[[point, *row[:k]]].tolist() for point, row in enumerate(TABLE)]
+    alike = [row.count(row[0]) - 1 for row in rows]
+    assert_array_equal(call(backend, "count_alike", TABLE, k, labels), alike)
+    # statistics.mode gives ties to the value that comes first.
+    modes = [statistics.mode([label for label in row if label >= 0] or [-1]) for row in rows]
+    assert_array_equal(call(backend, "neighbor_modes", TABLE, k, labels), modes)
+
+
 @pytest.mark.parametrize(("k", "count"), [(2, 3), (6, 60), (35, 5)])
 def test_lightest_edges(backend, k, count):
     xp = backend.xp

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
-from gpuclust import MSTDC, RNNLDH
+from gpuclust import MSTDC, RNNLDH, AutoCluster
 from tests.density import literal
 
 
@@ -59,7 +59,9 @@ def test_adaptive_cut_follows_its_definition(device, seed, decimals):
     assert_same_partition(model.labels_, labels)
 
 
-@pytest.mark.parametrize("model", [RNNLDH(), RNNLDH(7), MSTDC(), MSTDC("global")], ids=repr)
+@pytest.mark.parametrize(
+    "model", [AutoCluster(), RNNLDH(), RNNLDH(7), MSTDC(), MSTDC("global")], ids=repr
+)
 @pytest.mark.parametrize(("decimals", "columns"), [(1, 2), (0, 3), (0, 14)])
 def test_labels_are_identical_on_each_device_and_in_any_row_order(
     cuda_device, model, decimals, columns

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backends.cpu import lightest_edges, table_rows, union_find
+from gpuclust.backends.cpu import lightest_edges, neighbor_labels, table_rows, union_find
 from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts
 from gpuclust.backends.protocol import Backend
 
@@ -61,6 +61,12 @@ class CpuGraph:
 
     def neighbor_medians(self, indices: np.ndarray, k: int, values: np.ndarray) -> np.ndarray:
         return self._for_each_row(np.int64, k, table_rows.neighbor_medians, indices, k, values)
+
+    def count_alike(self, indices: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
+        return self._for_each_row(np.int32, k, neighbor_labels.count_alike, indices, k, labels)
+
+    def neighbor_modes(self, indices: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
+        return self._for_each_row(np.int32, k, neighbor_labels.neighbor_modes, indices, k, labels)
 
     def lightest_edges(
         self,

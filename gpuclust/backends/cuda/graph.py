@@ -18,6 +18,7 @@ ROWS = KernelFile(
     "neighbor_sums",
     "neighbor_medians",
 )
+LABELS = KernelFile("neighbor_labels.cu", "count_alike", "neighbor_modes")
 UNION_FIND = KernelFile("union_find.cu", "unite_edges", "unite_mutual", "find_roots")
 LIGHTEST = KernelFile("lightest_edges.cu", "lower_keys", "lower_pairs")
 
@@ -66,16 +67,24 @@ class CudaGraph:
         return self._roots(parents)
 
     def first_higher(self, indices: Array, k: int, major: Array, minor: Array) -> Array:
-        return self._for_each_row(np.int32, "first_higher", indices, np.int32(k), major, minor)
+        return self._for_each_row(
+            np.int32, ROWS, "first_higher", indices, np.int32(k), major, minor
+        )
 
     def first_outside(self, indices: Array, groups: Array) -> Array:
-        return self._for_each_row(np.int32, "first_outside", indices, groups)
+        return self._for_each_row(np.int32, ROWS, "first_outside", indices, groups)
 
     def neighbor_sums(self, indices: Array, k: int, values: Array) -> Array:
-        return self._for_each_row(np.int64, "neighbor_sums", indices, np.int32(k), values)
+        return self._for_each_row(np.int64, ROWS, "neighbor_sums", indices, np.int32(k), values)
 
     def neighbor_medians(self, indices: Array, k: int, values: Array) -> Array:
-        return self._for_each_row(np.int64, "neighbor_medians", indices, np.int32(k), values)
+        return self._for_each_row(np.int64, ROWS, "neighbor_medians", indices, np.int32(k), values)
+
+    def count_alike(self, indices: Array, k: int, labels: Array) -> Array:
+        return self._for_each_row(np.int32, LABELS, "count_alike", indices, np.int32(k), labels)
+
+    def neighbor_modes(self, indices: Array, k: int, labels: Array) -> Array:
+        return self._for_each_row(np.int32, LABELS, "neighbor_modes", indices, np.int32(k), labels)
 
     def lightest_edges(
         self, indices: Array, k: int, costs: EdgeCosts, pieces: Array, count: int, bordering: Array
@@ -95,7 +104,9 @@ class CudaGraph:
         self._device.launch_threads(UNION_FIND, "find_roots", len(parents), *arguments)
         return roots
 
-    def _for_each_row(self, dtype: type, name: str, indices: Array, *arguments: Any) -> Array:
+    def _for_each_row(
+        self, dtype: type, file: KernelFile, name: str, indices: Array, *arguments: Any
+    ) -> Array:
         result = self._xp.empty(len(indices), dtype)
-        self._device.launch_warps(ROWS, name, len(indices), *_table(indices), *arguments, result)
+        self._device.launch_warps(file, name, len(indices), *_table(indices), *arguments, result)
         return result

@@ -1,8 +1,9 @@
-"""Lone points: a row repeated so often, and so far from others, that it is a cluster itself."""
+"""How repeated and weighted rows count as density."""
 
 import numpy as np
 
 from gpuclust.backends import Array
+from gpuclust.neighbors.arithmetic import power
 from gpuclust.neighbors.points import Points
 
 
@@ -22,3 +23,15 @@ def lone_points(points: Points, k: int) -> Array:
 def core_sizes(points: Points, cores: Array, lone: Array, k: int) -> Array:
     """int64: what each point adds to the size of its piece. A lone point counts as k."""
     return points.backend.xp.where(lone, k, cores.astype(np.int64))
+
+
+def local_weights(points: Points, k: int) -> Array:
+    """int64: the median weight of a point and its k neighbours, so that no one point is a peak."""
+    return points.backend.graph.neighbor_medians(points.graph(k).indices, k, points.weights)
+
+
+def spread_factors(points: Points, weights: Array, dimension: float) -> Array:
+    """float64: how distances would shrink if each point's repeats were spread out around it."""
+    return power(
+        points.backend.xp, float(points.median_weight) / weights.astype(np.float64), 1 / dimension
+    )

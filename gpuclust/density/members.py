@@ -1,0 +1,108 @@
+"""The members of a vote: three methods, each run at many scales on one neighbour graph."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpuclust import progress
+from gpuclust.backends import Array
+from gpuclust.backends.graph_protocol import NO_COLUMN
+from gpuclust.density.communities import Communities
+from gpuclust.density.labels import NOISE, fill_noise
+from gpuclust.density.ladder import ladder_for, resolutions_for
+from gpuclust.density.mst_dc_adaptive import adaptive_forest, default_k, estimate_dimension
+from gpuclust.density.rnn_ldh import RnnLdh
+from gpuclust.neighbors.arithmetic import row_entries
+from gpuclust.neighbors.points import Points
+
+RNN_LDH = "rnn-ldh"
+MST_DC = "mst-dc"
+COMMUNITIES = "communities"
+
+# Below this, MST-DC's cores fall apart in any data.
+SMALLEST_FOREST_K = 8
+
+# Above this intrinsic dimension, a neighbourhood spans so much of a cluster that density hardly
+# dips between two. It leaves room for the error of an estimate of 3.
+MANY_DIMENSIONS = 3.2
+
+# Halfway from a line to a surface.
+CURVE_DIMENSION = 1.5
+
+# In few dimensions, modularity cuts any shape of more points than this into tiles.
+MOST_POINTS_FOR_FLAT_COMMUNITIES = 50_000
+
+
+def has_curves(points: Points, k: int) -> bool:
+    """Whether the points lie mostly along lines, at the scale of k neighbours."""
+    return estimate_dimension(points, k) < CURVE_DIMENSION
+
+
+@dataclass(frozen=True)
+class Run:
+    """One method at one scale."""
+
+    method: str
+    k: int
+    resolution: float | None
+    labels: Array
+
+    def __str__(self) -> str:
+        if self.method == COMMUNITIES:
+            return f"graph communities at resolution {self.resolution:g}"
+        return f"{self.method.upper()} at k={self.k}"
+
+
+class Pool:
+    """Runs every member."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self.ladder, self.ladder_step = ladder_for(points)
+        self.usual_k = default_k(points)
+        points.graph(max(self.ladder[-1], self.usual_k))
+        self.dimension = estimate_dimension(points, self.usual_k)
+        self.is_flat = self.dimension <= MANY_DIMENSIONS
+        self.has_curves = has_curves(points, self.usual_k) or has_curves(points, self.ladder[-1])
+        self.rnn_ldh = RnnLdh(points, self.ladder[-1])
+        self.runs = self._run_members()
+
+    def partition(self, run: Run) -> Array:
+        """The run's labels, with a cluster for every point."""
+        if run.method == COMMUNITIES:
+            return self._communities.settle(run.labels)
+        return fill_noise(self.points, run.labels)
+
+    def widened(self, run: Run) -> Array:
+        """A quick stand-in for `partition`: noise takes the first label in its row, if any."""
+        backend, xp = self.points.backend, self.points.backend.xp
+        indices = self.points.graph(1).indices
+        is_noise = run.labels == NOISE
+        columns = backend.graph.first_outside(indices, is_noise.astype(np.int32))
+        borrowers = xp.flatnonzero(is_noise & (columns != NO_COLUMN))
+        lenders = row_entries(xp, indices, borrowers, xp.take(columns, borrowers))
+        labels = run.labels.copy()
+        xp.put(labels, borrowers, xp.take(labels, lenders))
+        return labels
+
+    @cached_property
+    def _communities(self) -> Communities:
+        return Communities(self.points)
+
+    def _run_members(self) -> list[Run]:
+        resolutions = resolutions_for(self.points)
+        if self.is_flat and len(self.points) > MOST_POINTS_FOR_FLAT_COMMUNITIES:
+            resolutions = []
+        runs = []
+        with progress.stage("Trying scales", len(self.ladder) + len(resolutions)) as advance:
+            for k in self.ladder:
+                runs.append(Run(RNN_LDH, k, None, self.rnn_ldh.cluster(k).labels))
+                if k >= SMALLEST_FOREST_K:
+                    runs.append(Run(MST_DC, k, None, adaptive_forest(self.points, k).labels))
+                advance(1)
+            for resolution in resolutions:
+                labels = self._communities.cluster(resolution)
+                runs.append(Run(COMMUNITIES, self._communities.k, resolution, labels))
+                advance(1)
+        return runs
