@@ -12,7 +12,9 @@ import numpy as np
 
 from gpuclust.backends.cpu import lanes
 from gpuclust.backends.cpu.candidates import (
+    COUNT_LANES,
     LARGEST_KEY,
+    full_size,
     new_pools,
     next_thinning,
     thin,
@@ -27,6 +29,10 @@ FAN_OUT = 8
 
 # 2^31 points make nine levels, and each leaves fewer than FAN_OUT nodes waiting.
 STACK_SIZE = 10 * FAN_OUT
+
+# A query first tries the last one's squared radius times this, which spares it most thinning.
+# From 2 to 8 columns and for k from 8 to 64, anything between 1.5 and 2.2 does about as well.
+GUESS_FACTOR = 1.7
 
 # Some tens of milliseconds of work.
 CHUNK_DISTANCES = 1 << 24
@@ -177,13 +183,12 @@ def _measure_children(boxes: np.ndarray, node: int, query: np.ndarray) -> lanes.
 
 @helper
 def _gather(
-    tree: tuple, scratch: tuple, query: np.ndarray, k: int, avoid: int, limit: float
+    tree: tuple, scratch: tuple, query: np.ndarray, k: int, avoid: int, limit: float, thin_at: int
 ) -> int:
     """Fill the pool with the k nearest points and a few more, walking nearer boxes first."""
     leaves, boxes, first_child, node_groups, groups, ranks = tree
     keys, positions, waiting, waiting_keys, measured = scratch
     size = 0
-    thin_at = k
     waiting[0] = 0
     waiting_keys[0] = 0.0
     top = 1
@@ -240,9 +245,16 @@ def _search(
     ranks = tree[-1]
     keys, positions = scratch[:2]
     k = found.shape[1]
+    guess = np.inf
     for row in range(len(queries)):
         limit = min(limits[row], LARGEST_KEY)
-        size = _gather(tree, scratch, queries[row], k, avoid[row], limit)
-        if size > k + k // 4 + 4:
+        # Finding k points within a guessed radius proves that the nearest k lie within it.
+        size = 0
+        if guess < limit:
+            size = _gather(tree, scratch, queries[row], k, avoid[row], guess, full_size(k))
+        if size < k:
+            size = _gather(tree, scratch, queries[row], k, avoid[row], limit, k)
+        if size > k + k // 2 + COUNT_LANES:
             size, _ = thin(keys, positions, size, k, ranks)
         write_nearest(keys, positions, size, ranks, squared[row], found[row])
+        guess = squared[row, k - 1] * GUESS_FACTOR
