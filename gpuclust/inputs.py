@@ -34,7 +34,8 @@ def as_matrix(X: Any, name: str = "X") -> Any:
         matrix = check_array(
             X, ensure_all_finite=False, ensure_2d=False, allow_nd=True, ensure_min_samples=0
         )
-        if matrix.dtype == object:  # A list that holds None or decimals.
+        # Objects come from a list that holds None or decimals. A GPU has no long doubles.
+        if matrix.dtype in (object, np.longdouble) and matrix.dtype != np.float64:
             matrix = matrix.astype(np.float64)
     if matrix.ndim > 0 and matrix.shape[0] == 0:
         raise ValueError(f"{name} has no rows: 0 sample(s), while a minimum of 1 is required.")

@@ -1,0 +1,125 @@
+"""Timing one contender on one job, and checking its answer."""
+
+import resource
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import psutil
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+from benchmarks.contenders import PEERS, US, run_gpuclust
+from benchmarks.workloads import Job
+from gpuclust import progress
+from gpuclust.backends import select_backend
+from gpuclust.backends.cuda import discovery
+
+# Enough rows to compile every loop that the real run will need.
+WARM_UP_ROWS = 5000
+
+CHECKED_ROWS = 64
+
+# A run longer than this varies little, and is not repeated.
+LONG_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: list[float]
+    host_bytes: int
+    """The peak of the whole process, with the interpreter and the input."""
+    gpu_bytes: int
+    """What the process's memory pools hold after the runs; 0 with no real GPU."""
+    stages: dict[str, float]
+    """Seconds in the last run."""
+    score: float
+    """For knn the share of exact rows, for a tree its length, and otherwise the ARI."""
+
+    @property
+    def median(self) -> float:
+        return float(np.median(self.seconds))
+
+
+def measure(job: Job, contender: str, device: str, repeats: int) -> Measurement:
+    """Time a job with warm caches, and with the input already on `device`."""
+    backend = select_backend(device)
+    wait = discovery.open_device().wait if device == "cuda" else lambda: None
+    run = partial(run_gpuclust, device=device) if contender == US else PEERS[contender].run
+    X, truth = job.data(job.rows, job.columns)
+    placed = backend.move(X)
+    run(job.task, backend.move(X[:WARM_UP_ROWS]), job.k)
+
+    seconds: list[float] = []
+    while len(seconds) < repeats and max(seconds, default=0) < LONG_SECONDS:
+        answer = None  # So that the last answer does not add to the peak.
+        stages: Counter[str] = Counter()
+        with progress.listening(_stopwatch(stages, wait)):
+            wait()
+            start = time.perf_counter()
+            answer = run(job.task, placed, job.k)
+            wait()
+            seconds.append(time.perf_counter() - start)
+    peaks = _host_peak(job), _gpu_memory_in_use()
+    score = _score(job, X, truth, select_backend("cpu").move(answer))
+    return Measurement(seconds, *peaks, dict(stages), score)
+
+
+def _stopwatch(totals: Any, wait: Callable[[], None]) -> progress.Listener:
+    """Adds up the time in each stage, less that of the stages inside it."""
+    open_stages: list[str] = []
+
+    @contextmanager
+    def time_stage(name: str, total: int | None) -> Iterator[progress.Advance]:
+        start = time.perf_counter()
+        open_stages.append(name)
+        yield lambda steps: None
+        wait()
+        elapsed = time.perf_counter() - start
+        totals[open_stages.pop()] += elapsed
+        if open_stages:
+            totals[open_stages[-1]] -= elapsed
+
+    return time_stage
+
+
+def _host_peak(job: Job) -> int:
+    who = resource.RUSAGE_CHILDREN if job.task == "command" else resource.RUSAGE_SELF
+    return resource.getrusage(who).ru_maxrss * (1 if psutil.MACOS else 1024)
+
+
+def _gpu_memory_in_use() -> int:
+    if "gpuclust.backends.cuda.cupy_device" not in sys.modules:
+        return 0
+    free, total = sys.modules["cupy"].cuda.runtime.memGetInfo()
+    return int(total - free)
+
+
+def _score(job: Job, X: np.ndarray, truth: np.ndarray, answer: np.ndarray) -> float:
+    if job.task == "knn":
+        rows = np.linspace(0, len(X) - 1, CHECKED_ROWS).astype(int)
+        wide = X.astype(np.float64)
+        return float(np.mean([_is_exact(wide, row, answer[row], job.k) for row in rows]))
+    if job.task == "tree":
+        links = coo_array((np.ones(len(answer)), tuple(answer.T)), (len(X), len(X)))
+        spans = len(answer) == len(X) - 1 and connected_components(links)[0] == 1
+        lengths = np.linalg.norm(X[answer[:, 0]].astype(np.float64) - X[answer[:, 1]], axis=1)
+        return float(lengths.sum()) if spans else np.nan
+    from gpuclust.metrics import noise_aware_ari
+
+    return noise_aware_ari(truth, answer)
+
+
+def _is_exact(X: np.ndarray, row: int, listed: np.ndarray, k: int) -> bool:
+    """Whether the listed rows are as near as the true k nearest, however ties were settled."""
+    distances = cdist(X[row, None], X)[0]
+    distances[row] = np.inf
+    true = np.sort(np.partition(distances, k - 1)[:k])
+    return np.array_equal(np.sort(distances[np.unique(listed)])[:k], true)

@@ -1,0 +1,112 @@
+"""The seeded data and the jobs of the speed benchmark."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+Labelled = tuple[np.ndarray, np.ndarray]
+
+CLUSTERS = 20
+CENTRE_RANGE = 40
+
+
+def blobs(rows: int, columns: int) -> Labelled:
+    """float32 rows from 20 unit Gaussians whose centres are uniform in [-40, 40]."""
+    random = np.random.default_rng(0)
+    centres = random.uniform(-CENTRE_RANGE, CENTRE_RANGE, (CLUSTERS, columns)).astype(np.float32)
+    labels = random.integers(0, CLUSTERS, rows, dtype=np.int8)
+    return centres[labels] + random.standard_normal((rows, columns), np.float32), labels
+
+
+def one_gaussian(rows: int, columns: int) -> Labelled:
+    X = np.random.default_rng(0).standard_normal((rows, columns), np.float32)
+    return X, np.zeros(rows, np.int8)
+
+
+def uniform(rows: int, columns: int) -> Labelled:
+    return np.random.default_rng(0).random((rows, columns), np.float32), np.zeros(rows, np.int8)
+
+
+def sorted_blobs(rows: int, columns: int) -> Labelled:
+    X, labels = blobs(rows, columns)
+    order = np.argsort(X[:, 0])
+    return X[order], labels[order]
+
+
+def duplicated_blobs(rows: int, columns: int) -> Labelled:
+    """Half of the rows are one row, and the rest come ten times each."""
+    X, labels = blobs(max(1, rows // 20), columns)
+    random = np.random.default_rng(1)
+    picks = np.where(random.random(rows) < 0.5, 0, random.integers(0, len(X), rows))
+    return X[picks], labels[picks]
+
+
+def uneven_blobs(rows: int, columns: int) -> Labelled:
+    """Each cluster is half as likely and twice as wide as the last, and one row is far away."""
+    random = np.random.default_rng(0)
+    labels = np.minimum(random.geometric(0.5, rows) - 1, CLUSTERS - 1)
+    widths = 2.0 ** (labels - 10)
+    X = (random.standard_normal((rows, columns)) + 30) * widths[:, None]
+    X[0] = 1e12
+    return X.astype(np.float32), labels
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str
+    """knn, tree, MSTDC, AutoCluster or command."""
+    data: Callable[[int, int], Labelled]
+    rows: int
+    columns: int
+    peers: dict[str, float | None] = field(default_factory=dict, compare=False)
+    """Each peer, with the most that our time should be as a share of its time."""
+    k: int = 16
+    target_seconds: float | None = None
+
+    def __str__(self) -> str:
+        task = f"knn, k={self.k}" if self.task == "knn" else self.task
+        return f"{task}: {self.data.__name__.replace('_', ' ')}, {self.rows:,} × {self.columns}"
+
+
+_CLUSTERING_SHAPES = ((1_000_000, 3), (200_000, 8), (50_000, 64))
+_AWKWARD = (blobs, sorted_blobs, duplicated_blobs, uneven_blobs)
+_GPU_KNN: dict[str, float | None] = {"cuML NearestNeighbors": None, "CuPy KDTree": None}
+
+SUITES: dict[str, list[Job]] = {
+    "peers": [
+        Job("knn", blobs, 1_000_000, 3, {"quitefastmst": 0.9, "SciPy cKDTree": 0.5}),
+        Job("knn", blobs, 200_000, 8, {"quitefastmst": 0.5}),
+        Job("knn", blobs, 50_000, 64, {"FAISS": 0.5}),
+        Job("knn", blobs, 20_000, 384, {"FAISS": 0.5}),
+        Job("knn", one_gaussian, 30_000, 128, {"FAISS": 1.2}),
+        Job("tree", blobs, 1_000_000, 3, {"quitefastmst": 1.5}),
+        *(
+            Job(task, blobs, *shape, {"fast_plscan": share, "fast_hdbscan": None})
+            for task, share in (("MSTDC", 0.4), ("AutoCluster", 1.0))
+            for shape in _CLUSTERING_SHAPES
+        ),
+        Job("command", blobs, 1_000_000, 3),
+    ],
+    "scaling": [
+        Job(task, blobs, rows, 3)
+        for task in ("knn", "MSTDC", "AutoCluster")
+        for rows in (20_000, 60_000, 200_000, 600_000, 2_000_000)
+    ],
+    "awkward": [
+        Job(task, data, *shape)
+        for task in ("knn", "tree", "AutoCluster")
+        for shape in ((500_000, 3), (50_000, 64))
+        for data in _AWKWARD
+    ],
+    "gpu": [
+        Job("knn", uniform, 1_000_000, 3, _GPU_KNN, k=30),
+        Job("knn", uniform, 10_000_000, 3, {"CuPy KDTree": None}, k=30, target_seconds=0.25),
+        Job("knn", blobs, 1_000_000, 128, {"PyTorch": 0.5, "cuML NearestNeighbors": None}),
+        Job("knn", one_gaussian, 1_000_000, 128, {"PyTorch": 0.5, "cuML NearestNeighbors": None}),
+        Job("tree", blobs, 10_000_000, 3),
+        Job("AutoCluster", blobs, 1_000_000, 3, {"cuML HDBSCAN": None}),
+        Job("MSTDC", blobs, 10_000_000, 3, target_seconds=2),
+        Job("AutoCluster", blobs, 10_000_000, 3, target_seconds=8),
+    ],
+}

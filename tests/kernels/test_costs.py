@@ -1,0 +1,49 @@
+"""The GPU path's work, counted in the emulator, grows as it should."""
+
+import pytest
+from numpy.testing import assert_array_equal
+
+import gpuclust
+from benchmarks.workloads import blobs, uniform
+from gpuclust.backends.cuda import graph, tiles, tree
+from tests.kernels.costs import host_cost, search_cost
+
+pytestmark = pytest.mark.usefixtures("make_emulator")
+
+
+def test_tree_search_is_coalesced_and_flat_in_n():
+    small, large = (search_cost(uniform(rows, 3)[0], 30) for rows in (4_000, 40_000))
+    assert 30 < large.distances < 1.35 * small.distances
+    assert large.coalescing == 1
+
+
+def test_tile_search_is_coalesced_and_skips_other_clusters():
+    X, _ = blobs(4096, 16)
+    X[:2048, 0] += 1e4
+    cost = search_cost(X, 4, queries=64)
+    assert 0 < cost.distances <= 2048
+    assert cost.coalescing == 1
+
+
+@pytest.mark.parametrize("task", ["knn", "minimum_spanning_tree", "MSTDC"])
+def test_launches_and_transfers_grow_slowly(task):
+    small, large = (host_cost(task, uniform(rows, 3)[0]) for rows in (500, 5_000))
+    # Ten times the rows add a few levels to the tree and a few rounds of Borůvka.
+    assert large.launches - small.launches < 40
+    assert large.transfers - small.transfers < 40
+    assert large.bytes_up < 100
+    if task != "MSTDC":  # An estimator's results come back to the host.
+        assert large.bytes_down < 1000
+
+
+@pytest.mark.parametrize("columns", [3, 20])
+def test_work_is_tiled_to_the_free_memory_and_the_launch_limits(emulator, monkeypatch, columns):
+    X, _ = blobs(700, columns)
+    emulator.set_free_bytes(500_000)
+    monkeypatch.setattr(tree, "LAUNCH_DISTANCES", 30_000)
+    monkeypatch.setattr(tiles, "LAUNCH_PRODUCTS", 1_000_000)
+    monkeypatch.setattr(graph, "LAUNCH_ENTRIES", 1)
+    labels = gpuclust.RNNLDH(12, device="cuda").fit_predict(X)
+    assert_array_equal(labels, gpuclust.RNNLDH(12, device="cpu").fit_predict(X))
+    assert sum(count for name, count in emulator.launches.items() if name.startswith("search_")) > 6
+    assert emulator.launches["mutual_ranks"] == 3
