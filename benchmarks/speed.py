@@ -20,7 +20,7 @@ from benchmarks.contenders import PEERS, US
 from benchmarks.measure import Measurement, measure
 from benchmarks.workloads import SUITES, Job
 
-FEWEST_ROWS = 400
+FEWEST_ROWS = 600
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -7,7 +7,7 @@ from benchmarks import contenders, measure, speed
 
 
 def run(capsys, *arguments):
-    status = speed.main([*arguments, "--scale", "4e-5", "--repeats", "1", "--in-process"])
+    status = speed.main([*arguments, "--scale", "1e-4", "--repeats", "1", "--in-process"])
     return status, capsys.readouterr().out
 
 
