@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuclust.cli import identifiers
 from gpuclust.cli.errors import UserError
+from gpuclust.cli.sampling import sampled
 from gpuclust.cli.tables import Column, Table
 from gpuclust.cli.wording import excerpt, listed
 
@@ -133,12 +134,8 @@ def _reason_against(table: Table, column: Column) -> str | None:
 
 def _mostly_empty(table: Table, columns: list[Column]) -> dict[int, str]:
     """Such a column would leave most rows without a cluster."""
-    reasons = {}
-    for column in columns:
-        sample = column.numbers[:: max(1, len(column.numbers) // 10_000)]
-        if column.fault is None and np.isnan(sample).mean() > 0.5:
-            reasons[column.position] = "mostly empty"
-    return reasons
+    sparse = [column for column in columns if np.isnan(sampled(column.numbers)).mean() > 0.5]
+    return {column.position: "mostly empty" for column in sparse if column.fault is None}
 
 
 def _beside_embedding(table: Table, columns: list[Column]) -> dict[int, str]:
@@ -152,7 +149,7 @@ def _unnamed_labels(table: Table, columns: list[Column]) -> dict[int, str]:
     names = [column.name.lower() for column in columns]
     if last.width > 1 or (table.has_header and (names[-1] != "y" or names == ["x", "y"])):
         return {}
-    if all(identifiers.is_whole(column.numbers[:1000]) for column in others):
+    if all(identifiers.is_whole(sampled(column.numbers)) for column in others):
         return {}
     are_labels = identifiers.look_like_labels(last.numbers, in_runs=not table.has_header)
     return {last.position: "labels"} if are_labels else {}

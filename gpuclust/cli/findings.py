@@ -5,6 +5,8 @@ from typing import Any
 
 def what_was_chosen(estimator: Any) -> dict[str, Any]:
     """The settings that the method worked out, or was given, as plain Python values."""
+    if hasattr(estimator, "chosen_"):
+        return {"result": estimator.chosen_, "agreement": float(estimator.agreement_)}
     if hasattr(estimator, "bins_"):
         return {
             "bins": estimator.bins_.tolist(),
@@ -15,9 +17,25 @@ def what_was_chosen(estimator: Any) -> dict[str, Any]:
     if hasattr(estimator, "cut"):
         chosen["cut"] = estimator.cut
         if estimator.threshold_ is not None:
-            chosen["threshold"] = estimator.threshold_
+            chosen["threshold"] = float(estimator.threshold_)
     return chosen
 
 
+def alternatives(estimator: Any) -> list[dict[str, Any]]:
+    """AutoCluster's other results. The other methods have none."""
+    return [
+        {"n_clusters": int(other.n_clusters), "agreement": float(other.agreement)}
+        for other in getattr(estimator, "alternatives_", [])[1:]
+    ]
+
+
 def result_notes(estimator: Any) -> list[str]:
-    return []
+    notes = []
+    if getattr(estimator, "weak_agreement_", False):
+        notes.append(
+            "The methods agree only weakly, so this is one reading of the data among several."
+        )
+    wanted = getattr(estimator, "n_clusters", None)
+    if isinstance(wanted, int) and estimator.n_clusters_ < wanted:
+        notes.append(f"No result has {wanted:,} clusters; this is the nearest with fewer.")
+    return notes

@@ -118,5 +118,6 @@ def _summarise(
         chosen=findings.what_was_chosen(estimator),
         device=estimator.device_,
         clusters=clusters,
+        alternatives=findings.alternatives(estimator),
         notes=notes,
     )

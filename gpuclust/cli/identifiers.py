@@ -5,6 +5,8 @@ import re
 
 import numpy as np
 
+from gpuclust.cli.sampling import sampled
+
 # The words below are matched against whole words of a column's name, so "acid" is no id.
 _CODES = {"id", "ids", "uuid", "guid", "code", "zip", "zipcode", "postcode", "phone", "telephone"}
 _CODES |= {"sku", "isbn", "ean", "upc", "ssn", "plz", "fips", "rownames", "rowname"}
@@ -22,7 +24,6 @@ _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 LATITUDES = {"lat", "latitude"}
 LONGITUDES = {"lon", "lng", "long", "longitude"}
 
-_SAMPLE_ROWS = 1000
 # Fewer rows than these may count up by chance: in ones, and in any other step.
 _FEWEST_COUNTED = 5
 _FEWEST_STEPPED = 10
@@ -45,7 +46,7 @@ def words_of(name: str) -> list[str]:
 def why_no_measurement(name: str | None, values: np.ndarray) -> str | None:
     """Say what else the column is, if anything. `name` is None where the file has no header."""
     words = words_of(name or "")
-    sample = _filled(values[:: max(1, len(values) // _SAMPLE_ROWS)])
+    sample = _filled(sampled(values))
     if len(sample) == 0:
         return None
     if _are_dates(words, sample):
@@ -64,13 +65,13 @@ def why_no_measurement(name: str | None, values: np.ndarray) -> str | None:
 
 def look_like_labels(values: np.ndarray, in_runs: bool) -> bool:
     """Whether these are a few classes numbered from -1, 0 or 1, if `in_runs` sorted by class."""
-    if not is_whole(values[:_SAMPLE_ROWS]):
+    if not is_whole(sampled(values)):
         return False
     classes = np.unique(values).astype(np.float64)
     is_numbered = classes[0] in (-1, 0, 1) and np.all(np.diff(classes) == 1)
     if not is_numbered or not 2 <= len(classes) <= min(_MOST_LABELS, len(values) // 3):
         return False
-    return not in_runs or np.count_nonzero(values[1:] != values[:-1]) < 2 * len(classes)
+    return not in_runs or int(np.count_nonzero(values[1:] != values[:-1])) < 2 * len(classes)
 
 
 def is_whole(values: np.ndarray) -> bool:

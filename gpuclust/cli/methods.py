@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -45,7 +46,8 @@ def build_estimator(method: Method, parameters: Mapping[str, Any]) -> Any:
 def clustering(estimator: Any) -> Iterator[None]:
     """Say so if loops are being compiled, and reword the estimator's errors."""
     try:
-        with compiling_notice():
+        with compiling_notice(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", gpuclust.WeakAgreementWarning)  # The summary says so.
             yield
     except (ValueError, GpuUnavailableError) as error:
         names = "|".join(name for name in estimator.get_params() if "_" in name)

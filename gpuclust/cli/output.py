@@ -2,13 +2,13 @@
 
 import csv
 import gzip
+import io
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
@@ -87,28 +87,32 @@ def write_labelled(
             _write_text(draft, table, labels)
 
 
-class _LineFeeds:
-    """Ends rows with LF. Told to do so itself, csv.writer leaves a CR inside a cell unquoted."""
-
-    def __init__(self, file: IO[str]) -> None:
-        self._file = file
-
-    def write(self, row: str) -> int:
-        return self._file.write(row.removesuffix("\r\n") + "\n")
-
-
 def _write_text(path: Path, table: Table, labels: np.ma.MaskedArray) -> None:
     name = path.name.lower()
     separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else table.separator
-    rows = zip(table.read_records(), labels.tolist(), strict=True)  # Masked labels become None.
     with (
         gzip.open(path, "wt", _GZIP_LEVEL, encoding=table.encoding, newline="")
         if name.endswith(".gz")
         else path.open("w", encoding=table.encoding, newline="")
     ) as file:
-        writer = csv.writer(_LineFeeds(file), delimiter=separator)
-        writer.writerow([*table.header, cluster_column(table.names)])
-        writer.writerows([*cells, label] for cells, label in rows)
+        header = [[name] for name in [*table.header, cluster_column(table.names)]]
+        file.write(_as_lines(header, separator))
+        start = 0
+        for columns in table.read_runs(range(len(table.names))):
+            stop = start + len(columns[0])
+            file.write(_as_lines([*columns, labels[start:stop].tolist()], separator))
+            start = stop
+
+
+def _as_lines(columns: Sequence[Sequence], separator: str) -> str:
+    """Spell a run of rows. None, which a masked label becomes, is an empty cell."""
+    # A writer that ends lines with LF may not quote a cell for holding a CR.
+    has_return = any("\r" in "".join(texts) for texts in columns[:-1])
+    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
+    writer.writerows(zip(*columns, strict=True))
+    return text.getvalue()
 
 
 def _write_parquet(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Medians of this many rows are within a few per cent of a spread of the true ones.
-_SAMPLE_ROWS = 2000
+from gpuclust.cli.sampling import sampled
+
 _MOST_TRAITS = 3
 # In standard deviations of all rows. Half of one is the usual mark of a visible difference.
 _LEAST_DIFFERENCE = 0.5
@@ -54,20 +54,13 @@ def profile_clusters(
 
 def swamping_columns(matrix: np.ndarray, names: Sequence[str]) -> tuple[list[str], float]:
     """The few columns that spread far wider than the rest, and by what factor; else none."""
-    spreads = _spreads(matrix[sampled(np.arange(len(matrix)))].astype(np.float64))
+    spreads = _spreads(sampled(matrix).astype(np.float64))
     widest = np.argsort(-spreads)[: np.count_nonzero(spreads)]
     for count in range(1, min(_MOST_SWAMPING + 1, len(widest))):
         ratio = spreads[widest[count - 1]] / spreads[widest[count]]
         if ratio >= _SWAMPING_RATIO:
             return [names[column] for column in widest[:count]], float(ratio)
     return [], 1.0
-
-
-def sampled(rows: np.ndarray) -> np.ndarray:
-    """A fixed random sample. An even stride could fall in step with the order of the rows."""
-    if len(rows) <= _SAMPLE_ROWS:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), _SAMPLE_ROWS, replace=False))]
 
 
 def _spreads(values: np.ndarray) -> np.ndarray:

@@ -113,8 +113,11 @@ def _facts(summary: Summary) -> list[tuple[str, str]]:
     if by_reason:
         groups = (f"{listed(names)} ({reason})" for reason, names in by_reason.items())
         facts.append(("Left out", "; ".join(groups)))
-    chosen = "; ".join(f"{name} {_setting(value)}" for name, value in summary.chosen.items())
+    chosen = "; ".join(_setting(name, value) for name, value in summary.chosen.items())
     facts.append(("Method", f"{summary.method}, {summary.metric} distance: {chosen}"))
+    if summary.alternatives:
+        others = (f"{one['n_clusters']:,} ({one['agreement']:.2f})" for one in summary.alternatives)
+        facts.append(("Others", f"--n-clusters {', '.join(others)}, with agreement in brackets"))
     facts.append(("Device", f"{summary.device}, {summary.seconds:.1f} s"))
     if summary.scores is not None:
         facts.append(("Score", scores_sentence(summary.scores)))
@@ -127,10 +130,17 @@ def _facts(summary: Summary) -> list[tuple[str, str]]:
     return facts
 
 
-def _setting(value: object) -> str:
-    if isinstance(value, list):
-        return listed([str(item) for item in value])
-    return rounded(value) if isinstance(value, float) else str(value)
+def _setting(name: str, value: object) -> str:
+    match name, value:
+        case "result", _:
+            return str(value)
+        case "agreement", float():
+            return f"agreement {value:.2f} of 1"
+        case _, list():
+            return f"{name} {listed([str(item) for item in value])}"
+        case _, float():
+            return f"{name} {rounded(value)}"
+    return f"{name} {value}"
 
 
 def scores_sentence(scores: dict[str, float]) -> str:

@@ -58,6 +58,7 @@ class Summary:
     chosen: dict[str, Any]
     device: str
     clusters: list[ClusterSummary]
+    alternatives: list[dict[str, Any]]
     seconds: float = 0.0
     scores: dict[str, float] | None = None
     notes: list[str] = field(default_factory=list)
@@ -119,7 +120,7 @@ def score(classes: np.ma.MaskedArray, labels: np.ndarray) -> dict[str, float]:
 def data_notes(features: Features, choice: ColumnChoice, metric: str, scaled: bool) -> list[str]:
     """What the user should know about the rows and columns before trusting the result."""
     notes = []
-    n_incomplete = np.count_nonzero(~features.included) - features.has_total_row
+    n_incomplete = int(np.count_nonzero(~features.included)) - features.has_total_row
     if n_incomplete:
         columns = [*choice.used, *filter(None, [choice.weights])]
         gaps = listed([column.name for column in columns if np.isnan(column.numbers).any()])

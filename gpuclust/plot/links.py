@@ -49,9 +49,9 @@ def parent_links(
     parents = model.parents_[rows]
     links = np.column_stack([rows, parents])[(parents != rows) & (parents >= 0)]
     _draw_edges(ax, view, links, colors=colors_of(model.labels_[links[:, 0]]), linewidth=0.7)
-    peaks = view.place(rows[parents == rows])
+    x, y = view.place(rows[parents == rows]).T
     area = 2 * dot_area(len(rows))
-    ax.scatter(*peaks.T, s=area, c="none", edgecolors="black", linewidths=area**0.5 / 10, zorder=3)
+    ax.scatter(x, y, s=area, c="none", edgecolors="black", linewidths=area**0.5 / 10, zorder=3)
     peak = Line2D([], [], linestyle="", marker="o", color="black", fillstyle="none", label="peak")
     title = f"RNN-LDH: links to denser neighbours, k = {model.n_neighbors_}"
     _finish(ax, view, model, rows, title, [peak])
@@ -112,7 +112,7 @@ def _finish(
 ) -> None:
     points = view.place(rows)
     draw_dots(ax, points, model.labels_[rows], np.where(model.core_mask_[rows], 0.6, 0.15))
-    view.frame(ax, points)
+    view.frame(ax, points, model.labels_[rows])
     ax.set_title(title if len(rows) == len(model.labels_) else f"{title} (a sample)")
     dots = [
         Line2D([], [], linestyle="", marker="o", color="dimgrey", markersize=size, label=label)

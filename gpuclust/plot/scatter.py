@@ -66,8 +66,8 @@ def clusters(
     rows = _rows_to_draw(labels, values, sizes)
     points = view.place(rows)
     draw_dots(ax, points, labels[rows])
-    n_outside = view.frame(ax, points)
-    ax.set_title(_title(np.count_nonzero(values >= 0), len(labels), len(rows), n_outside))
+    n_outside = view.frame(ax, points, labels[rows])
+    ax.set_title(_title(len(values[values >= 0]), len(labels), len(rows), n_outside))
     if legend:
         _number_clusters(ax, points, labels[rows])
         _add_legend(ax, values, sizes)
@@ -85,7 +85,8 @@ def draw_dots(ax: Axes, points: np.ndarray, labels: np.ndarray, scale: Any = 1.0
     order = order[np.argsort(labels[order] >= 0, kind="stable")]
     areas = dot_area(len(points)) * scale
     ax.scatter(
-        *points[order].T,
+        points[order, 0],
+        points[order, 1],
         c=colors_of(labels[order]),
         s=areas[order] if np.ndim(areas) else areas,
         linewidths=0,

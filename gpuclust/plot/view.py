@@ -72,7 +72,7 @@ class View:
         parts = np.array_split(rows, 1 + len(rows) * len(center) // _PROJECTED_CELLS)
         return np.concatenate([(self._rows(part) - center) @ axes for part in parts])
 
-    def frame(self, ax: Axes, points: np.ndarray) -> int:
+    def frame(self, ax: Axes, points: np.ndarray, labels: np.ndarray) -> int:
         """Name the axes and fit them to `points`. Return how many far ones that leaves outside."""
         ax.set_xlabel(self._axis_names[0], parse_math=False)
         if len(self._axis_names) == 1:
@@ -81,6 +81,8 @@ class View:
             ax.set_ylabel(self._axis_names[1], parse_math=False)
         ax.spines[["top", "right"]].set_visible(False)
         near = _is_near(points)
+        # A cluster that lies far off as a whole is a finding, and stays in the frame.
+        near |= (labels >= 0) & ~np.isin(labels, labels[near])
         low, high = points[near].min(axis=0), points[near].max(axis=0)
         ax.ignore_existing_data_limits = True
         ax.update_datalim([low, high])

@@ -80,5 +80,5 @@ def test_the_quick_and_the_full_reading_keep_every_bit(values, mark):
     texts = [repr(value).replace(".", mark) for value in values]
     parser = ColumnParser(0, "x", mark)
     parser.add(texts)
-    parser.add([*texts, ""])  # An empty cell takes the run off the quick path.
+    parser.add([*texts, "?"])  # This blank takes the run off the quick path.
     assert parser.finish().values[:-1].tolist() == values + values

@@ -144,3 +144,8 @@ def test_standardising_survives_constant_and_huge_columns_in_any_row_order():
 def test_swamping_columns(scales, widest):
     matrix = np.random.default_rng(0).normal(size=(100, 3)) * scales + 0.1
     assert swamping_columns(matrix, "abc")[0] == widest
+
+
+def test_regular_gaps_in_a_long_column_do_not_make_it_empty(read_text):
+    values = ["" if row % 10 == 0 else row / 8 for row in range(20_000)]
+    assert read_text(beside_a_measurement("x", values)).names == ["length", "x"]

@@ -99,7 +99,7 @@ def test_accented_empty_and_repeated_names(read_text):
 def test_what_was_skipped_is_reported(read_text):
     notes = read_text("Survey\n" + CLEAN + ",\nSource: us\n").table.notes
     assert notes == [
-        "Skipped 1 line above the table ('Survey').",
+        "Skipped 1 title line ('Survey').",
         "Skipped 1 empty row.",
         "Skipped 1 footnote ('Source: us').",
     ]
@@ -129,7 +129,9 @@ REFUSED = {
     "header only": ("x,y\n", "header but no rows"),
     "words only": ("a,b\nc,d\n", r"No column holds measurements: a \(text\)"),
     "stray word": ("T\n\n" + CLEAN + "7,oops\n", r"row 4 \(line 7\), column 'y' holds 'oops'"),
+    "after a cell of two lines": ('n,x\n"a\r\nb",1\nc,2\nd,oops\n', r"row 3 \(line 5\)"),
     "late stray word": (LONG + "oops,1\n", r"row 5,001 \(line 5,002\), column 'x' holds 'oops'"),
+    "many stray words": ("x\n1\n" + "1\n1\noops\n" * 3000, r"row 4 \(line 5\)"),
     "first row of words": ("x,y\nfoo,bar\n" + BODY, r"row 1 \(line 2\).*--skip-lines"),
     "header or row": ("foo,5\n" + BODY, r"row 1 \(line 1\).*--header"),
     "numbered header or row": ("0,1,2\n5,3,8\n4,4,1\n", "--header or --no-header"),
@@ -144,7 +146,7 @@ REFUSED = {
     "long last row": (CLEAN + "1,2,3\n", "Line 5 has 3 cells"),
     "lost cell": ("x,y,id\n1.5,2,7\n3.5,8\n5,6,9\n", "Line 3 has fewer than 3 cells"),
     "unclosed quote": ('n,x\na,1\n"b,2\nc,3\n', "line 3 does not end"),
-    "bare quotes": ('n\tx\na\t1\n"b\t2\nc"\t3\n', "line 3 joins 2 lines"),
+    "bare quotes": ('n\tx\na\t1\n"b\t2\nc"\t3\n', "line 3 joins lines"),
     "short list": ('e\n"[1, 2]"\n"[3, 4]"\n"[5]"\n', "row 3.*list of 1 numbers"),
     "Latin-1": ((LONG + "é,1\n").encode("latin-1"), "not UTF-8"),
     "UTF-16": (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -185,3 +187,8 @@ def test_options_settle_what_is_ambiguous(read_text, text, options, rows):
 def test_other_files_are_refused(save, name, content, message):
     with pytest.raises(UserError, match=message):
         read(save(content, name))
+
+
+@pytest.mark.parametrize("extra", [",", "x,y", "# a,1", " , ", "Source, ours"])
+def test_a_line_that_is_no_row_is_found_among_thousands(read_text, extra):
+    assert read_text(f"{LONG}{extra}\n").included == [True] * 5000

@@ -71,13 +71,9 @@ class ArrayTable(Table):
             return self._matrix
         return self._matrix.take(positions, axis=1)
 
-    def read_texts(self, position: int) -> Iterator[str]:
+    def read_runs(self, positions: Sequence[int]) -> Iterator[list[Sequence[str]]]:
         for rows in self._runs():
-            yield from _as_texts(self._columns[position][rows])
-
-    def read_records(self) -> Iterator[Sequence[str]]:
-        for rows in self._runs():
-            yield from zip(*(_as_texts(values[rows]) for values in self._columns), strict=True)
+            yield [_as_texts(self._columns[position][rows]) for position in positions]
 
     def read_batches(self, used: Sequence[Column]) -> Iterator[pa.RecordBatch]:
         import pyarrow as pa

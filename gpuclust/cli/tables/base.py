@@ -6,6 +6,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,8 +18,9 @@ from gpuclust.cli.wording import listed
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Cells handled at a time: tens of megabytes as Python strings.
-CHUNK_CELLS = 500_000
+# Cells and rows handled at a time: as Python strings, about what the CPU's cache holds.
+_RUN_CELLS = 100_000
+_RUN_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,15 @@ class Table(ABC):
         """Read these columns in full."""
 
     @abstractmethod
-    def read_texts(self, position: int) -> Iterator[str]:
-        """Read one column as text."""
-
-    @abstractmethod
-    def read_records(self) -> Iterator[Sequence[str]]:
-        """Read whole rows as text."""
+    def read_runs(self, positions: Sequence[int]) -> Iterator[list[Sequence[str]]]:
+        """Read these columns as text, a run of rows at a time."""
 
     @abstractmethod
     def read_batches(self, used: Sequence[Column]) -> Iterator[pa.RecordBatch]:
         """Read whole rows with types. A file without types has numbers in the `used` columns."""
+
+    def read_texts(self, position: int) -> Iterator[str]:
+        return chain.from_iterable(texts for (texts,) in self.read_runs([position]))
 
     def stack(self, columns: Sequence[Column]) -> np.ndarray:
         """Put the columns' numbers side by side."""
@@ -145,8 +146,8 @@ def unused_name(name: str, taken: set[str]) -> str:
 
 
 def chunk_rows(width: int) -> int:
-    """How many rows to handle at a time. Beyond a few thousand they fall out of the CPU's cache."""
-    return max(1, min(2048, CHUNK_CELLS // width))
+    """How many rows to handle at a time."""
+    return max(1, min(_RUN_ROWS, _RUN_CELLS // width))
 
 
 def _folded(name: str) -> str:

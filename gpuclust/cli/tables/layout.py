@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.tables import cells
-from gpuclust.cli.tables.dialect import WHITESPACE, Dialect, Record
+from gpuclust.cli.tables.dialect import WHITESPACE, Dialect
 
 # Of separators that explain the lines equally well, the first wins.
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
@@ -44,6 +44,11 @@ class TextOptions:
         return cls(separator, decimal and marks[decimal], header, skip_lines, quotes)
 
 
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
 @dataclass(frozen=True)
 class Layout:
     dialect: Dialect
@@ -65,13 +70,12 @@ class Layout:
 
     def is_remark(self, row: list[str]) -> bool:
         """Whether the row is prose, which above or below the table is a title or a footnote."""
-        if _is_value(row[0]) or cells.is_blank(row[0]) or self.width == 1:
-            return False
-        if len(row) != self.width and self.dialect.separator == WHITESPACE:
-            return self.starts_with_number or not any(map(_is_value, row))
-        if any(cell.strip() and not _is_prose(cell) for cell in row[1:]):
-            return False
-        return self.starts_with_number or len(row) < self.width
+        if self.dialect.separator == WHITESPACE:
+            is_apart = len(row) != self.width and not any(map(_is_value, row))
+        else:
+            is_apart = self.width > 1 and (self.starts_with_number or len(row) < self.width)
+            is_apart = is_apart and all(not cell.strip() or _is_prose(cell) for cell in row[1:])
+        return is_apart and not (_is_value(row[0]) or cells.is_blank(row[0]))
 
 
 def find_layout(lines: Sequence[str], options: TextOptions) -> Layout:
@@ -92,8 +96,9 @@ class _Sample:
         ending = "".join(line for line in lines[len(lines) // 2 :] if not line.startswith("#"))
         padded = ending.count(separator + " ") > 0.9 * ending.count(separator)
         self.dialect = Dialect(separator, padded, options.quotes)
-        split = self.dialect.split(lines, options.skip_lines + 1, strict=False)
-        self.records = [Record(line, row) for line, row in split if "".join(row).strip()]
+        runs = self.dialect.split(lines, options.skip_lines + 1, len(lines), strict=False)
+        records = (Record(*fields) for run in runs for fields in zip(*run, strict=True))
+        self.records = [record for record in records if "".join(record.cells).strip()]
         rows = [row for _, row in self.records if not _starts_with_hash(row)]
         rows = rows or [row for _, row in self.records]
         body = [row for row in rows if any(map(_is_value, row))] or rows

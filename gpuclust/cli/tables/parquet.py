@@ -48,13 +48,9 @@ class ParquetTable(Table):
         pa.default_memory_pool().release_unused()
         return columns
 
-    def read_texts(self, position: int) -> Iterator[str]:
-        for part in self._parts(position):
-            yield from _as_texts(part)
-
-    def read_records(self) -> Iterator[Sequence[str]]:
-        for batch in self._file.iter_batches(chunk_rows(len(self.names))):
-            yield from zip(*map(_as_texts, batch.columns), strict=True)
+    def read_runs(self, positions: Sequence[int]) -> Iterator[list[Sequence[str]]]:
+        for parts in self._read(positions, chunk_rows(len(positions))):
+            yield [_as_texts(part) for part in parts]
 
     def read_batches(self, used: Sequence[Column]) -> Iterator[pa.RecordBatch]:
         return self._file.iter_batches(_BATCH_ROWS)
@@ -63,11 +59,16 @@ class ParquetTable(Table):
         kind = self._schema.field(position).type
         return kind.value_type if pa.types.is_dictionary(kind) else kind
 
+    def _read(self, positions: Sequence[int], n_rows: int) -> Iterator[list[pa.Array]]:
+        """Parquet selects columns by name, and a name may be there more than once."""
+        names = [self.header[position] for position in positions]
+        repeats = [self.header[:p].count(name) for p, name in zip(positions, names, strict=True)]
+        for batch in self._file.iter_batches(n_rows, columns=list(dict.fromkeys(names))):
+            places = map(batch.schema.get_all_field_indices, names)
+            yield [batch.column(same[repeat]) for same, repeat in zip(places, repeats, strict=True)]
+
     def _parts(self, position: int) -> Iterator[pa.Array]:
-        name = self.header[position]
-        repeat = self.header[:position].count(name)
-        for batch in self._file.iter_batches(_BATCH_ROWS, columns=[name]):
-            yield batch.column(batch.schema.get_all_field_indices(name)[repeat])
+        return (part for (part,) in self._read([position], _BATCH_ROWS))
 
     def _read_column(self, position: int) -> Column:
         kind = self._type(position)
@@ -92,14 +93,13 @@ class ParquetTable(Table):
         fill_with_vectors(column, np.concatenate(flat), np.concatenate(lengths))
 
     def _parse(self, position: int) -> Column:
-        runs = ([_as_texts(part)] for part in self._parts(position))
         try:
-            mark = cells.settle_decimal_mark(runs, cells.POINT)
+            mark = cells.settle_decimal_mark(self.read_runs([position]), cells.POINT)
         except UserError:  # Not worth stopping for, in a column that the file calls text.
             return Column(position, self.names[position], unsuitable="text")
         parser = ColumnParser(position, self.names[position], mark)
-        for part in self._parts(position):
-            parser.add(_as_texts(part))
+        for (texts,) in self.read_runs([position]):
+            parser.add(texts)
         return parser.finish()
 
 

@@ -14,6 +14,9 @@ from gpuclust.cli.wording import excerpt
 
 # With more "units" than this, the cells are text that starts with a number, such as addresses.
 _MOST_UNITS = 5
+_ENOUGH_WORDS = 1000
+_STRIDE_AMONG_WORDS = 31  # A prime, so as not to fall in step with a pattern in the rows.
+_USUAL_BLANKS = frozenset(["", "NA", "NULL"])
 _LEADING_ZERO = re.compile(r"\n0\d")
 
 ZERO_PADDED = "codes with leading zeros"
@@ -40,37 +43,47 @@ class ColumnParser:
         joined = "\n" + "\n".join(texts)
         self._zero_padded = self._zero_padded or _LEADING_ZERO.search(joined) is not None
         # Python's float() is ten times quicker than the full grammar, but also accepts 1_000.
-        if "_" in joined or cells.OTHER_MARK[self._mark] in joined:
-            for text in texts:
-                self._add_any(text)
+        if (
+            "_" not in joined
+            and cells.OTHER_MARK[self._mark] not in joined
+            and self._add_plain(texts)
+        ):
             return
-        plain = texts if self._mark == cells.POINT else [text.replace(",", ".") for text in texts]
-        try:
-            self._add_plain(array("d", map(float, plain)), texts)
-        except ValueError:
-            for text in texts:
-                self._add_any(text)
+        stop = len(self._values) + len(texts)
+        # With words in it the column will not be used, and all that is left is to learn why.
+        stride = _STRIDE_AMONG_WORDS if self._n_words > _ENOUGH_WORDS else 1
+        for text in texts[::stride]:
+            self._add_any(text, stride)
+        self._values.extend([math.nan] * (stop - len(self._values)))
 
-    def _add_plain(self, values: array, texts: Sequence[str]) -> None:
+    def _add_plain(self, texts: Sequence[str]) -> bool:
+        """Take the cells if each is empty or a number as a program would write it."""
+        plain = texts if self._mark == cells.POINT else [text.replace(",", ".") for text in texts]
+        if not _USUAL_BLANKS.isdisjoint(plain):
+            plain = ["nan" if text in _USUAL_BLANKS else text for text in plain]
+        try:
+            values = array("d", map(float, plain))
+        except ValueError:
+            return False
         filled = ~np.isnan(values)
         if filled.any():
             first = int(filled.argmax())
             self._first_with_unit.setdefault("", (len(self._values) + first, texts[first]))
-            self._units[""] += np.count_nonzero(filled)
+            self._units[""] += int(np.count_nonzero(filled))
         self._values.extend(values)
+        return True
 
-    def _add_any(self, text: str) -> None:
+    def _add_any(self, text: str, count: int) -> None:
+        """Take a cell that stands for `count` cells."""
         row = len(self._values)
         number = cells.read_number(text, self._mark)
         self._values.append(math.nan if number is None else number.value)
         if number is not None:
-            self._units[number.unit] += 1
+            self._units[number.unit] += count
             self._first_with_unit.setdefault(number.unit, (row, text))
-        elif cells.is_blank(text):
-            return
-        elif not self._vectors.add(row, text):
-            self._n_words += 1
-            self._n_other_mark += cells.is_number(text)
+        elif not cells.is_blank(text) and not self._vectors.add(row, text):
+            self._n_words += count
+            self._n_other_mark += count * cells.is_number(text)
             self._first_word = self._first_word or (row, text)
 
     def finish(self) -> Column:

@@ -6,10 +6,12 @@ import bz2
 import codecs
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -18,7 +20,8 @@ import numpy as np
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.tables import cells
 from gpuclust.cli.tables.base import Column, Table, chunk_rows
-from gpuclust.cli.tables.layout import TextOptions, find_layout
+from gpuclust.cli.tables.dialect import Run
+from gpuclust.cli.tables.layout import Record, TextOptions, find_layout
 from gpuclust.cli.tables.parsing import ZERO_PADDED, ColumnParser
 from gpuclust.cli.wording import counted, excerpt
 
@@ -32,6 +35,8 @@ _SAMPLE_LINES = 200
 _FEWEST_SAMPLE_LINES = 20
 _SAMPLE_CHARACTERS = 200_000
 _LONGEST_PREAMBLE = 100_000
+
+_STARTS_EMPTY = re.compile(r"\n\s")
 
 # Up to here float64 holds every integer.
 _EXACT_INTEGERS = 2**53
@@ -56,7 +61,7 @@ class TextTable(Table):
     def read_columns(self, positions: Sequence[int]) -> list[Column]:
         mark = self._options.decimal or self._settle_mark(positions)
         parsers = [ColumnParser(position, self.names[position], mark) for position in positions]
-        for columns in self._runs(positions):
+        for columns in self.read_runs(positions):
             for parser, texts in zip(parsers, columns, strict=True):
                 parser.add(texts)
         self.notes = [
@@ -67,18 +72,17 @@ class TextTable(Table):
             self.notes.append("Read commas as decimal marks.")
         return [parser.finish() for parser in parsers]
 
-    def read_texts(self, position: int) -> Iterator[str]:
-        return (row[position] for _, row in self._rows())
-
-    def read_records(self) -> Iterator[Sequence[str]]:
-        return (row for _, row in self._rows())
+    def read_runs(self, positions: Sequence[int], size: int = 0) -> Iterator[list[Sequence[str]]]:
+        for run in self._tidy_runs(size):
+            columns = list(zip(*run.rows, strict=True))
+            yield [columns[position] for position in positions]
 
     def read_batches(self, used: Sequence[Column]) -> Iterator[pa.RecordBatch]:
         import pyarrow as pa
 
         numbers = {column.position: _typed(column) for column in used}
         start = 0
-        for columns in self._runs(range(len(self.names))):
+        for columns in self.read_runs(range(len(self.names))):
             stop = start + len(columns[0])
             arrays = [
                 pa.array([text or None for text in texts], pa.string())
@@ -105,50 +109,57 @@ class TextTable(Table):
             )
 
     def place(self, row: int) -> str:
-        line, _ = next(islice(self._rows(), row, None))
-        return f"{super().place(row)} (line {line:,})"
+        lines = chain.from_iterable(run.lines for run in self._tidy_runs())
+        return f"{super().place(row)} (line {next(islice(lines, row, None)):,})"
 
     def _settle_mark(self, positions: Sequence[int]) -> str:
         usual = cells.COMMA if self.separator == ";" else cells.POINT
-        short_runs = self._runs(positions, min(_SAMPLE_LINES, chunk_rows(10 * len(self.names))))
+        short_runs = self.read_runs(positions, min(_SAMPLE_LINES, chunk_rows(10 * len(self.names))))
         return cells.settle_decimal_mark(short_runs, usual)
 
-    def _runs(self, positions: Sequence[int], size: int = 0) -> Iterator[list[tuple[str, ...]]]:
-        """Yield runs of rows, each as a list of columns."""
-        records = self.read_records()
-        while rows := list(islice(records, size or chunk_rows(len(self.names)))):
-            columns = list(zip(*rows, strict=True))
-            yield [columns[position] for position in positions]
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row's line and cells, keeping count of the lines that are not rows."""
+    def _tidy_runs(self, size: int = 0) -> Iterator[Run]:
+        """Yield runs of full-width rows, keeping count of the lines that are not rows."""
         layout = self._layout
-        width = layout.width
         self._skipped = {}
         for _, row in layout.skipped:
-            self._skip("line above the table", row)
-        remarks: list[tuple[int, list[str]]] = []
+            self._skip("title line", row)
+        remarks: list[Record] = []
         with _opened(self.path) as lines:
-            below_header = islice(lines, layout.first_line - 1, None)
-            for line, row in layout.dialect.split(below_header, layout.first_line):
-                is_plain = len(row) == width and row[0][-1:].isdigit() and row[-1].strip()
-                if is_plain and not remarks and row[0][0] != "#" and row != layout.header:
-                    yield line, row
-                elif not "".join(row).strip():
-                    if len(row) > 1:
-                        self._skip("empty row", [])
-                elif layout.is_comment(row):
-                    self._skip("comment", row)
-                elif row[:width] == layout.header and not cells.is_number(row[-1]):
-                    self._skip("repeated header", [])
-                elif layout.is_remark(row):
-                    remarks.append((line, row))  # A footnote, unless a row follows.
-                else:
-                    yield from (self._fitted(*remark) for remark in remarks)
-                    remarks.clear()
-                    yield self._fitted(line, row)
+            below = islice(lines, layout.first_line - 1, None)
+            for run in layout.dialect.split(
+                below, layout.first_line, size or chunk_rows(layout.width)
+            ):
+                if self._is_tidy(run.rows) and not remarks:
+                    yield run
+                elif kept := [self._fitted(*record) for record in self._sift(run, remarks)]:
+                    yield Run([line for line, _ in kept], [row for _, row in kept])
         for _, row in remarks:
             self._skip("footnote", row)
+
+    def _is_tidy(self, rows: list[list[str]]) -> bool:
+        """A quick test, which most runs pass, that `_sift` and `_fitted` would change nothing."""
+        if set(map(len, rows)) != {self._layout.width} or self._layout.header in rows:
+            return False
+        firsts, lasts = ("\n" + "\n".join(map(itemgetter(end), rows)) + "\n" for end in (0, -1))
+        return "\n#" not in firsts and _STARTS_EMPTY.search(lasts) is None
+
+    def _sift(self, run: Run, remarks: list[Record]) -> Iterator[tuple[int, list[str]]]:
+        """Yield the real rows. `remarks` holds back those that are footnotes if no row follows."""
+        layout = self._layout
+        for line, row in zip(*run, strict=True):
+            if not "".join(row).strip():
+                if len(row) > 1:
+                    self._skip("empty row", [])
+            elif layout.is_comment(row):
+                self._skip("comment", row)
+            elif row[: layout.width] == layout.header and not all(map(cells.is_number, row)):
+                self._skip("repeated header", [])
+            elif layout.is_remark(row):
+                remarks.append(Record(line, row))
+            else:
+                yield from remarks
+                remarks.clear()
+                yield line, row
 
     def _fitted(self, line: int, row: list[str]) -> tuple[int, list[str]]:
         width = self._layout.width

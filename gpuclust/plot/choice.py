@@ -1,0 +1,68 @@
+"""The results among which AutoCluster chose."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from sklearn.utils.validation import check_is_fitted
+
+from gpuclust.plot.view import axes_or_new
+
+_METHOD_NAMES = {"rnn-ldh": "RNN-LDH", "mst-dc": "MST-DC", "communities": "graph communities"}
+_LARGEST_DOT = 220  # In square points.
+_SMALLEST_DOT = 8
+
+
+def scales(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw how many clusters each of AutoCluster's members finds, from fine scales to coarse.
+
+    A dot's area shows the member's support. A long level stretch on which the methods meet is a
+    result to trust. Communities have a resolution in place of k, which is on the top axis.
+
+    Parameters
+    ----------
+    model : gpuclust.AutoCluster
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> import gpuclust
+    >>> X, _ = make_moons(500, noise=0.05, random_state=0)
+    >>> gpuclust.plot.scales(gpuclust.AutoCluster().fit(X)).get_ylabel()
+    'clusters'
+    """
+    check_is_fitted(model, "members_", msg="scales needs a fitted AutoCluster.")
+    ax = axes_or_new(ax)
+    ax.set(xscale="log", yscale="log", xlabel="neighbours, k", ylabel="clusters")
+    ax.set_title(f"{model.chosen_}, agreement {model.agreement_:.2f}")
+    axes = [ax.xaxis, ax.yaxis]
+    top = ax
+    if any(member.resolution is not None for member in model.members_):
+        top = ax.twiny()
+        top.set(xscale="log", xlabel="resolution of the communities")
+        top.invert_xaxis()
+        axes.append(top.xaxis)
+    keys = [ax.axhline(max(model.n_clusters_, 1), color="black", linestyle="--", linewidth=1)]
+    keys[0].set_label(f"chosen: {model.n_clusters_:,}")
+    strongest = max((member.support for member in model.members_), default=0) or 1
+    for number, method in enumerate(dict.fromkeys(member.method for member in model.members_)):
+        members = [member for member in model.members_ if member.method == method]
+        target = ax if members[0].resolution is None else top
+        places = [member.resolution or member.k for member in members]
+        counts = [max(member.n_clusters, 1) for member in members]
+        areas = [_SMALLEST_DOT + _LARGEST_DOT * member.support / strongest for member in members]
+        color = f"C{number}"
+        keys += target.plot(places, counts, color=color, label=_METHOD_NAMES.get(method, method))
+        target.scatter(places, counts, s=areas, color=color, alpha=0.5, linewidths=0)
+    for axis in axes:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(NullFormatter())
+    top.legend(handles=keys, title="dot area: support", frameon=False, fontsize="small")
+    return ax
