@@ -11,7 +11,7 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array
 
-# These three repeat kernels/cell_table.cuh and kernels/sight.cu.
+# These three are repeated in kernels/: cell_table.cuh, sight.cu and binning.cu.
 EMPTY = -1
 WORD_BITS = 64
 # A row beyond the grid is held this many cells out: far enough to touch no cell inside.

@@ -1,5 +1,6 @@
 """The public face of the consensus rules."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ def consensus(
     Parameters
     ----------
     labelings : array-like of shape (n_labelings, n_items)
-        One labelling a row, from any source, as integers. Negative labels mean noise, and an item
-        that is noise in more than half of the labellings stays noise.
+        One labelling a row (or a dict of them), from any source, as integers. Negative labels
+        mean noise, and an item that is noise in more than half of the labellings stays noise.
     rule : {"coassociation", "fractured", "majority", "all_changed", "no_overlap"}
         "coassociation" merges groups while, on average, more than `threshold` of the labellings
         put their items together. The others are the rules of McIlhany and Wiggins (2018); all but
@@ -51,11 +52,13 @@ def consensus(
 
 def _as_rows(labelings: Any) -> list[Any]:
     if is_on_gpu(labelings):
-        labelings = select_backend("cuda").move(labelings)
+        matrix = select_backend("cuda").move(labelings)
+        labelings = [matrix[number] for number in range(len(matrix))]
+    elif isinstance(labelings, Mapping):
+        labelings = labelings.values()
     elif hasattr(labelings, "__array__"):  # Iterating over a data frame would give its columns.
         labelings = np.asarray(labelings)
-    given = [labelings[number] for number in range(len(labelings))]
-    rows = [row if is_on_gpu(row) else np.asarray(row) for row in given]
+    rows = [row if is_on_gpu(row) else np.asarray(row) for row in labelings]
     shapes = sorted({tuple(row.shape) for row in rows})
     if len(shapes) != 1 or len(shapes[0]) != 1 or shapes[0] == (0,):
         raise ValueError(

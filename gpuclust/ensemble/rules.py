@@ -35,7 +35,7 @@ def combine(
     if populations is None:
         weights = xp.to_host(xp.bincount(atom_of_item, len(atoms))).astype(np.float64)
     else:
-        weights = np.bincount(xp.to_host(atom_of_item), populations)
+        weights = np.bincount(xp.to_host(atom_of_item), populations).astype(np.float64)
     groups = _group_atoms(atoms, weights, xp.to_host(lowest_items), rule, threshold)
     return xp.take(xp.to_device(groups), atom_of_item)
 

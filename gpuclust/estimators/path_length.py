@@ -1,7 +1,7 @@
 """The scikit-learn face of path-length clustering."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse
@@ -20,6 +20,9 @@ from gpuclust.grid.settings import Settings, as_bins, as_number_below, as_range
 from gpuclust.grid.spectral import EMBEDDINGS
 from gpuclust.grid.techniques import technique_names
 from gpuclust.inputs import RowWeights, as_count
+
+if TYPE_CHECKING:
+    from gpuclust.distributed.job import Job
 
 
 class PathLengthClustering(Clusterer):
@@ -70,7 +73,7 @@ class PathLengthClustering(Clusterer):
         The bin numbers of the cells that passed both thresholds. The first axis runs fastest.
     cell_centers_ : ndarray of shape (n_cells, n_columns)
     populations_ : ndarray of shape (n_cells,)
-        The number of rows in each cell, or their total weight.
+        The number of rows in each cell, or their total weight; integers if they are whole.
     cell_labels_ : ndarray of shape (n_cells,)
     technique_labels_ : dict of str to ndarray of shape (n_cells,)
     adjacency_ : scipy.sparse.csr_array of shape (n_cells, n_cells)
@@ -174,7 +177,7 @@ class PathLengthClustering(Clusterer):
 
     def _seeing_graph(self) -> CellGraph:
         """The cells on the host, with their line of sight, which is swept on first use."""
-        parts = (self.cells_, self.populations_, self.bins_)
+        parts = (self.cells_, self._result.populations, self.bins_)
         if self._sight is None:
             backend = select_backend("cpu" if self.device_ == "cpu" else "auto", self.n_jobs)
             sweeper = CellGraph(backend, *parts)
@@ -221,10 +224,29 @@ class PathLengthClustering(Clusterer):
         self.range_ = grid.limits
         self.cells_ = result.cells
         self.cell_centers_ = grid.centers(result.cells)
-        self.populations_ = result.populations
+        self.populations_ = _as_counts(result.populations)
         self.cell_labels_ = result.cell_labels
         self.technique_labels_ = result.technique_labels
         self.k_ = result.k
 
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
         return ArrayRows(backend, matrix).label(self._result.labeller)
+
+    def _fit_job(self, job: "Job") -> str:
+        from gpuclust.distributed.grid import SpreadRows
+
+        on_gpu = any(worker.device == "cuda" for worker in job.workers)
+        # The cells are clustered in this process, which need not have a GPU as the workers do.
+        backend = select_backend("auto" if on_gpu else "cpu", self.n_jobs)
+        self._fit_rows(backend, SpreadRows(job))
+        return "cuda" if on_gpu else "cpu"
+
+    def _predict_job(self, job: "Job") -> Any:
+        from gpuclust.distributed.grid import SpreadRows
+
+        return SpreadRows(job).label(self._result.labeller)
+
+
+def _as_counts(populations: np.ndarray) -> np.ndarray:
+    are_counts = np.all((populations % 1 == 0) & (populations < 2.0**63))
+    return populations.astype(np.int64) if are_counts else populations

@@ -44,16 +44,20 @@ class Axes:
     fences: np.ndarray | None
 
     def grid(self, resolution: int) -> Grid:
-        """The grid with `resolution` bins across each useful width, and more of them beyond it."""
+        """`resolution` bins on each axis, and more where its span is many useful widths."""
         low, high = self.limits.T
         spans = high - low
         stretch = np.divide(spans, self.widths, out=np.zeros_like(spans), where=self.widths > 0)
+        # Whole doublings keep the grid from following every accident of the sample.
+        stretched = np.ldexp(float(resolution), np.frexp(np.minimum(stretch, MOST_BINS))[1] - 1)
         # Three bins set the rare values of a nearly constant column apart.
-        bins = np.where(stretch > 0, np.minimum(np.floor(resolution * stretch), MOST_BINS), 3)
+        bins = np.where(stretch > 0, np.minimum(stretched, MOST_BINS), 3)
         bins[spans == 0] = 1
         limits = self.limits.copy()
         for axis in np.flatnonzero(self.steps):
-            limits[axis], bins[axis] = _whole_steps(*limits[axis], bins[axis], self.steps[axis])
+            limits[axis], bins[axis] = _whole_steps(
+                low[axis], high[axis], bins[axis], self.steps[axis]
+            )
         return Grid(limits, bins.astype(np.int32), self.fences)
 
 
@@ -135,9 +139,10 @@ def _rounding_step(values: np.ndarray) -> float:
     gaps = np.diff(np.unique(values))
     if len(gaps) == 0:
         return 0.0
-    multiples = gaps / np.quantile(gaps, 0.25, method="lower")
+    smallest_usual = np.quantile(gaps, 0.25, method="lower")
+    multiples = np.minimum(gaps, MOST_BINS * smallest_usual) / smallest_usual
     nearest = np.round(multiples)
-    is_whole = (nearest > 0) & (np.abs(multiples - nearest) <= STEP_TOLERANCE)
+    is_whole = (nearest > 0) & (nearest < MOST_BINS) & (abs(multiples - nearest) <= STEP_TOLERANCE)
     if is_whole.mean() < ROUNDED_SHARE:
         return 0.0
     return float(gaps[is_whole].sum() / nearest[is_whole].sum())

@@ -11,7 +11,7 @@ import numpy as np
 from gpuclust.backends.cpu.jit import compiled
 from gpuclust.ensemble import NOISE
 from gpuclust.grid.graph import CellGraph
-from gpuclust.grid.maxima import SIGNIFICANCE, climb
+from gpuclust.grid.maxima import SIGNIFICANCE, Standard, climb
 
 # A group that holds this share of the population counts towards k, however low its peak.
 NOTABLE_SHARE = 0.01
@@ -19,13 +19,13 @@ NOTABLE_SHARE = 0.01
 # With enough rows any ripple is significant, so a peak must also be this much above its saddle.
 LEAST_PEAK_RATIO = 1.15
 
-# A shape thinner than a cell gives counts that vary this much: from a cell's diagonal to half
-# of its side.
-THIN_PEAK_RATIO = 3.0
+# A shape thinner than a cell gives counts that vary this much: from the diagonal of an oblong
+# cell to half of its short side.
+THIN_PEAK_RATIO = 5.0
 
 # The shape is that thin where the cells around hold less than this share of a cell's own count.
 THIN_PEAK_FILL = 0.6
-THIN_SADDLE_FILL = 0.75
+THIN_SADDLE_FILL = 0.9
 
 # In a small table, an island stands on this share of the rows, but never on two rows or fewer.
 SMALL_TABLE_SHARE = 1 / 8
@@ -34,20 +34,23 @@ SMALL_TABLE_SHARE = 1 / 8
 def confirmed_groups(graph: CellGraph, kept: np.ndarray) -> np.ndarray:
     """Label the `kept` cells of the graph, with NOISE for islands that chance could explain."""
     counts = graph.populations / graph.observation_weight
-    around = counts.copy()
-    _add_adjacent(counts, graph.adjacency.indptr, graph.adjacency.indices, around)
+    around = block_counts(graph)
     fill = around / counts * _share_of_block(graph)
-    peaks = climb(
-        graph,
-        _significance(graph),
-        np.where(fill < THIN_PEAK_FILL, THIN_PEAK_RATIO, LEAST_PEAK_RATIO),
-        np.where(fill < THIN_SADDLE_FILL, THIN_PEAK_RATIO, LEAST_PEAK_RATIO),
-    )
+    standard = Standard(_significance(graph), LEAST_PEAK_RATIO, THIN_PEAK_RATIO)
+    peaks = climb(graph, standard, fill[:, None] < [THIN_PEAK_FILL, THIN_SADDLE_FILL])
     stands = _stands(peaks, counts, around)[peaks] & kept
     if 2 * counts[stands].sum() < counts[kept].sum():
         # Most rows are scattered: they have no clusters that this grid can show.
         return np.zeros(np.count_nonzero(kept), np.int32)
     return np.where(stands, peaks, NOISE)[kept]
+
+
+def block_counts(graph: CellGraph) -> np.ndarray:
+    """The observations in each cell and in those adjacent to it."""
+    counts = graph.populations / graph.observation_weight
+    sums = counts.copy()
+    _add_adjacent(counts, graph.adjacency.indptr, graph.adjacency.indices, sums)
+    return sums
 
 
 def notable_count(labels: np.ndarray, populations: np.ndarray) -> int:

@@ -99,22 +99,10 @@ class CellGraph:
         """CONN: each cell's connected component, heaviest first."""
         return self.numbered(pieces_of(self.adjacency))
 
-    def require_sight(self) -> None:
-        """Raise MemoryError if there are too many cells for line of sight."""
-        what = f"Line of sight among {len(self):,} cells"
-        remedy = f"{FEWER_CELLS} Or leave out los_maxvis, los_mutual and spectral07 to spectral12."
-        needed = 8 * len(self) * words_for(len(self))
-        if len(self) > MOST_SIGHT_CELLS:
-            raise MemoryError(
-                f"{what} needs {format_bytes(needed)} of memory and exceeds the limit of "
-                f"{MOST_SIGHT_CELLS:,} cells. {remedy}"
-            )
-        require_memory(self.backend, needed, what, remedy)
-
     @cached_property
     def sight(self) -> Array:
         """LOS, as a bit matrix on the device."""
-        self.require_sight()
+        require_sight(self.backend, len(self))
         xp = self.backend.xp
         sizes = np.bincount(self.components)
         stops = np.cumsum(sizes)[self.components]
@@ -141,6 +129,19 @@ class CellGraph:
         xp = self.backend.xp
         on_device = xp.to_device(rows.astype(np.int32))
         return xp.to_host(self.backend.grid.count_shared(self.sight, on_device, mask))
+
+
+def require_sight(backend: Backend, n_cells: int) -> None:
+    """Raise MemoryError if there are too many cells for line of sight."""
+    what = f"Line of sight among {n_cells:,} cells"
+    remedy = f"{FEWER_CELLS} Or leave out los_maxvis, los_mutual and spectral07 to spectral12."
+    needed = 8 * n_cells * words_for(n_cells)
+    if n_cells > MOST_SIGHT_CELLS:
+        raise MemoryError(
+            f"{what} needs {format_bytes(needed)} of memory and exceeds the limit of "
+            f"{MOST_SIGHT_CELLS:,} cells. {remedy}"
+        )
+    require_memory(backend, needed, what, remedy)
 
 
 def pieces_of(adjacency: scipy.sparse.csr_array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """MAXPATHL and MAXGLOB: climb to the peaks of the population, over adjacent cells."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,21 @@ from gpuclust.grid.nearest import dissolve
 SIGNIFICANCE = 3.0
 
 
+class Standard(NamedTuple):
+    """What a peak must meet to stand apart from a higher one."""
+
+    significance: float
+
+    least_ratio: float
+    """The saddle counts as this many times its height."""
+
+    thin_ratio: float
+    """Where both are thin, the peak must also exceed this many times the saddle."""
+
+
 def maxpathl(graph: CellGraph) -> np.ndarray:
     """For each cell, the peak of its group. Groups never cross a gap."""
-    no_allowance = np.ones(len(graph))
-    return climb(graph, SIGNIFICANCE, no_allowance, no_allowance)
+    return climb(graph, Standard(SIGNIFICANCE, 1.0, 1.0), np.zeros((len(graph), 2), bool))
 
 
 def maxglob(graph: CellGraph, peaks: np.ndarray) -> np.ndarray:
@@ -24,13 +36,8 @@ def maxglob(graph: CellGraph, peaks: np.ndarray) -> np.ndarray:
     return dissolve(graph.cells, peaks, survives | (peaks == graph.populations.argmax()))
 
 
-def climb(
-    graph: CellGraph, significance: float, peak_ratios: np.ndarray, saddle_ratios: np.ndarray
-) -> np.ndarray:
-    """For each cell, the peak of its group.
-
-    A peak also falls if its height over the saddle's is at most both of these cells' ratios.
-    """
+def climb(graph: CellGraph, standard: Standard, is_thin: np.ndarray) -> np.ndarray:
+    """For each cell, the peak of its group. `is_thin` has columns (as a peak, as a saddle)."""
     counts = graph.populations / graph.observation_weight
     order = np.argsort(-counts, kind="stable")
     ranks = np.empty(len(graph), np.int64)
@@ -38,7 +45,7 @@ def climb(
     parents = np.arange(len(graph))
     edges = (graph.adjacency.indptr, graph.adjacency.indices)
     _link_uphill(graph.cells, counts, ranks, *edges, parents)
-    _merge_basins(counts, order, ranks, *edges, significance, peak_ratios, saddle_ratios, parents)
+    _merge_basins(counts, order, ranks, *edges, standard, is_thin, parents)
     return parents
 
 
@@ -76,6 +83,13 @@ def _peak_of(parents: np.ndarray, cell: int) -> int:
     return cell
 
 
+@inlined
+def _stands(peak: float, saddle: float, is_thin: bool, standard: Standard) -> bool:
+    if is_thin and peak <= standard.thin_ratio * saddle:
+        return False
+    return peak - standard.least_ratio * saddle > standard.significance * math.sqrt(peak + saddle)
+
+
 @compiled
 def _merge_basins(
     counts: np.ndarray,
@@ -83,9 +97,8 @@ def _merge_basins(
     ranks: np.ndarray,
     offsets: np.ndarray,
     adjacent: np.ndarray,
-    significance: float,
-    peak_ratios: np.ndarray,
-    saddle_ratios: np.ndarray,
+    standard: Standard,
+    is_thin: np.ndarray,
     parents: np.ndarray,
 ) -> None:
     """From the top down, merge where the lower of two touching peaks does not stand."""
@@ -98,9 +111,8 @@ def _merge_basins(
             if other == own:
                 continue
             lower = own if ranks[own] > ranks[other] else other
-            noise = significance * math.sqrt(counts[lower] + counts[cell])
-            ratio = min(peak_ratios[lower], saddle_ratios[cell])
-            if counts[lower] - counts[cell] <= noise or counts[lower] <= ratio * counts[cell]:
+            both_thin = is_thin[lower, 0] & is_thin[cell, 1]
+            if not _stands(counts[lower], counts[cell], both_thin, standard):
                 own = own + other - lower
                 parents[lower] = own
     for cell in order:

@@ -11,10 +11,11 @@ from gpuclust.backends import Arrays, Backend
 from gpuclust.ensemble import NOISE, combine, number_by_population
 from gpuclust.grid.binning import passes_thresholds
 from gpuclust.grid.evidence import confirmed_groups, notable_count
-from gpuclust.grid.graph import CellGraph
+from gpuclust.grid.graph import CellGraph, require_sight
 from gpuclust.grid.labelling import RowLabeller
+from gpuclust.grid.layout import Layout
 from gpuclust.grid.nearest import dissolve, fill_noise
-from gpuclust.grid.resolution import Layout, lay_grid
+from gpuclust.grid.placement import lay_grid
 from gpuclust.grid.rows import RowSource
 from gpuclust.grid.settings import Settings
 from gpuclust.grid.techniques import TECHNIQUES, Workbench
@@ -46,7 +47,7 @@ def path_length_clustering(backend: Backend, rows: RowSource, settings: Settings
     is_kept = _kept_cells(layout.graph, settings)
     needs_sight = _needs_sight(settings)
     if needs_sight:
-        layout.graph.subgraph(is_kept).require_sight()
+        require_sight(backend, int(np.count_nonzero(is_kept)))
     graph, confirmed = _kept_graph(layout.graph, is_kept, settings)
 
     bench = Workbench(graph, settings.embedding)

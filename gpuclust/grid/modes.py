@@ -21,7 +21,7 @@ N_MODES = 3
 # Eigenpairs asked of Lanczos: the last mode may be one of several with the same eigenvalue.
 N_SOLVED = 6
 LANCZOS_VECTORS = 48
-LANCZOS_TOLERANCE = 1e-12
+LANCZOS_TOLERANCE = 1e-11
 
 # Up to here a dense solver is as quick, and it finds every repeated eigenvalue.
 MOST_DENSE_CELLS = 300

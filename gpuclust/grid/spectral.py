@@ -76,28 +76,32 @@ def _los_product(graph: CellGraph, members: np.ndarray) -> Product:
 
     def product(columns: np.ndarray) -> np.ndarray:
         padded = np.zeros(bits.shape[1] * WORD_BITS)
+        running = np.zeros((bits.shape[1], WORD_BITS + 1))
         results = np.empty(columns.shape[::-1])
         for column, result in zip(columns.T, results, strict=True):
             padded[members] = column
-            _sum_visible(bits, members, padded, padded.reshape(-1, WORD_BITS).sum(axis=1), result)
+            running[:, 1:] = np.cumsum(padded.reshape(-1, WORD_BITS), axis=1)
+            _sum_visible(bits, members, running, result)
         return results.T
 
     return product
 
 
 @compiled
-def _sum_visible(
-    bits: np.ndarray, rows: np.ndarray, values: np.ndarray, word_sums: np.ndarray, sums: np.ndarray
-) -> None:
-    """The bit matrix times `values`. Views come in long runs, so most words are full or empty."""
+def _sum_visible(bits: np.ndarray, rows: np.ndarray, running: np.ndarray, sums: np.ndarray) -> None:
+    """The bit matrix times a vector, given the vector's running totals within each word.
+
+    Visible cells come in runs, and a run is one subtraction.
+    """
+    one = np.uint64(1)
     for place in range(len(rows)):
         total = 0.0
         for word in range(bits.shape[1]):
-            pending = bits[rows[place], word]
-            if not ~pending:
-                total += word_sums[word]
-                continue
-            while pending:
-                total += values[word * WORD_BITS + lowest_bit(pending)]
-                pending &= pending - np.uint64(1)
+            seen = bits[rows[place], word]
+            firsts = seen & ~(seen << one)
+            lasts = seen & ~(seen >> one)
+            while firsts:
+                total += running[word, lowest_bit(lasts) + 1] - running[word, lowest_bit(firsts)]
+                firsts &= firsts - one
+                lasts &= lasts - one
         sums[place] = total

@@ -10,14 +10,17 @@ from functools import partial
 
 import numpy as np
 
-from gpuclust.backends import Backend
+from gpuclust.backends import Arrays, Backend
 from gpuclust.grid.rows import Chunk, RowSource
-from gpuclust.inputs import require_finite
+from gpuclust.inputs import WEIGHT_BITS, require_finite
 
 # Enough to place a column's outer percentiles, and to tell a share of 90% to within 1%.
 SAMPLE_ROWS = 2048
 
 HASH_RANGE = 2**63 - 1
+
+# Squared weights total less than 2**(2 × WEIGHT_BITS), and in these units they fit an int64.
+SQUARE_UNIT = 2 ** (2 * WEIGHT_BITS - 62)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Survey:
     """Each column's least and greatest value."""
 
     total_weight: int
+
+    squared_weight: int
+    """The sum of the squared weights, each rounded up to a multiple of SQUARE_UNIT."""
 
     whole_weights: bool
     """Whether every weight is an integer, and so can be read as a count."""
@@ -61,12 +67,17 @@ def _survey_chunk(backend: Backend, chunk: Chunk, unit: float) -> Survey:
     xp = backend.xp
     require_finite(xp, chunk.values, first_row=chunk.first_row)
     limits = _chunk_limits(backend, chunk, np.tile([-np.inf, np.inf], (chunk.values.shape[1], 1)))
+    totals = _weight_totals(xp, chunk, unit)
+    return Survey(limits, *totals, *_sample(backend, chunk.weighted_part(backend)))
+
+
+def _weight_totals(xp: Arrays, chunk: Chunk, unit: float) -> tuple[int, int, bool]:
     if chunk.weights is None:
-        total, whole = len(chunk.values), True
-    else:
-        weights = chunk.weights.astype(np.float64) / unit
-        total, whole = xp.sum(chunk.weights), not xp.any(xp.floor(weights) != weights)
-    return Survey(limits, total, whole, *_sample(backend, chunk.weighted_part(backend)))
+        return len(chunk.values), len(chunk.values), True
+    fixed = chunk.weights.astype(np.float64)
+    squares = -xp.sum(xp.floor(fixed * fixed / -SQUARE_UNIT).astype(np.int64))
+    are_whole = not xp.any(xp.floor(fixed / unit) != fixed / unit)
+    return xp.sum(chunk.weights), squares * SQUARE_UNIT, are_whole
 
 
 def _sample(backend: Backend, chunk: Chunk) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -98,6 +109,7 @@ def _merge(parts: Sequence[Survey]) -> Survey:
     return Survey(
         _merge_limits([part.limits for part in parts]),
         sum(part.total_weight for part in parts),
+        sum(part.squared_weight for part in parts),
         all(part.whole_weights for part in parts),
         *_lowest(
             np.concatenate([part.hashes for part in parts]),

@@ -3,9 +3,12 @@
 Those over rows run on the calling thread, because their callers already share out the chunks.
 """
 
+from itertools import product
+
 import numpy as np
 
 from gpuclust.backends.cpu import grid_adjacency, grid_cells, grid_sight
+from gpuclust.backends.cpu.jit import read_only
 from gpuclust.backends.grid_protocol import (
     EMPTY,
     Components,
@@ -22,6 +25,15 @@ TASK_COORDINATES = 1 << 25
 # A walk over a sparse grid visits a sliver of the cells, so a task takes at least this many.
 FEWEST_WALKS = 512
 
+# Probes whose cache misses overlap; their cache lines stay within the first-level cache.
+PROBE_BATCH = 128
+
+# The sweep is compiled for each number of axes up to this, which about halves its time.
+MOST_UNROLLED_AXES = 8
+
+# Up to this many axes, listing the neighbours in all 3^D directions is quicker than hashing.
+MOST_LISTED_AXES = 4
+
 
 class CpuGrid:
     """Implements `GridPrimitives`."""
@@ -31,12 +43,12 @@ class CpuGrid:
 
     def column_limits(self, values: np.ndarray, fences: np.ndarray) -> np.ndarray:
         limits = np.tile([np.inf, -np.inf], (values.shape[1], 1))
-        grid_cells.column_limits(_read_only(values), _read_only(fences), limits)
+        grid_cells.column_limits(read_only(values), read_only(fences), limits)
         return limits
 
     def bin_rows(self, values: np.ndarray, limits: np.ndarray, bins: np.ndarray) -> np.ndarray:
         cells = np.empty(values.shape, np.int32)
-        grid_cells.bin_rows(_read_only(values), _read_only(limits), _read_only(bins), cells)
+        grid_cells.bin_rows(read_only(values), read_only(limits), read_only(bins), cells)
         return cells
 
     def hash_cells(self, cells: np.ndarray) -> np.ndarray:
@@ -55,7 +67,10 @@ class CpuGrid:
     def find_cells(self, cells: np.ndarray, table: np.ndarray, queries: np.ndarray) -> np.ndarray:
         found = np.empty(len(queries), np.int32)
         multipliers = hash_multipliers(cells.shape[1])
-        grid_cells.find_cells(_read_only(cells), _read_only(table), multipliers, queries, found)
+        slots = np.empty(PROBE_BATCH, np.int64)
+        grid_cells.find_cells(
+            read_only(cells), read_only(table), multipliers, slots, queries, found
+        )
         return found
 
     def count_adjacent(self, trie: SortedCells, sources: np.ndarray) -> np.ndarray:
@@ -81,7 +96,8 @@ class CpuGrid:
 
     def line_of_sight(self, cells: np.ndarray, components: Components) -> np.ndarray:
         n_cells, n_axes = cells.shape
-        lookup = (cells, self.index_cells(cells), hash_multipliers(n_axes))
+        table = self.index_cells(cells)
+        lookup = (cells, table, hash_multipliers(n_axes), self._neighbors(cells, table))
         bits = np.zeros((n_cells, words_for(n_cells)), np.uint64)
 
         def sweep(start: int, stop: int) -> None:
@@ -89,7 +105,8 @@ class CpuGrid:
             intervals = np.empty((n_cells, 2), np.int64)
             for source in range(start, stop):
                 members = components.members[components.starts[source] : components.stops[source]]
-                grid_sight.sweep(*lookup, source, members, scratch, intervals, bits[source])
+                origin = tuple(cells[source]) if n_axes <= MOST_UNROLLED_AXES else cells[source]
+                grid_sight.sweep(*lookup, source, origin, members, scratch, intervals, bits[source])
 
         def keep_mutual(start: int, stop: int) -> None:
             grid_sight.keep_mutual(bits, start, stop)
@@ -105,6 +122,13 @@ class CpuGrid:
         grid_sight.count_shared(bits, rows, mask, counts)
         return counts
 
+    def _neighbors(self, cells: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """A row for each cell, with its neighbour in each direction; none for many axes."""
+        if cells.shape[1] > MOST_LISTED_AXES:
+            return np.empty((0, 0), np.int32)
+        steps = np.array(list(product((-1, 0, 1), repeat=cells.shape[1])), np.int32)
+        return np.column_stack([self.find_cells(cells, table, cells + step) for step in steps])
+
 
 def _tally(
     cells: np.ndarray, weights: np.ndarray | None
@@ -112,21 +136,15 @@ def _tally(
     """The table, the distinct cells in order of appearance, and their total weights."""
     table = np.full(table_size(len(cells)), EMPTY, np.int32)
     distinct = np.empty_like(cells)
-    totals = np.empty(len(cells), np.int64)
+    totals = np.zeros(len(cells), np.int64)
+    slots = np.empty(PROBE_BATCH, np.int64)
     weights = np.empty(0, np.int64) if weights is None else weights
     multipliers = hash_multipliers(cells.shape[1])
     count = grid_cells.count_cells(
-        _read_only(cells), _read_only(weights), multipliers, table, distinct, totals
+        read_only(cells), read_only(weights), multipliers, slots, table, distinct, totals
     )
     return table, distinct[:count].copy(), totals[:count].copy()
 
 
 def _walks_per_task(trie: SortedCells) -> int:
     return max(FEWEST_WALKS, TASK_COORDINATES // trie.cells.size)
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """Numba would compile a loop once for writable arrays and again for read-only ones."""
-    view = array.view()
-    view.flags.writeable = False
-    return view

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from gpuclust.backends.cpu.jit import compiled, inlined
+from gpuclust.backends.cpu.grid_intrinsics import prefetch
+from gpuclust.backends.cpu.jit import compiled, helper, inlined
 from gpuclust.backends.grid_protocol import EMPTY, MARGIN
 
 # These repeat kernels/cell_table.cuh. The multiplier is 2**64 over the golden ratio.
@@ -76,14 +77,33 @@ def _equal(cells: np.ndarray, cell: int, queries: np.ndarray, query: int) -> boo
 
 
 @inlined
-def _slot_for(
-    cells: np.ndarray, table: np.ndarray, multipliers: np.ndarray, queries: np.ndarray, query: int
-) -> int:
-    """The slot that holds the query's cell, or the empty one where it belongs."""
-    slot = first_slot(table, key_of(queries, query, multipliers))
+def _probe(cells: np.ndarray, table: np.ndarray, queries: np.ndarray, query: int, slot: int) -> int:
+    """From `slot` on, the slot that holds the query's cell, or the empty one where it belongs."""
     while table[slot] != EMPTY and not _equal(cells, table[slot], queries, query):
         slot = next_slot(table, slot)
     return slot
+
+
+@helper
+def _prepare_batch(
+    cells: np.ndarray,
+    table: np.ndarray,
+    multipliers: np.ndarray,
+    queries: np.ndarray,
+    start: int,
+    slots: np.ndarray,
+) -> int:
+    """Find the first slots of a batch and fetch what they point to. Returns the batch's size.
+
+    A lone probe waits for one cache miss after another, whereas a batch's misses overlap.
+    """
+    size = min(len(slots), len(queries) - start)
+    for place in range(size):
+        slots[place] = first_slot(table, key_of(queries, start + place, multipliers))
+        prefetch(table, slots[place])
+    for place in range(size):
+        prefetch(cells, table[slots[place]] * cells.shape[1])
+    return size
 
 
 @compiled
@@ -97,24 +117,26 @@ def count_cells(
     cells: np.ndarray,
     weights: np.ndarray,
     multipliers: np.ndarray,
+    slots: np.ndarray,
     table: np.ndarray,
     distinct: np.ndarray,
     totals: np.ndarray,
 ) -> int:
-    """Fill `table`, and the heads of `distinct` and `totals`, whose length is returned.
+    """Fill `table`, and the heads of `distinct` and the zeroed `totals`; returns their length.
 
-    Empty `weights` give each cell a weight of 1.
+    Empty `weights` give each cell a weight of 1. `slots` is scratch space for a batch.
     """
     count = 0
-    for cell in range(len(cells)):
-        slot = _slot_for(distinct, table, multipliers, cells, cell)
-        if table[slot] == EMPTY:
-            table[slot] = count
-            totals[count] = 0
-            for axis in range(cells.shape[1]):
-                distinct[count, axis] = cells[cell, axis]
-            count += 1
-        totals[table[slot]] += weights[cell] if len(weights) else 1
+    for start in range(0, len(cells), len(slots)):
+        for place in range(_prepare_batch(distinct, table, multipliers, cells, start, slots)):
+            slots[place] = _probe(distinct, table, cells, start + place, slots[place])
+            if table[slots[place]] == EMPTY:
+                table[slots[place]] = count
+                for axis in range(cells.shape[1]):
+                    distinct[count, axis] = cells[start + place, axis]
+                count += 1
+        for cell in range(start, min(start + len(slots), len(cells))):
+            totals[table[slots[cell - start]]] += weights[cell] if len(weights) else 1
     return count
 
 
@@ -123,8 +145,10 @@ def find_cells(
     cells: np.ndarray,
     table: np.ndarray,
     multipliers: np.ndarray,
+    slots: np.ndarray,
     queries: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    for query in range(len(queries)):
-        found[query] = table[_slot_for(cells, table, multipliers, queries, query)]
+    for start in range(0, len(queries), len(slots)):
+        for place in range(_prepare_batch(cells, table, multipliers, queries, start, slots)):
+            found[start + place] = table[_probe(cells, table, queries, start + place, slots[place])]

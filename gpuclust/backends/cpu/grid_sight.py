@@ -4,22 +4,20 @@ The sweep from a source gives each cell an interval [low, high] that covers the 
 distances along the admissible paths to it. A cell that is not reached has low > high.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-from numba.extending import intrinsic
 
-from gpuclust.backends.cpu.grid_cells import first_slot, key_of, next_slot
+from gpuclust.backends.cpu.grid_cells import first_slot, next_slot
+from gpuclust.backends.cpu.grid_intrinsics import popcount
 from gpuclust.backends.cpu.jit import compiled, helper, inlined
 from gpuclust.backends.grid_protocol import EMPTY, WORD_BITS
 
 # The low end of an empty interval: above any sum, yet safe to add a distance to.
 UNREACHED = 1 << 62
 
-
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+Origin: TypeAlias = np.ndarray | tuple[int, ...]
+"""The source's coordinates. Given a tuple, Numba unrolls the loops over the axes."""
 
 
 @inlined
@@ -28,26 +26,26 @@ def _bit(cell: int) -> np.uint64:
 
 
 @inlined
-def _layer_of(cells: np.ndarray, source: int, cell: int) -> int:
+def _layer_of(cells: np.ndarray, origin: Origin, cell: int) -> int:
     layer = 0
-    for axis in range(cells.shape[1]):
-        layer = max(layer, abs(cells[cell, axis] - cells[source, axis]))
+    for axis in range(len(origin)):
+        layer = max(layer, abs(cells[cell, axis] - origin[axis]))
     return layer
 
 
 @helper
 def _sort_by_layer(
-    cells: np.ndarray, source: int, members: np.ndarray, places: np.ndarray, order: np.ndarray
+    cells: np.ndarray, origin: Origin, members: np.ndarray, places: np.ndarray, order: np.ndarray
 ) -> None:
     """Counting sort. A connected component has no more layers than members."""
     for layer in range(len(members) + 1):
         places[layer] = 0
     for cell in members:
-        places[_layer_of(cells, source, cell) + 1] += 1
+        places[_layer_of(cells, origin, cell) + 1] += 1
     for layer in range(len(members)):
         places[layer + 1] += places[layer]
     for cell in members:
-        layer = _layer_of(cells, source, cell)
+        layer = _layer_of(cells, origin, cell)
         order[places[layer]] = cell
         places[layer] += 1
 
@@ -59,24 +57,35 @@ def _step_back(offset: int, least: int) -> int:
 
 
 @inlined
-def _predecessor(
+def _listed_predecessor(
+    cells: np.ndarray, neighbors: np.ndarray, origin: Origin, cell: int, least: int
+) -> int:
+    """Like `_hashed_predecessor`, from each cell's neighbours in all 3^D directions."""
+    direction = 0
+    for axis in range(len(origin)):
+        direction = 3 * direction + 1 + _step_back(cells[cell, axis] - origin[axis], least)
+    return neighbors[cell, np.uint64(direction)]
+
+
+@inlined
+def _hashed_predecessor(
     cells: np.ndarray,
     table: np.ndarray,
     multipliers: np.ndarray,
-    source: int,
+    origin: Origin,
     cell: int,
     least: int,
 ) -> int:
     """The cell one step nearer to the source on the axes at least `least` away, or EMPTY."""
-    key = key_of(cells, cell, multipliers)
-    for axis in range(cells.shape[1]):
-        step = _step_back(cells[cell, axis] - cells[source, axis], least)
-        key += np.uint64(step) * multipliers[axis]
+    key = np.uint64(0)
+    for axis in range(len(origin)):
+        step = _step_back(cells[cell, axis] - origin[axis], least)
+        key += np.uint64(cells[cell, axis] + step) * multipliers[axis]
     slot = first_slot(table, key)
     while table[slot] != EMPTY:
         differences = 0
-        for axis in range(cells.shape[1]):
-            step = _step_back(cells[cell, axis] - cells[source, axis], least)
+        for axis in range(len(origin)):
+            step = _step_back(cells[cell, axis] - origin[axis], least)
             differences |= cells[table[slot], axis] ^ (cells[cell, axis] + step)
         if differences == 0:
             break
@@ -85,22 +94,22 @@ def _predecessor(
 
 
 @inlined
-def _offset_below(cells: np.ndarray, source: int, cell: int, bound: int) -> int:
+def _offset_below(cells: np.ndarray, origin: Origin, cell: int, bound: int) -> int:
     """The greatest distance from the source, on any one axis, that is under `bound`."""
     greatest = 0
-    for axis in range(cells.shape[1]):
-        offset = abs(cells[cell, axis] - cells[source, axis])
+    for axis in range(len(origin)):
+        offset = abs(cells[cell, axis] - origin[axis])
         greatest = max(greatest, offset if offset < bound else 0)
     return greatest
 
 
 @inlined
-def _window(cells: np.ndarray, source: int, cell: int, layer: int) -> tuple[int, int, int]:
+def _window(cells: np.ndarray, origin: Origin, cell: int, layer: int) -> tuple[int, int, int]:
     """The cell's Manhattan distance, and the least and greatest sums that it admits."""
     manhattan = 0
     slanted_axes = 0
-    for axis in range(cells.shape[1]):
-        offset = abs(cells[cell, axis] - cells[source, axis])
+    for axis in range(len(origin)):
+        offset = abs(cells[cell, axis] - origin[axis])
         manhattan += offset
         slanted_axes += int(offset > 0) & int(offset < layer)
     twice_ideal = (layer + 1) * manhattan
@@ -113,37 +122,45 @@ def sweep(
     cells: np.ndarray,
     table: np.ndarray,
     multipliers: np.ndarray,
+    neighbors: np.ndarray,
     source: int,
+    origin: Origin,
     members: np.ndarray,
     scratch: np.ndarray,
     intervals: np.ndarray,
     reached: np.ndarray,
 ) -> None:
-    """Set the bits of `reached` for the `members` of its component that `source` reaches."""
+    """Set the bits of `reached` for the `members` of its component that `source` reaches.
+
+    `neighbors` may be empty, and the hash table then serves.
+    """
     order = scratch[1]
-    _sort_by_layer(cells, source, members, scratch[0], order)
+    _sort_by_layer(cells, origin, members, scratch[0], order)
     intervals[source, 0] = 0
     intervals[source, 1] = 0
     reached[source // WORD_BITS] |= _bit(source)
     last_layer_reached = 0
     for place in range(1, len(members)):
-        cell = order[place]
-        layer = _layer_of(cells, source, cell)
+        cell = np.uint32(order[place])  # Numba checks signed indices for wrapping around.
+        layer = _layer_of(cells, origin, cell)
         if layer > last_layer_reached + 1:
             return
-        manhattan, window_low, window_high = _window(cells, source, cell, layer)
+        manhattan, window_low, window_high = _window(cells, origin, cell, layer)
         low = UNREACHED
         high = -UNREACHED
         least = layer
         while least > 0:
-            before = _predecessor(cells, table, multipliers, source, cell, least)
+            if len(neighbors):
+                before = _listed_predecessor(cells, neighbors, origin, cell, least)
+            else:
+                before = _hashed_predecessor(cells, table, multipliers, origin, cell, least)
             if before != EMPTY:
                 clipped_low = max(intervals[before, 0] + manhattan, window_low)
                 clipped_high = min(intervals[before, 1] + manhattan, window_high)
                 if clipped_low <= clipped_high:
                     low = min(low, clipped_low)
                     high = max(high, clipped_high)
-            least = _offset_below(cells, source, cell, least)
+            least = _offset_below(cells, origin, cell, least)
         intervals[cell, 0] = low
         intervals[cell, 1] = high
         if low <= high:

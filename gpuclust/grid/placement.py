@@ -1,0 +1,98 @@
+"""Laying a grid over the rows, with whatever the settings leave open chosen from the data."""
+
+import math
+
+import numpy as np
+
+from gpuclust.backends import Backend
+from gpuclust.grid.axes import TAIL_SHARE, Axes, default_limits, describe_axes
+from gpuclust.grid.binning import MOST_BINS, Grid
+from gpuclust.grid.layout import NO_ROW_IN_RANGE, Counter, Layout
+from gpuclust.grid.resolution import DENSITY_METHODS, ResolutionSearch
+from gpuclust.grid.rows import RowSource
+from gpuclust.grid.settings import Settings
+from gpuclust.grid.survey import Survey, limits_within, survey_rows
+
+# A grid cannot resolve this many distinct rows, if more than this share are alone in their cell.
+RESOLVED_FROM_ROWS = 1000
+MOST_ALONE_SHARE = 0.9
+
+# With this many distinct rows, the usual number of repeats says how much a count is worth.
+ROWS_TO_JUDGE_REPEATS = 100
+
+
+def lay_grid(backend: Backend, rows: RowSource, settings: Settings) -> Layout:
+    """Survey the rows, choose the range and the bins, and count."""
+    survey = survey_rows(rows)
+    limits = _limits(rows, survey, settings)
+    axes = describe_axes(survey, limits, settings.range)
+    counter = Counter(backend, rows, _observation_weight(survey, axes, settings, rows.weight_unit))
+    if settings.bins is not None:
+        return counter.count_or_refuse(Grid(limits, settings.bins, settings.range), "Lower bins.")
+
+    observations = survey.total_weight / rows.weight_unit / counter.observation_weight
+    search = ResolutionSearch(counter, axes, observations)
+    resolution, layout = search.first_layout()
+    _require_resolved(search, survey, layout)
+    return search.sharpest(resolution, layout)
+
+
+def _limits(rows: RowSource, survey: Survey, settings: Settings) -> np.ndarray:
+    if settings.range is None:
+        limits = default_limits(rows, survey)
+    else:
+        limits = limits_within(rows, settings.range) if settings.bins is None else settings.range
+    if np.any(limits[:, 0] > limits[:, 1]):
+        raise ValueError(NO_ROW_IN_RANGE)
+    with np.errstate(over="ignore"):
+        is_too_wide = np.isinf((limits[:, 1] - limits[:, 0]) * (2.0 * MOST_BINS))
+    if is_too_wide.any():
+        raise ValueError(
+            f"Column {is_too_wide.argmax()} spans too much to bin in float64. Scale it down."
+        )
+    return limits
+
+
+def _observation_weight(survey: Survey, axes: Axes, settings: Settings, unit: float) -> float:
+    """The population that is worth one independent observation.
+
+    Equal rows are copies of one observation, unless they are rounded and so coincide by chance.
+    Weights that are not whole have no natural scale.
+    """
+    weights = np.sort(survey.sample_weights) / unit
+    is_rounded = np.all((axes.steps > 0) | (axes.widths == 0))
+    if not survey.whole_weights:
+        by_row = survey.squared_weight / survey.total_weight / unit if is_rounded else np.inf
+        return min(by_row, _dispersion(weights))
+    if settings.bins is not None or len(weights) < ROWS_TO_JUDGE_REPEATS:
+        return 1.0
+    return float(math.gcd(*map(int, weights))) if is_rounded else _dispersion(weights)
+
+
+def _dispersion(weights: np.ndarray) -> float:
+    """Sums of sorted `weights` vary like counts of Σw² / Σw. The few heaviest are left out."""
+    usual = weights[: len(weights) - int(TAIL_SHARE * len(weights))]
+    shares = usual / usual[-1]
+    return float(usual[-1] * np.square(shares).sum() / shares.sum())
+
+
+def _require_resolved(search: ResolutionSearch, survey: Survey, layout: Layout) -> None:
+    # Rows that share cells on the chosen grid need no count on the coarsest.
+    if len(survey.sample) < RESOLVED_FROM_ROWS or not _are_alone(search.counter, survey, layout):
+        return
+    if _are_alone(search.counter, survey, search.coarsest_layout()):
+        raise ValueError(
+            f"A grid cannot resolve these {len(survey.limits)} columns: even on the coarsest one, "
+            f"over {MOST_ALONE_SHARE:.0%} of the distinct rows are alone in their cell. "
+            f"{DENSITY_METHODS}"
+        )
+
+
+def _are_alone(counter: Counter, survey: Survey, layout: Layout) -> bool:
+    """Judge by the sample, in which a row is alone if its weight is all of its cell's."""
+    xp, primitives = counter.backend.xp, counter.backend.grid
+    cells = xp.to_device(layout.census.cells)
+    sampled = layout.grid.cells_of(counter.backend, xp.to_device(survey.sample))
+    found = xp.to_host(primitives.find_cells(cells, primitives.index_cells(cells), sampled))
+    weights = survey.sample_weights / counter.rows.weight_unit
+    return bool(np.mean(layout.census.populations[found] == weights) > MOST_ALONE_SHARE)
