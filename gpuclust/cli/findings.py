@@ -13,7 +13,7 @@ def what_was_chosen(estimator: Any) -> dict[str, Any]:
             "cells": len(estimator.cells_),
             "techniques": list(estimator.technique_labels_),
         }
-    chosen = {"n_neighbors": int(estimator.n_neighbors_)}
+    chosen: dict[str, Any] = {"n_neighbors": int(estimator.n_neighbors_)}
     if hasattr(estimator, "cut"):
         chosen["cut"] = estimator.cut
         if estimator.threshold_ is not None:

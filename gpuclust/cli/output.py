@@ -108,9 +108,13 @@ def _as_lines(columns: Sequence[Sequence], separator: str) -> str:
     """Spell a run of rows. None, which a masked label becomes, is an empty cell."""
     # A writer that ends lines with LF may not quote a cell for holding a CR.
     has_return = any("\r" in "".join(texts) for texts in columns[:-1])
-    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     text = io.StringIO()
-    writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
+    writer = csv.writer(
+        text,
+        delimiter=separator,
+        lineterminator="\n",
+        quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
+    )
     writer.writerows(zip(*columns, strict=True))
     return text.getvalue()
 

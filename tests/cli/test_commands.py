@@ -135,7 +135,8 @@ def test_weights_reach_the_estimator(save):
         ),
         ("--method mst-dc --cut global --n-std 2.5", {"cut": "global", "n_std": 2.5}),
         (
-            "--method path-length --bins 9,8 --range -5:16 --techniques conn,maxpathl --consensus majority "
+            "--method path-length --bins 9,8 --range -5:16 --techniques conn,maxpathl "
+            "--consensus majority "
             "--consensus-threshold 0.4 --min-population 1 --drop-fraction 0 --embedding symmetric",
             {
                 "bins": [9, 8],

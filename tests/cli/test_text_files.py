@@ -1,7 +1,10 @@
 """Text files as people save them: the clean file's numbers, or a message that names the cause."""
 
+import csv
 import gzip
+import io
 
+import numpy as np
 import pytest
 
 from gpuclust.cli.errors import UserError
@@ -85,6 +88,28 @@ def test_a_first_row_without_numbers_is_kept(read_text):
 @pytest.mark.parametrize("text", ["x\n1,5\n2,25\n", "x\n1.5\n2.25\n", "1.5\n2.25\n"])
 def test_a_single_column(read_text, text):
     assert read_text(text).rows == [[1.5], [2.25]]
+
+
+def test_one_column_of_decimal_commas_under_a_name_with_a_comma(read_text):
+    assert read_text("Länge, mm\n1,5\n2,05\n").rows == [[1.5], [2.05]]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("seed", range(25))
+def test_random_mixtures_of_habits(read_text, separator, seed):
+    random = np.random.default_rng(seed)
+    numbers = (random.normal(size=(12, 2)) * random.choice([1, 3000], 2)).round(
+        random.choice([1, 6])
+    )
+    mark = "." if separator == "," else random.choice([".", ","])
+    words = random.choice(["O'Neil, Pat", "3 Main St, Apt 7", "2024-01-31 10:00", "a;b|c"])
+    text = io.StringIO()
+    text.write(random.choice(["", "Results\n", "Plants, March 2024\n\n", "Table 1: a; b\n"]))
+    writer = csv.writer(text, delimiter=separator, quoting=int(random.integers(2)))
+    writer.writerow(["note", *random.choice(["Na", "Länge, mm", "% fat", "2nd"], 2, replace=False)])
+    writer.writerows([words, *(str(x).replace(".", mark) for x in row)] for row in numbers)
+    result = read_text(text.getvalue())
+    assert (result.rows, result.included) == (numbers.tolist(), [True] * 12)
 
 
 def test_gzip_and_awkward_paths(save):

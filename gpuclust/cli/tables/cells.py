@@ -69,9 +69,10 @@ def read_number(text: str, mark: str) -> Number | None:
 
 
 def is_blank(text: str) -> bool:
-    return text.strip().lower() in _BLANKS
+    return text.strip().lower() in _BLANKS and text.strip() != "Na"  # That one is sodium.
 
 
+@lru_cache(maxsize=4096)
 def is_number(text: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
     return any(pattern.fullmatch(text.strip()) for pattern in _NUMBERS.values())

@@ -21,8 +21,9 @@ from gpuclust.cli.errors import UserError
 from gpuclust.cli.tables import cells
 from gpuclust.cli.tables.base import Column, Table, chunk_rows
 from gpuclust.cli.tables.dialect import Run
-from gpuclust.cli.tables.layout import Record, TextOptions, find_layout
+from gpuclust.cli.tables.layout import TextOptions, find_layout
 from gpuclust.cli.tables.parsing import ZERO_PADDED, ColumnParser
+from gpuclust.cli.tables.sample import Record
 from gpuclust.cli.wording import counted, excerpt
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class TextTable(Table):
         """Yield runs of full-width rows, keeping count of the lines that are not rows."""
         layout = self._layout
         self._skipped = {}
-        for _, row in layout.skipped:
+        for _, row in layout.titles:
             self._skip("title line", row)
         remarks: list[Record] = []
         with _opened(self.path) as lines:
