@@ -11,10 +11,10 @@ import numpy as np
 
 from gpuclust.backends import Array, Backend, select_backend
 from gpuclust.backends.cuda import discovery
-from gpuclust.inputs import as_count, as_matrix
+from gpuclust.inputs import as_count, as_matrix, is_dask
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import load_coordinates
-from gpuclust.neighbors.knn import nearest_rows
+from gpuclust.neighbors.knn import nearest_rows, require_k_fits
 from gpuclust.neighbors.natural import NaturalNeighbors, natural_search
 from gpuclust.neighbors.pairwise import all_distances
 from gpuclust.neighbors.spanning_tree import row_spanning_tree
@@ -28,6 +28,7 @@ def knn(
     Parameters
     ----------
     X : array-like of shape (n_rows, n_columns)
+        A Dask array or frame, here or as `queries`, spreads the search and gives Dask arrays.
     k : int
         Less than `n_rows`; with `queries`, at most `n_rows`.
     queries : array-like of shape (n_queries, n_columns), optional
@@ -50,14 +51,12 @@ def knn(
     ([1, 0, 1], [1.0, 1.0, 2.0])
     """
     k = as_count(k, "k")
+    if is_dask(X) or is_dask(queries):
+        from gpuclust.distributed.knn import spread_knn
+
+        return spread_knn(X, k, queries, device, n_jobs)
     matrices = _as_matrices(X, queries, "queries")
-    rows = len(matrices[0])
-    if queries is None and k >= rows:
-        raise ValueError(
-            f"k={k} must be less than the number of rows, n={rows}: a row is not its own neighbour."
-        )
-    if k > rows:
-        raise ValueError(f"k={k} must be at most the number of rows, n={rows}.")
+    require_k_fits(k, len(matrices[0]), queries is not None)
     backend, points, others = _load(matrices, "queries", device, n_jobs)
     distances, indices = nearest_rows(backend, points, others, k, _precision(matrices))
     return _beside(matrices, backend, distances), _beside(matrices, backend, indices)

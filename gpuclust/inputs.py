@@ -16,6 +16,12 @@ from gpuclust.backends.cuda import discovery
 WEIGHT_BITS = 44
 
 
+def is_dask(data: Any) -> bool:
+    """Whether `data` is a Dask array, frame or series. Imports nothing."""
+    # An xarray object has Dask's methods even when it holds a NumPy array.
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "npartitions")
+
+
 def as_matrix(X: Any, name: str = "X") -> Any:
     """Return `X` as a 2-D array of real numbers, on the host or the GPU where it already is.
 
@@ -37,16 +43,20 @@ def as_matrix(X: Any, name: str = "X") -> Any:
         # Objects come from a list that holds None or decimals. A GPU has no long doubles.
         if matrix.dtype in (object, np.longdouble) and matrix.dtype != np.float64:
             matrix = matrix.astype(np.float64)
-    if matrix.ndim > 0 and matrix.shape[0] == 0:
-        raise ValueError(f"{name} has no rows: 0 sample(s), while a minimum of 1 is required.")
-    if matrix.ndim != 2 or matrix.shape[1] == 0:
-        raise ValueError(
-            f"{name} must be a 2D array of rows and columns, but its shape is {matrix.shape}. "
-            f"Reshape your data with {name}.reshape(-1, 1) if it is a single column."
-        )
+    require_matrix_shape(matrix.shape, name)
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}.")
     return matrix
+
+
+def require_matrix_shape(shape: tuple[int, ...], name: str = "X") -> None:
+    if len(shape) > 0 and shape[0] == 0:
+        raise ValueError(f"{name} has no rows: 0 sample(s), while a minimum of 1 is required.")
+    if len(shape) != 2 or shape[1] == 0:
+        raise ValueError(
+            f"{name} must be a 2D array of rows and columns, but its shape is {shape}. "
+            f"Reshape your data with {name}.reshape(-1, 1) if it is a single column."
+        )
 
 
 def require_finite(xp: Arrays, rows: Array, name: str = "X", first_row: int = 0) -> None:
@@ -92,20 +102,28 @@ def as_weights(backend: Backend, sample_weight: Any, n_rows: int) -> RowWeights 
         if sample_weight.ndim == 0:
             sample_weight = np.full(n_rows, sample_weight)
     weights = backend.as_float64(sample_weight)
-    if weights.shape != (n_rows,):
+    require_weight_shape(weights.shape, n_rows)
+    require_valid_weights(xp, weights)
+    unit = weight_unit(xp.max(weights), n_rows)
+    return RowWeights(fixed_point(xp, weights, unit), unit)
+
+
+def require_weight_shape(shape: tuple[int, ...], n_rows: int) -> None:
+    if shape != (n_rows,):
         raise ValueError(
             f"sample_weight must hold one number for each of the {n_rows} rows, "
-            f"but its shape is {weights.shape}."
+            f"but its shape is {shape}."
         )
+
+
+def require_valid_weights(xp: Arrays, weights: Array, first_row: int = 0) -> None:
     faulty = ~xp.isfinite(weights) | (weights < 0)
     if xp.any(faulty):
         row = xp.item(xp.flatnonzero(faulty), 0)
         raise ValueError(
             f"sample_weight must be finite and not negative, but is {xp.item(weights, row)} "
-            f"at row {row}."
+            f"at row {first_row + row}."
         )
-    unit = weight_unit(xp.max(weights), n_rows)
-    return RowWeights(fixed_point(xp, weights, unit), unit)
 
 
 def weight_unit(heaviest: float, n_rows: int) -> float:

@@ -18,12 +18,16 @@ SMALLEST_GPU_INPUT = 20_000
 _warned: set[str] = set()
 
 
-def select_backend(device: str = "auto", n_jobs: int | None = None, data: Any = None) -> Backend:
-    """Return the backend for `device`. With "auto", small host `data` stays on the CPU."""
+def check_device(device: str, n_jobs: int | None) -> None:
     if not isinstance(device, str) or device not in DEVICES:
         raise ValueError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}.")
     if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+
+
+def select_backend(device: str = "auto", n_jobs: int | None = None, data: Any = None) -> Backend:
+    """Return the backend for `device`. With "auto", small host `data` stays on the CPU."""
+    check_device(device, n_jobs)
     if device == "cpu" or (device == "auto" and _is_small_and_on_host(data)):
         return CpuBackend(n_jobs)
     try:

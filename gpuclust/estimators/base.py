@@ -1,7 +1,9 @@
 """What the four estimators share: input checks, the choice of device, and the progress bar."""
 
+from __future__ import annotations
+
 from abc import ABCMeta, abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -10,7 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gpuclust import progress
 from gpuclust.backends import Backend, select_backend
 from gpuclust.backends.cuda.discovery import GpuUnavailableError
-from gpuclust.inputs import RowWeights, as_matrix, as_weights
+from gpuclust.inputs import RowWeights, as_matrix, as_weights, is_dask
+
+if TYPE_CHECKING:
+    from gpuclust.distributed.job import Job
 
 
 class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
@@ -21,7 +26,9 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     n_jobs: int | None
     verbose: bool
 
-    labels_: np.ndarray
+    labels_: Any
+    """A NumPy array, or a Dask array if the rows came from Dask."""
+
     n_clusters_: int
     device_: str
 
@@ -31,7 +38,8 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         Parameters
         ----------
         X : array-like of shape (n_rows, n_columns)
-            Real numbers, on the host or on a GPU. It is never modified.
+            Real numbers, on the host, on a GPU, or in a Dask array or frame, for which `labels_`
+            is a Dask array with the same chunks of rows. It is never modified.
         y : ignored
         sample_weight : array-like of shape (n_rows,), optional
             An integer weight equals that many repeats of the row. Rows of zero weight take no
@@ -42,6 +50,8 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         self
         """
         self._check_parameters()
+        if is_dask(X):
+            return self._fit_dask(X, sample_weight)
         matrix = self._as_input(X)
         backend = select_backend(self.device, self.n_jobs, matrix)
         weights = as_weights(backend, sample_weight, matrix.shape[0])
@@ -56,9 +66,11 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         """Give each row of `X` a fitted cluster's label, or -1.
 
         A training row gets its entry of `labels_`. A row far from all training rows gets -1,
-        unless `assign_noise` is set.
+        unless `assign_noise` is set. A Dask array or frame gives a lazy Dask array.
         """
         check_is_fitted(self)
+        if is_dask(X):
+            return self._predict_dask(X)
         matrix = self._as_input(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         try:
@@ -70,6 +82,27 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             backend = select_backend("auto", self.n_jobs, matrix)
         with progress.bar(bool(self.verbose)):
             return self._predict(backend, matrix)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out lazy labels: their graph holds the input, and may need its cluster."""
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
+
+    def _fit_dask(self, X: Any, sample_weight: Any) -> Self:
+        from gpuclust.distributed.job import Job
+
+        with progress.bar(bool(self.verbose)):
+            job = Job.open(X, self.device, self.n_jobs, sample_weight)
+            self.device_ = self._fit_job(job)
+        validate_data(self, job.rows.template, skip_check_array=True)
+        return self
+
+    def _predict_dask(self, X: Any) -> Any:
+        from gpuclust.distributed.job import Job
+
+        # A model that was fitted on a GPU also predicts where there is none.
+        job = Job.open(X, "auto" if self.device == "cuda" else self.device, self.n_jobs)
+        validate_data(self, job.rows.template, reset=False, skip_check_array=True)
+        return self._predict_job(job)
 
     def _as_input(self, X: Any) -> Any:
         return as_matrix(X)
@@ -89,3 +122,11 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
         """Label the rows of `matrix`, which has the fitted number of columns."""
+
+    @abstractmethod
+    def _fit_job(self, job: Job) -> str:
+        """Like `_fit`, for rows on Dask. Returns the name of the device."""
+
+    @abstractmethod
+    def _predict_job(self, job: Job) -> Any:
+        """Like `_predict`, for rows on Dask."""

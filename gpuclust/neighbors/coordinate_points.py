@@ -1,7 +1,8 @@
 """Points that have coordinates, and so an exact search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +19,52 @@ from gpuclust.neighbors.space import Space
 
 # The unit of stored distances need only be right within many orders of magnitude.
 UNIT_SAMPLE = 32
+
+
+class RankedRows(NamedTuple):
+    """How the rows of positive weight become points. It is the same on every backend."""
+
+    numbers: Array
+    weights: Array
+    ranks: Array
+
+    first_rows: Array
+    """For each rank."""
+
+    n_rows: int
+    """With those of zero weight."""
+
+    weight_unit: float
+    scale: float
+    metric: str
+
+    def moved(self, move: Callable[[Array], Array]) -> "RankedRows":
+        arrays = ("numbers", "weights", "ranks", "first_rows")
+        return self._replace(**{name: move(getattr(self, name)) for name in arrays})
+
+
+def rank_rows(
+    backend: Backend, matrix: Any, metric: str, row_weights: RowWeights | None
+) -> tuple[Array, Array, RankedRows]:
+    """The coordinates of the distinct points, their ranks, and the rows behind them."""
+    xp = backend.xp
+    with progress.stage("Finding distinct rows"):
+        coordinates = load_coordinates(backend, matrix, metric)
+        numbers = xp.arange(len(coordinates))
+        weights = xp.full(len(numbers), 1, np.int64) if row_weights is None else row_weights.values
+        if xp.any(weights == 0):
+            numbers = xp.flatnonzero(weights).astype(np.int32)
+            coordinates, weights = xp.take(coordinates, numbers), xp.take(weights, numbers)
+        scale = safe_scale(xp, coordinates)
+        coordinates = scaled(coordinates, scale)
+        ranks, firsts = distinct_rows(xp, coordinates)
+
+    unit = 1.0 if row_weights is None else row_weights.unit
+    first_rows = xp.take(numbers, firsts)
+    rows = RankedRows(numbers, weights, ranks, first_rows, len(matrix), unit, scale, metric)
+    if len(firsts) == len(numbers):
+        return coordinates, ranks, rows
+    return xp.take(coordinates, firsts), xp.arange(len(firsts)), rows
 
 
 @dataclass
@@ -39,40 +86,27 @@ class CoordinatePoints(Points):
         metric: str = "euclidean",
         row_weights: RowWeights | None = None,
     ) -> Self:
-        xp = backend.xp
-        with progress.stage("Finding distinct rows"):
-            coordinates = load_coordinates(backend, matrix, metric)
-            rows = xp.arange(len(coordinates))
-            weights = xp.full(len(rows), 1, np.int64) if row_weights is None else row_weights.values
-            if xp.any(weights == 0):
-                rows = xp.flatnonzero(weights).astype(np.int32)
-                coordinates, weights = xp.take(coordinates, rows), xp.take(weights, rows)
-            scale = safe_scale(xp, coordinates)
-            coordinates = scaled(coordinates, scale)
-            row_ranks, first_rows = distinct_rows(xp, coordinates)
+        coordinates, ranks, rows = rank_rows(backend, matrix, metric, row_weights)
+        return cls.from_space(Space.build(backend, coordinates, ranks), rows)
 
-        if len(first_rows) == len(rows):
-            space = Space.build(backend, coordinates, row_ranks)
-        else:
-            space = Space.build(
-                backend, xp.take(coordinates, first_rows), xp.arange(len(first_rows))
-            )
-        ranks = space.index.ranks
-        positions = xp.take(inverse_permutation(xp, ranks), row_ranks)
+    @classmethod
+    def from_space(cls, space: Space, rows: RankedRows) -> Self:
+        xp, ranks = space.backend.xp, space.index.ranks
+        positions = xp.take(inverse_permutation(xp, ranks), rows.ranks)
         point_weights = xp.full(len(ranks), 0, np.int64)
-        xp.add_at(point_weights, positions, weights)
-        point_of_row = xp.full(len(matrix), NO_POINT, np.int32)
-        xp.put(point_of_row, rows, positions)
+        xp.add_at(point_weights, positions, rows.weights)
+        point_of_row = xp.full(rows.n_rows, NO_POINT, np.int32)
+        xp.put(point_of_row, rows.numbers, positions)
         return cls(
-            backend=backend,
+            backend=space.backend,
             ranks=ranks,
             weights=point_weights,
-            weight_unit=1.0 if row_weights is None else row_weights.unit,
+            weight_unit=rows.weight_unit,
             point_of_row=point_of_row,
-            first_rows=xp.take(rows, xp.take(first_rows, ranks)),
+            first_rows=xp.take(rows.first_rows, ranks),
             space=space,
-            scale=scale,
-            metric=metric,
+            scale=rows.scale,
+            metric=rows.metric,
         )
 
     @property
@@ -94,13 +128,18 @@ class CoordinatePoints(Points):
         sampled, _ = self.space.table(self.sample(UNIT_SAMPLE), 1)
         unit = typical_unit(np.sqrt(xp.to_host(sampled)))
         graph = NeighborGraph.empty(self.backend, len(self), width, unit / self.scale)
+        self._fill_graph(graph, unit)
+        return graph
+
+    def _fill_graph(self, graph: NeighborGraph, unit: float) -> None:
+        xp = self.backend.xp
 
         def receive(rows: slice, squared: Array, found: Array) -> None:
             graph.indices[rows] = found
             graph.distances[rows] = stored_distances(xp, xp.sqrt(squared), unit)
 
-        self.space.search_own(xp.arange(len(self)), width, receive, stage="Finding neighbours")
-        return graph
+        everyone = xp.arange(len(self))
+        self.space.search_own(everyone, graph.width, receive, stage="Finding neighbours")
 
     def _find_members(self, members: Array, searchers: Array) -> Array:
         _, found = self.space.regrouped(members.astype(np.int32)).table(searchers, 1)
@@ -117,10 +156,16 @@ class CoordinateLocator:
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
         xp = backend.xp
-        queries = load_coordinates(backend, matrix, self.metric)
+        queries = self.as_queries(backend, matrix)
+        fitted = xp.to_device(self.coordinates)
+        distances, ranks = nearest_rows(backend, fitted, queries, 1, np.float64)
+        return xp.to_host(ranks)[:, 0], xp.to_host(distances)[:, 0] / self.scale
+
+    def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Array:
+        """Rows as coordinates at the fitted scale."""
+        xp = backend.xp
+        queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
         if self.scale > 1:  # Rows far beyond tiny training data must not overflow.
             largest = LARGEST_COORDINATE / self.scale
             queries = xp.maximum(xp.minimum(queries, largest), -largest)
-        fitted = xp.to_device(self.coordinates)
-        distances, ranks = nearest_rows(backend, fitted, scaled(queries, self.scale), 1, np.float64)
-        return xp.to_host(ranks)[:, 0], xp.to_host(distances)[:, 0] / self.scale
+        return scaled(queries, self.scale)

@@ -28,16 +28,23 @@ DIRECTION_BITS = 36
 ANGLE_TOLERANCE = 1e-6
 
 
-def load_coordinates(
-    backend: Backend, matrix: Any, metric: str = "euclidean", name: str = "X"
-) -> Array:
-    """Check `matrix` and bring it to the backend. Cosine and haversine give unit vectors."""
-    rows, columns = matrix.shape
+def require_searchable(rows: int, name: str = "X") -> None:
     if rows > MOST_ROWS:
         raise ValueError(
             f"{name} has {rows:,} rows, and a neighbour search takes at most {MOST_ROWS:,}. "
             "PathLengthClustering has no such limit."
         )
+
+
+def load_coordinates(
+    backend: Backend, matrix: Any, metric: str = "euclidean", name: str = "X", first_row: int = 0
+) -> Array:
+    """Check `matrix` and bring it to the backend. Cosine and haversine give unit vectors.
+
+    Errors number the rows from `first_row`.
+    """
+    rows, columns = matrix.shape
+    require_searchable(rows, name)
     # The float64 copy, and beside it the search's own.
     require_memory(
         backend,
@@ -46,16 +53,16 @@ def load_coordinates(
         "Use fewer rows or columns.",
     )
     coordinates = backend.as_float64(matrix)
-    backend.map_chunks(
-        lambda start, stop: require_finite(backend.xp, coordinates[start:stop], name, start),
-        rows,
-        item_bytes=2 * columns,
-    )
+
+    def check(start: int, stop: int) -> None:
+        require_finite(backend.xp, coordinates[start:stop], name, first_row + start)
+
+    backend.map_chunks(check, rows, item_bytes=2 * columns)
     if metric == "cosine":
-        return _directions(backend, coordinates, name)
+        return _directions(backend, coordinates, name, first_row)
     if metric == "haversine":
         angles = backend.xp.to_host(coordinates) if is_on_gpu(matrix) else matrix
-        return _snap(backend.xp, backend.xp.to_device(_on_sphere(angles, name)))
+        return _snap(backend.xp, backend.xp.to_device(_on_sphere(angles, name, first_row)))
     return coordinates
 
 
@@ -82,7 +89,7 @@ def in_metric_units(lengths: Any, metric: str) -> Any:
     return lengths
 
 
-def _directions(backend: Backend, coordinates: Array, name: str) -> Array:
+def _directions(backend: Backend, coordinates: Array, name: str, first_row: int) -> Array:
     xp = backend.xp
     origin = xp.full((1, coordinates.shape[1]), 0.0, np.float64)
     scale = safe_scale(xp, coordinates)
@@ -92,7 +99,7 @@ def _directions(backend: Backend, coordinates: Array, name: str) -> Array:
         rows = scaled(coordinates[start:stop], scale)
         lengths = xp.sqrt(backend.search.squared_distances(origin, rows)[0])
         if xp.any(lengths == 0):
-            row = start + xp.item(xp.flatnonzero(lengths == 0), 0)
+            row = first_row + start + xp.item(xp.flatnonzero(lengths == 0), 0)
             raise ValueError(
                 f"{name} has zero length at row {row} (counting from 0), so its cosine distance "
                 "is undefined. Remove such rows."
@@ -103,7 +110,7 @@ def _directions(backend: Backend, coordinates: Array, name: str) -> Array:
     return directions
 
 
-def _on_sphere(angles: np.ndarray, name: str) -> np.ndarray:
+def _on_sphere(angles: np.ndarray, name: str, first_row: int) -> np.ndarray:
     """Runs on the host, because sines round differently from device to device."""
     if angles.shape[1] != 2:
         raise ValueError(
@@ -116,7 +123,7 @@ def _on_sphere(angles: np.ndarray, name: str) -> np.ndarray:
         row = int(beyond.argmax())
         raise ValueError(
             f"metric='haversine' needs latitude and longitude in radians, in that order, but row "
-            f"{row} is ({latitude[row]:g}, {longitude[row]:g}). "
+            f"{first_row + row} is ({latitude[row]:g}, {longitude[row]:g}). "
             f"For degrees, pass np.radians({name})."
         )
     across = np.cos(latitude)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuclust.backends import Array, Backend
+from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.memory import require_memory
 from gpuclust.neighbors.coordinates import safe_scale, scaled
 from gpuclust.neighbors.distinct import first_copies
@@ -13,50 +13,86 @@ from gpuclust.neighbors.space import Space
 HARMLESS_COPIES = 64
 
 
+def require_k_fits(k: int, rows: int, has_queries: bool) -> None:
+    if not has_queries and k >= rows:
+        raise ValueError(
+            f"k={k} must be less than the number of rows, n={rows}: a row is not its own neighbour."
+        )
+    if k > rows:
+        raise ValueError(f"k={k} must be at most the number of rows, n={rows}.")
+
+
+class NeighborTable:
+    """Distances and int64 row numbers, found in a space whose ranks are row numbers.
+
+    All coordinates have been multiplied by `scale`, which the distances undo.
+    """
+
+    def __init__(
+        self, backend: Backend, count: int, k: int, dtype: DTypeLike, scale: float = 1.0
+    ) -> None:
+        require_memory(
+            backend,
+            count * k * (8 + np.dtype(dtype).itemsize),
+            f"A table of {count:,} × {k:,} neighbours",
+            "Lower k, or pass queries in parts.",
+        )
+        self.distances = backend.xp.empty((count, k), dtype)
+        self.indices = backend.xp.empty((count, k), np.int64)
+        self._k = k
+        self._scale = scale
+
+    def search_own(self, space: Space) -> None:
+        """Fill the rows of the space's own points."""
+        space.search_own(
+            space.backend.xp.arange(len(space)),
+            self._k,
+            lambda part, *result: self._store(space, space.index.ranks[part], *result),
+            stage="Finding neighbours",
+        )
+
+    def search_others(
+        self, space: Space, queries: Array, targets: Array | None = None, avoid: Array | None = None
+    ) -> None:
+        """Fill the rows at `targets`, by default all. `avoid` is a position for each to skip."""
+        order = space.backend.search.spatial_order(queries)
+        ordered = order if targets is None else space.backend.xp.take(targets, order)
+
+        def receive(part: slice, squared: Array, found: Array) -> None:
+            self._store(space, ordered[part], squared, found)
+
+        space.search_others(queries, order, self._k, receive, avoid)
+
+    def _store(self, space: Space, targets: Array, squared: Array, found: Array) -> None:
+        xp = space.backend.xp
+        distances = scaled(xp.sqrt(squared), 1 / self._scale)
+        xp.put(self.distances, targets, distances.astype(self.distances.dtype, copy=False))
+        xp.put(self.indices, targets, xp.take(space.index.ranks, found).astype(np.int64))
+
+
+def findable_rows(xp: Arrays, rows: Array, k: int) -> tuple[Array, Array]:
+    """The rows that can be among anyone's k nearest, and their int32 numbers.
+
+    Ties go to the first rows, so later copies of a much repeated row are nobody's neighbours.
+    """
+    kept = first_copies(xp, rows, k + HARMLESS_COPIES)
+    return (rows, xp.arange(len(rows))) if kept is None else (xp.take(rows, kept), kept)
+
+
 def nearest_rows(
     backend: Backend, rows: Array, queries: Array | None, k: int, dtype: DTypeLike
 ) -> tuple[Array, Array]:
     """Distances, as `dtype`, and int64 row numbers. With no `queries`, each row's k others."""
     xp = backend.xp
-    count = len(rows if queries is None else queries)
-    needed = count * k * (8 + np.dtype(dtype).itemsize)
-    require_memory(
-        backend,
-        needed,
-        f"A table of {count:,} × {k:,} neighbours",
-        "Lower k, or pass queries in parts.",
-    )
-    distances, indices = xp.empty((count, k), dtype), xp.empty((count, k), np.int64)
-
     scale = safe_scale(xp, rows) if queries is None else safe_scale(xp, rows, queries)
+    table = NeighborTable(backend, len(rows if queries is None else queries), k, dtype, scale)
     rows = scaled(rows, scale)
-    # Ties go to the first rows, so later copies of a much repeated row are nobody's neighbours.
-    kept = first_copies(xp, rows, k + HARMLESS_COPIES)
-    if kept is None:
-        space = Space.build(backend, rows, xp.arange(len(rows)))
-    else:
-        space = Space.build(backend, xp.take(rows, kept), kept)
-    row_numbers = space.index.ranks.astype(np.int64)
-
-    def store(targets: Array, squared: Array, found: Array) -> None:
-        xp.put(distances, targets, scaled(xp.sqrt(squared), 1 / scale).astype(dtype, copy=False))
-        xp.put(indices, targets, xp.take(row_numbers, found))
-
-    def search_others(others: Array, targets: Array) -> None:
-        order = backend.search.spatial_order(others)
-        ordered = xp.take(targets, order)
-        space.search_others(others, order, k, lambda part, *result: store(ordered[part], *result))
-
+    space = Space.build(backend, *findable_rows(xp, rows, k))
     if queries is not None:
-        search_others(scaled(queries, scale), xp.arange(count))
-        return distances, indices
-    space.search_own(
-        xp.arange(len(space)),
-        k,
-        lambda part, *result: store(row_numbers[part], *result),
-        stage="Finding neighbours",
-    )
-    if kept is not None:
-        surplus = xp.flatnonzero(xp.bincount(kept, count) == 0)
-        search_others(xp.take(rows, surplus), surplus)
-    return distances, indices
+        table.search_others(space, scaled(queries, scale))
+    else:
+        table.search_own(space)
+        if len(space) < len(rows):
+            surplus = xp.flatnonzero(xp.bincount(space.index.ranks, len(rows)) == 0)
+            table.search_others(space, xp.take(rows, surplus), surplus)
+    return table.distances, table.indices

@@ -60,13 +60,20 @@ class Space:
 
         self._search(len(positions), ask, k, receive, limits, stage)
 
-    def search_others(self, queries: Array, order: Array, k: int, receive: Receiver) -> None:
-        """Find the neighbours of `queries`, taken in a spatial `order` that the slices refer to."""
+    def search_others(
+        self, queries: Array, order: Array, k: int, receive: Receiver, avoid: Array | None = None
+    ) -> None:
+        """Find the neighbours of `queries`, taken in a spatial `order` that the slices refer to.
+
+        `avoid` holds a group for each query to skip.
+        """
         xp = self.backend.xp
 
         def ask(rows: slice) -> tuple[Array, Array]:
             chunk = xp.take(queries, order[rows])
-            return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
+            if avoid is None:
+                return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
+            return chunk, xp.take(avoid, order[rows])
 
         self._search(len(order), ask, k, receive, None, "Finding neighbours")
 

@@ -1,0 +1,61 @@
+"""A density estimator's `predict`, chunk by chunk, with one index on each worker."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from gpuclust.backends.memory import require_memory
+from gpuclust.distributed import limits
+from gpuclust.distributed.job import Job
+from gpuclust.distributed.shared_points import SharedPoints, new_token, share_points
+from gpuclust.distributed.tasks import Tasks, each
+from gpuclust.distributed.worker import DeviceChoice
+from gpuclust.neighbors.coordinate_points import CoordinateLocator
+from gpuclust.neighbors.coordinates import safe_scale
+from gpuclust.neighbors.knn import NeighborTable
+from gpuclust.neighbors.points import Locator
+
+LabelNearest = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Gives rows their labels, from the ranks of their nearest points and the distances to those."""
+
+
+def predict_density(job: Job, locator: Locator, label: LabelNearest) -> da.Array:
+    rows = job.rows
+    model = each(_share, Tasks.holding(locator), [job.choice], [new_token()])
+    task = partial(_label_chunk, job.choice)
+    return rows.as_labels(each(task, model, Tasks.holding(label), rows.chunks, rows.first_rows))
+
+
+def _share(
+    locator: CoordinateLocator, choice: DeviceChoice, token: str
+) -> tuple[SharedPoints, float, str]:
+    count, columns = locator.coordinates.shape
+    what = f"Searching {count:,} fitted rows on every worker"
+    needed = count * limits.search_bytes(columns)
+    require_memory(choice.backend(), needed, what, "Give the workers more memory.")
+    points = share_points(token, locator.coordinates, np.arange(count, dtype=np.int32), count)
+    return points, locator.scale, locator.metric
+
+
+def _label_chunk(
+    choice: DeviceChoice,
+    model: tuple[SharedPoints, float, str],
+    label: LabelNearest,
+    matrix: Any,
+    first_row: int,
+) -> np.ndarray:
+    if matrix is None:
+        return np.empty(0, np.int32)
+    points, scale, metric = model
+    locator = CoordinateLocator(points.coordinates, scale, metric)
+    backend = choice.backend()
+    xp = backend.xp
+    queries = locator.as_queries(backend, matrix, first_row)
+    if safe_scale(xp, queries) != 1:  # Values this extreme need an index at another scale.
+        return label(*locator.locate(backend, matrix))
+    table = NeighborTable(backend, len(queries), 1, np.float64)
+    table.search_others(points.indexed(choice).space, queries)
+    return label(xp.to_host(table.indices)[:, 0], xp.to_host(table.distances)[:, 0] / scale)

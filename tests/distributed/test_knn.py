@@ -1,0 +1,54 @@
+"""On Dask, `knn` gives the bits that it gives in one process."""
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import gpuclust
+from tests.distributed import helpers
+from tests.distributed.helpers import AWKWARD, chunked, tied_blobs
+
+X = tied_blobs()
+
+
+def assert_same_tables(spread, single, lengths):
+    for table, expected in zip(spread, single, strict=True):
+        assert table.chunks == (lengths, (expected.shape[1],))
+        assert table.dtype == expected.dtype
+        assert_array_equal(table.compute(), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [X, X * 1e-200, tied_blobs(n_columns=20).astype(np.float32), X > 5],
+    ids=["ties", "tiny", "wide", "boolean"],
+)
+def test_own_neighbours(scheduler, rows):
+    assert_same_tables(gpuclust.knn(chunked(rows), 9), gpuclust.knn(rows, 9), AWKWARD)
+
+
+def test_queries_on_either_side(scheduler):
+    queries = (X[::-1] + 0.05).astype(np.float32)
+    single = gpuclust.knn(X, 5, queries=queries)
+    frame = dd.from_pandas(pd.DataFrame(X), npartitions=3)
+    assert_same_tables(gpuclust.knn(frame, 5, queries=chunked(queries)), single, AWKWARD)
+    assert_same_tables(gpuclust.knn(X, 5, queries=chunked(queries)), single, AWKWARD)
+    assert_same_tables(gpuclust.knn(chunked(X), 5, queries=queries), single, (len(X),))
+
+
+def test_fewer_rows_than_shares(client):
+    assert_same_tables(gpuclust.knn(chunked(X[:2], (1, 1)), 1), gpuclust.knn(X[:2], 1), (1, 1))
+
+
+def test_each_worker_indexes_few_copies_once_on_its_own_thread(client):
+    client.run(helpers.record_builds)
+    rows = np.repeat([[0.0], [1.0]], 50_000, axis=0)
+    spread = gpuclust.knn(da.from_array(rows, 10_000), 3)
+    assert_same_tables(spread, gpuclust.knn(rows, 3), (10_000,) * 10)
+    for builds in client.run(helpers.recorded_builds).values():
+        ((_, threads, points),) = builds
+        assert threads == 1
+        assert points < 200
