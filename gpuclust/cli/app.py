@@ -1,5 +1,6 @@
 """The commands' signatures. Each hands its options to a module that is imported only then."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,13 @@ app = typer.Typer(
 )
 
 
+# Each row of text is a short-lived list. At Python's default threshold, the collector takes
+# over half of the time spent reading.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     app(prog_name="gpuclust")
 
 

@@ -11,8 +11,8 @@ from gpuclust.cli.tables import Column, Table
 from gpuclust.cli.tables.base import chunk_rows
 from gpuclust.cli.wording import counted, listed
 
-# With fewer rows, one may equal the sum of the others by chance.
-_FEWEST_TOTALLED = 8
+# A total is at least this many times any one of its terms.
+_LEAST_TOTAL_RATIO = 4
 # A sum of rounded cells differs a little from the rounded sum.
 _TOTAL_TOLERANCE = 1e-3
 
@@ -118,7 +118,7 @@ def _weighted_rows(table: Table, weights: Column) -> np.ndarray:
 
 def _ends_in_totals(values: np.ndarray) -> bool:
     """Whether the last row is the sum of those above it, in at least half of the columns."""
-    if len(values) <= _FEWEST_TOTALLED:
+    if len(values) <= _LEAST_TOTAL_RATIO:
         return False
     above = values[:-1]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -126,7 +126,9 @@ def _ends_in_totals(values: np.ndarray) -> bool:
         is_total = np.abs(values[-1] - sums) < _TOTAL_TOLERANCE * np.abs(sums)
     if 2 * np.count_nonzero(is_total) < len(is_total):
         return False
-    return bool(np.count_nonzero(above[:, is_total], axis=0).max() >= _FEWEST_TOTALLED)
+    # Values that cancel, or that are mostly zero, can match their sum by chance.
+    largest = np.nanmax(np.abs(above[:, is_total].astype(np.float64)), axis=0)
+    return bool(np.any(np.abs(sums[is_total]) > _LEAST_TOTAL_RATIO * largest))
 
 
 def _require_degrees(table: Table, values: np.ndarray, names: list[str]) -> None:

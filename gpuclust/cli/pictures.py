@@ -50,6 +50,9 @@ def save_figure(figure: "Figure", path: Path) -> None:
 def draw(kind: Picture | None, estimator: Any, features: Features, summary: Summary) -> "Figure":
     plot = gpuclust.plot
     if kind == Picture.TECHNIQUES:
+        import matplotlib
+
+        matplotlib.use("agg")  # The sheet is a pyplot figure, and needs no window.
         return plot.technique_sheet(estimator)
     figure = new_figure()
     ax = figure.add_subplot()

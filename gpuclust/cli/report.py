@@ -87,7 +87,7 @@ def _cluster_table(summary: Summary) -> Table:
             f"{cluster.size:,}",
             _share(cluster.size, summary),
             _text(_typical(cluster.typical_row)),
-            Text("\n").join(traits) or ("no single column" if len(shown) > 1 else ""),
+            Text("\n").join(traits) or ("middling in every column" if len(shown) > 1 else ""),
         )
     return table
 
@@ -116,8 +116,10 @@ def _facts(summary: Summary) -> list[tuple[str, str]]:
     chosen = "; ".join(_setting(name, value) for name, value in summary.chosen.items())
     facts.append(("Method", f"{summary.method}, {summary.metric} distance: {chosen}"))
     if summary.alternatives:
-        others = (f"{one['n_clusters']:,} ({one['agreement']:.2f})" for one in summary.alternatives)
-        facts.append(("Others", f"--n-clusters {', '.join(others)}, with agreement in brackets"))
+        others = (
+            f"{o['n_clusters']:,} (agreement {o['agreement']:.2f})" for o in summary.alternatives
+        )
+        facts.append(("Or try", f"--n-clusters {', '.join(others)}"))
     facts.append(("Device", f"{summary.device}, {summary.seconds:.1f} s"))
     if summary.scores is not None:
         facts.append(("Score", scores_sentence(summary.scores)))

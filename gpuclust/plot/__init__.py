@@ -1,7 +1,15 @@
 """Pictures of the clusters, and of how each method found them."""
 
 from gpuclust.plot.choice import scales
+from gpuclust.plot.grid import technique_sheet, visibility_histogram
 from gpuclust.plot.links import parent_links, spanning_tree
 from gpuclust.plot.scatter import clusters
 
-__all__ = ["clusters", "parent_links", "scales", "spanning_tree"]
+__all__ = [
+    "clusters",
+    "parent_links",
+    "scales",
+    "spanning_tree",
+    "technique_sheet",
+    "visibility_histogram",
+]

@@ -139,6 +139,7 @@ def test_a_row_of_totals_takes_no_part(read_text):
     rows = "".join(f"a,{row}.5,{row * row}\n" for row in range(10))
     assert read_text(f"n,x,y\n{rows}Summe,50,285\n").included == [True] * 10 + [False]
     assert all(read_text(f"n,x,y\n{rows}b,51,200\n").included)
+    assert all(read_text("x\n" + "1\n-1\n" * 10 + "2\n2\n").included)
 
 
 def test_lists_of_numbers_in_a_cell(read_text):
