@@ -1,6 +1,7 @@
 """The commands' signatures. Each hands its options to a module that is imported only then."""
 
 import gc
+import glob
 from pathlib import Path
 from typing import Annotated
 
@@ -75,6 +76,8 @@ def fit(
     consensus: o.Consensus = None,
     consensus_threshold: o.ConsensusThreshold = None,
     embedding: o.Embedding = None,
+    scheduler: o.Scheduler = None,
+    workers: o.Workers = None,
     separator: o.Separator = None,
     decimal: o.DecimalMark = None,
     header: o.Header = None,
@@ -125,7 +128,13 @@ def fit(
             plot_kind=plot_kind,
             as_json=as_json,
         )
-        run_fit(request)
+        is_pattern = not file.exists() and glob.escape(str(file)) != str(file)
+        if is_pattern or scheduler is not None or workers is not None:
+            from gpuclust.cli.parts.command import run_fit_parts
+
+            run_fit_parts(request, scheduler, workers)
+        else:
+            run_fit(request)
 
 
 @app.command()

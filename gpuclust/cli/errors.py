@@ -16,6 +16,10 @@ class UserError(Exception):
     """Something to mend in the file or the options. The message says what, and how."""
 
 
+class NoRowsError(UserError):
+    """A table with no rows, which is no mistake in one file among many."""
+
+
 @contextmanager
 def reporting_errors(file: Path | None = None) -> Iterator[None]:
     """Print warnings and an error as plain lines on standard error; an error exits with 1."""

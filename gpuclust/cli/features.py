@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuclust.cli.columns import ColumnChoice
 from gpuclust.cli.errors import UserError
+from gpuclust.cli.scaling import standardised
 from gpuclust.cli.tables import Column, Table
 from gpuclust.cli.tables.base import chunk_rows
 from gpuclust.cli.wording import counted, listed
@@ -59,7 +60,7 @@ def build_features(table: Table, choice: ColumnChoice, metric: str | None, scale
     if metric == "haversine":
         _require_degrees(table, values, names)
     values = values if included.all() else values[included]
-    matrix = np.radians(values, dtype=np.float64) if metric == "haversine" else values
+    matrix = as_clustered(values, metric)
     matrix = standardised(matrix) if scale else matrix
     if metric == "cosine" and not (has_direction := matrix.any(axis=1)).all():
         place = table.place(int(np.flatnonzero(included)[has_direction.argmin()]))
@@ -76,16 +77,8 @@ def dimension_names(columns: Sequence[Column]) -> list[str]:
     ]
 
 
-def standardised(matrix: np.ndarray) -> np.ndarray:
-    """Give each column a mean of 0 and, unless it is constant, a standard deviation of 1."""
-    result = np.array(matrix, dtype=np.float32 if matrix.dtype == np.float32 else np.float64)
-    for column in result.T:
-        ordered = np.sort(column).astype(np.float64)  # The rows' order must not change the sums.
-        largest = max(-ordered[0], ordered[-1]) or 1.0  # Nor may their squares overflow.
-        ordered /= largest
-        spread = ordered.std() if ordered[0] < ordered[-1] else 1.0
-        column[:] = (column / largest - ordered.mean()) / spread
-    return result
+def as_clustered(values: np.ndarray, metric: str | None) -> np.ndarray:
+    return np.radians(values, dtype=np.float64) if metric == "haversine" else values
 
 
 def _complete_rows(table: Table, values: np.ndarray, names: list[str]) -> np.ndarray:

@@ -53,7 +53,9 @@ def run_fit(request: FitRequest) -> None:
         with methods.clustering(estimator):
             estimator.fit(features.matrix, sample_weight=features.weights)
         with progress.stage("Summarising"):
-            result = _summarise(request, table, choice, features, estimator)
+            result = summarise(request, table.names, choice, features, estimator)
+            summary.name_typical_rows(table, choice, result.clusters)
+            result.notes[:0] = table.notes
             result.scores = None if classes is None else summary.score(classes, estimator.labels_)
         if request.output is not None:
             with progress.stage("Writing"):
@@ -91,17 +93,15 @@ def _read_classes(
     return summary.read_classes(texts, features.included)
 
 
-def _summarise(
-    request: FitRequest, table: Table, choice: ColumnChoice, features: Features, estimator: Any
+def summarise(
+    request: FitRequest, names: list[str], choice: ColumnChoice, features: Features, estimator: Any
 ) -> summary.Summary:
     clusters = summary.describe_clusters(features, estimator.labels_)
-    summary.name_typical_rows(table, choice, clusters)
     notes = [
-        *table.notes,
         *summary.data_notes(features, choice, request.metric, request.scale),
         *findings.result_notes(estimator),
     ]
-    new_column = output.cluster_column(table.names)
+    new_column = output.cluster_column(names)
     if request.output and request.output.suffix.lower() != ".npy" and new_column != "cluster":
         notes.append(f"The file has a cluster column already, so the new one is {new_column}.")
     return summary.Summary(

@@ -54,13 +54,15 @@ _columns = _panel("Columns (by name, or by number from 1)")
 _method = _panel("Clustering")
 _density = _panel("For rnn-ldh and mst-dc")
 _grid = _panel("For path-length")
+_dask = _panel("Many files or machines (needs the dask extra)")
 _reading = _panel("Reading (found from the file unless given)")
 
 File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV or whitespace-separated text (also gzipped), Parquet, .npy or .npz.",
+        help="CSV, TSV or whitespace-separated text (also gzipped), Parquet, .npy or .npz. "
+        "A quoted pattern such as 'parts/*.parquet' makes one table of many files.",
         show_default=False,
     ),
 ]
@@ -71,7 +73,8 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="FILE",
-        help="Write the rows with a cluster column (.csv, .tsv, .parquet), or the labels (.npy).",
+        help="Write the rows with a cluster column (.csv, .tsv, .parquet), or the labels (.npy). "
+        "For many files, a new folder.",
     ),
 ]
 Plot = Annotated[Path | None, _results(metavar="FILE", help="Save a picture (.png, .svg, .pdf).")]
@@ -165,6 +168,13 @@ ConsensusThreshold = Annotated[
 Embedding = Annotated[
     str | None,
     _grid(metavar="NAME", help="Spectral embedding: random_walk (default) or symmetric."),
+]
+
+Scheduler = Annotated[
+    str | None, _dask(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+]
+Workers = Annotated[
+    int | None, _dask(metavar="N", min=1, help="Start N worker processes on this machine.")
 ]
 
 Separator = Annotated[

@@ -22,6 +22,8 @@ _MOST_SPELLED = 32
 _NAMING_REASONS = ("text", "ids", "codes with leading zeros")
 _WIDEST_WITH_UNITS = 64
 
+TOTALS_NOTE = "No cluster for the last row, which holds the totals of the others."
+
 
 @dataclass
 class TypicalRow:
@@ -119,14 +121,10 @@ def score(classes: np.ma.MaskedArray, labels: np.ndarray) -> dict[str, float]:
 
 def data_notes(features: Features, choice: ColumnChoice, metric: str, scaled: bool) -> list[str]:
     """What the user should know about the rows and columns before trusting the result."""
-    notes = []
     n_incomplete = int(np.count_nonzero(~features.included)) - features.has_total_row
-    if n_incomplete:
-        columns = [*choice.used, *filter(None, [choice.weights])]
-        gaps = listed([column.name for column in columns if np.isnan(column.numbers).any()])
-        notes.append(f"No cluster for {counted(n_incomplete, 'row')} with an empty cell in {gaps}.")
+    notes = gaps_note(n_incomplete, columns_with_gaps(choice)) if n_incomplete else []
     if features.has_total_row:
-        notes.append("No cluster for the last row, which holds the totals of the others.")
+        notes.append(TOTALS_NOTE)
     if not scaled and metric != "haversine":
         notes += swamping_note(features.matrix, features.names)
     is_embedding = any(column.width > _WIDEST_WITH_UNITS for column in choice.used)
@@ -135,6 +133,16 @@ def data_notes(features: Features, choice: ColumnChoice, metric: str, scaled: bo
     if metric == "euclidean" and _are_coordinates([column.name for column in choice.used]):
         notes.append("For distances along the Earth's surface, use --metric haversine.")
     return notes
+
+
+def columns_with_gaps(choice: ColumnChoice) -> list[str]:
+    columns = [*choice.used, *filter(None, [choice.weights])]
+    return [column.name for column in columns if np.isnan(column.numbers).any()]
+
+
+def gaps_note(n_incomplete: int, gaps: Sequence[str]) -> list[str]:
+    rows = counted(n_incomplete, "row")
+    return [f"No cluster for {rows} with an empty cell in {listed(gaps)}."] if n_incomplete else []
 
 
 def swamping_note(matrix: np.ndarray, names: Sequence[str]) -> list[str]:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.features import standardised
 from gpuclust.cli.profiles import swamping_columns
+from gpuclust.cli.scaling import standardised
 
 N_ROWS = 200
 random = np.random.default_rng(0)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpuclust.cli.errors import UserError
+from gpuclust.cli.errors import NoRowsError, UserError
 from gpuclust.cli.tables.base import Column, Table, chunk_rows
 from gpuclust.cli.wording import listed
 
@@ -116,8 +116,10 @@ def _checked(values: np.ndarray) -> np.ndarray:
             f"The array has shape {values.shape}, and rows and columns are needed. Save it again "
             "after X.reshape(len(X), -1)."
         )
+    if len(values) == 0:
+        raise NoRowsError("The array has no rows.")
     if values.size == 0:
-        raise UserError(f"The array has no {'columns' if len(values) else 'rows'}.")
+        raise UserError("The array has no columns.")
     if not values.dtype.names and values.dtype.kind not in _NUMBER_KINDS:
         raise UserError(f"The array holds {values.dtype}, and real numbers are needed.")
     return values

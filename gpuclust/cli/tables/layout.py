@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from gpuclust.cli.errors import UserError
+from gpuclust.cli.errors import NoRowsError, UserError
 from gpuclust.cli.tables import cells
 from gpuclust.cli.tables.dialect import WHITESPACE, Dialect
 from gpuclust.cli.tables.header import (
@@ -89,7 +89,7 @@ def find_layout(lines: Sequence[str], options: TextOptions) -> Layout:
     else:
         sample = Sample(lines, options.skip_lines + 1, options.separator, options.quotes)
     if not sample.records:
-        raise UserError("The file has no rows.")
+        raise NoRowsError("The file has no rows.")
     header = None if options.header is False else find_header(sample, bool(options.header))
     layout = Layout(sample.dialect, filled_width(sample.body), None, 0 in sample.numeric)
     if header is None:
@@ -100,7 +100,7 @@ def find_layout(lines: Sequence[str], options: TextOptions) -> Layout:
         start = sample.records.index(header) + 1
         start += any(has_only_units(sample, row) for _, row in sample.records[start : start + 1])
     if start == len(sample.records):
-        raise UserError("The file has a header but no rows.")
+        raise NoRowsError("The file has a header but no rows.")
     titles = [record for record in sample.records[:start] if record is not header]
     return replace(layout, first_line=sample.records[start].line, titles=titles)
 

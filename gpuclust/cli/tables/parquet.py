@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpuclust.cli.errors import UserError
+from gpuclust.cli.errors import NoRowsError, UserError
 from gpuclust.cli.tables import cells
 from gpuclust.cli.tables.base import Column, Table, chunk_rows
 from gpuclust.cli.tables.parsing import ColumnParser, fill_with_vectors
@@ -33,7 +33,7 @@ class ParquetTable(Table):
         self._schema = self._file.schema_arrow
         self._n_rows = self._file.metadata.num_rows
         if self._n_rows == 0:
-            raise UserError("The file has no rows.")
+            raise NoRowsError("The file has no rows.")
         super().__init__(path, self._schema.names, len(self._schema))
 
     def read_columns(self, positions: Sequence[int]) -> list[Column]:
