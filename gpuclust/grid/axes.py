@@ -47,9 +47,10 @@ class Axes:
         """`resolution` bins on each axis, and more where its span is many useful widths."""
         low, high = self.limits.T
         spans = high - low
-        stretch = np.divide(spans, self.widths, out=np.zeros_like(spans), where=self.widths > 0)
+        widths = np.maximum(self.widths, spans / MOST_BINS)
+        stretch = np.divide(spans, widths, out=np.zeros_like(spans), where=self.widths > 0)
         # Whole doublings keep the grid from following every accident of the sample.
-        stretched = np.ldexp(float(resolution), np.frexp(np.minimum(stretch, MOST_BINS))[1] - 1)
+        stretched = np.ldexp(float(resolution), np.frexp(stretch)[1] - 1)
         # Three bins set the rare values of a nearly constant column apart.
         bins = np.where(stretch > 0, np.minimum(stretched, MOST_BINS), 3)
         bins[spans == 0] = 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuclust.backends import Array, Backend
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.backends.grid_protocol import MARGIN
+from gpuclust.backends.grid_protocol import EMPTY, MARGIN
 from gpuclust.grid.rows import Chunk, RowSource
 
 # Differences of coordinates, margins included, must fit an int32.
@@ -84,6 +84,25 @@ def _count(backend: Backend, cells: Array, weights: Array | None, most_cells: in
     if len(distinct) > most_cells:
         raise TooManyCellsError(f"The rows occupy more than {most_cells:,} cells.")
     return Census(backend.xp.to_host(distinct), backend.xp.to_host(totals))
+
+
+def populations_in(rows: RowSource, grid: Grid, cells: np.ndarray) -> np.ndarray:
+    """The fixed-point weight in each of a few distinct cells, however many the rows occupy."""
+    return rows.reduce(partial(_count_among, grid=grid, cells=cells), _total, "Probing the grid")
+
+
+def _count_among(backend: Backend, chunk: Chunk, grid: Grid, cells: np.ndarray) -> np.ndarray:
+    xp, primitives = backend.xp, backend.grid
+    wanted = xp.to_device(cells)
+    queries = grid.cells_of(backend, chunk.values)
+    found = primitives.find_cells(wanted, primitives.index_cells(wanted), queries)
+    rows = xp.flatnonzero(found != EMPTY)
+    weights = None if chunk.weights is None else xp.to_host(xp.take(chunk.weights, rows))
+    return np.bincount(xp.to_host(xp.take(found, rows)), weights, len(cells))
+
+
+def _total(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return np.sum(parts, axis=0)
 
 
 def passes_thresholds(

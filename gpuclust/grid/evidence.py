@@ -27,8 +27,9 @@ THIN_PEAK_RATIO = 5.0
 THIN_PEAK_FILL = 0.6
 THIN_SADDLE_FILL = 0.9
 
-# In a small table, an island stands on this share of the rows, but never on two rows or fewer.
-SMALL_TABLE_SHARE = 1 / 8
+# In a table of a few dozen rows, an island needs only this many rows plus this share of them all.
+SMALL_TABLE_ROWS = 1.5
+SMALL_TABLE_SHARE = 0.2
 
 
 def confirmed_groups(graph: CellGraph, kept: np.ndarray) -> np.ndarray:
@@ -81,7 +82,7 @@ def _stands(peaks: np.ndarray, counts: np.ndarray, around: np.ndarray) -> np.nda
     held = np.bincount(peaks, counts, len(counts))
     densest_block = np.zeros(len(counts))
     np.maximum.at(densest_block, peaks, around)
-    is_compact = densest_block > min(SIGNIFICANCE**2, max(2, SMALL_TABLE_SHARE * total))
+    is_compact = densest_block > min(SIGNIFICANCE**2, SMALL_TABLE_ROWS + SMALL_TABLE_SHARE * total)
     return (counts > SIGNIFICANCE**2) | (is_compact & (held >= NOTABLE_SHARE * total))
 
 

@@ -9,7 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 from gpuclust import progress
 from gpuclust.backends import Array, Backend
-from gpuclust.backends.grid_protocol import Components, SortedCells, words_for
+from gpuclust.backends.cpu.jit import compiled
+from gpuclust.backends.grid_protocol import EMPTY, Components, SortedCells, words_for
 from gpuclust.backends.memory import format_bytes, require_memory
 from gpuclust.ensemble import number_by_population
 
@@ -50,7 +51,7 @@ class CellGraph:
         cells, populations = self.cells[chosen], self.populations[chosen]
         part = CellGraph(self.backend, cells, populations, self.bins, self.observation_weight)
         if "adjacency" in vars(self):
-            part.adjacency = self.adjacency[chosen][:, chosen]
+            part.adjacency = _among(self.adjacency, chosen)
         return part
 
     def numbered(self, labels: np.ndarray) -> np.ndarray:
@@ -82,8 +83,7 @@ class CellGraph:
             total = int(offsets[-1])
             self._require_edges(total)
             adjacent = self.backend.grid.list_adjacent(self._trie, xp.to_device(offsets), total)
-        entries = (np.ones(total, bool), xp.to_host(adjacent), offsets.astype(np.int32))
-        return scipy.sparse.csr_array(entries, shape=(len(self), len(self)))
+        return _as_graph(offsets.astype(np.int32), xp.to_host(adjacent))
 
     def _require_edges(self, edges: int) -> None:
         what = f"The adjacency of {len(self):,} cells, with about {edges:,} edges,"
@@ -153,6 +153,37 @@ def pieces_of(adjacency: scipy.sparse.csr_array) -> np.ndarray:
 def unpack_bits(words: np.ndarray, count: int) -> np.ndarray:
     """The first `count` bits of each row of uint64 words, as booleans."""
     return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little").view(bool)
+
+
+def _as_graph(offsets: np.ndarray, adjacent: np.ndarray) -> scipy.sparse.csr_array:
+    shape = (len(offsets) - 1,) * 2
+    return scipy.sparse.csr_array((np.ones(len(adjacent), bool), adjacent, offsets), shape=shape)
+
+
+def _among(adjacency: scipy.sparse.csr_array, chosen: np.ndarray) -> scipy.sparse.csr_array:
+    """The graph of the cells under a mask. Indexing twice in SciPy would take twice the memory."""
+    numbers = np.where(chosen, np.cumsum(chosen) - 1, EMPTY).astype(np.int32)
+    offsets = np.zeros(np.count_nonzero(chosen) + 1, np.int32)
+    adjacent = np.empty(adjacency.nnz, np.int32)
+    _renumber_edges(adjacency.indptr, adjacency.indices, numbers, offsets, adjacent)
+    return _as_graph(offsets, adjacent[: offsets[-1]])
+
+
+@compiled
+def _renumber_edges(
+    offsets: np.ndarray,
+    adjacent: np.ndarray,
+    numbers: np.ndarray,
+    new_offsets: np.ndarray,
+    new_adjacent: np.ndarray,
+) -> None:
+    total = 0
+    for cell in range(len(numbers)):
+        if numbers[cell] != EMPTY:
+            for edge in range(offsets[cell], offsets[cell + 1]):
+                new_adjacent[total] = numbers[adjacent[edge]]
+                total += numbers[adjacent[edge]] != EMPTY
+            new_offsets[numbers[cell] + 1] = total
 
 
 def _run_ends(cells: np.ndarray) -> np.ndarray:

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from gpuclust.backends import Backend
+from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.grid.axes import TAIL_SHARE, Axes, default_limits, describe_axes
-from gpuclust.grid.binning import MOST_BINS, Grid
+from gpuclust.grid.binning import MOST_BINS, Grid, populations_in
 from gpuclust.grid.layout import NO_ROW_IN_RANGE, Counter, Layout
-from gpuclust.grid.resolution import DENSITY_METHODS, ResolutionSearch
+from gpuclust.grid.resolution import COARSEST, DENSITY_METHODS, ResolutionSearch
 from gpuclust.grid.rows import RowSource
 from gpuclust.grid.settings import Settings
 from gpuclust.grid.survey import Survey, limits_within, survey_rows
@@ -30,11 +31,9 @@ def lay_grid(backend: Backend, rows: RowSource, settings: Settings) -> Layout:
     if settings.bins is not None:
         return counter.count_or_refuse(Grid(limits, settings.bins, settings.range), "Lower bins.")
 
+    _require_resolved(rows, survey, axes.grid(COARSEST))
     observations = survey.total_weight / rows.weight_unit / counter.observation_weight
-    search = ResolutionSearch(counter, axes, observations)
-    resolution, layout = search.first_layout()
-    _require_resolved(search, survey, layout)
-    return search.sharpest(resolution, layout)
+    return ResolutionSearch(counter, axes, observations).best_layout()
 
 
 def _limits(rows: RowSource, survey: Survey, settings: Settings) -> np.ndarray:
@@ -76,23 +75,19 @@ def _dispersion(weights: np.ndarray) -> float:
     return float(usual[-1] * np.square(shares).sum() / shares.sum())
 
 
-def _require_resolved(search: ResolutionSearch, survey: Survey, layout: Layout) -> None:
-    # Rows that share cells on the chosen grid need no count on the coarsest.
-    if len(survey.sample) < RESOLVED_FROM_ROWS or not _are_alone(search.counter, survey, layout):
-        return
-    if _are_alone(search.counter, survey, search.coarsest_layout()):
-        raise ValueError(
-            f"A grid cannot resolve these {len(survey.limits)} columns: even on the coarsest one, "
-            f"over {MOST_ALONE_SHARE:.0%} of the distinct rows are alone in their cell. "
-            f"{DENSITY_METHODS}"
-        )
-
-
-def _are_alone(counter: Counter, survey: Survey, layout: Layout) -> bool:
+def _require_resolved(rows: RowSource, survey: Survey, coarsest: Grid) -> None:
     """Judge by the sample, in which a row is alone if its weight is all of its cell's."""
-    xp, primitives = counter.backend.xp, counter.backend.grid
-    cells = xp.to_device(layout.census.cells)
-    sampled = layout.grid.cells_of(counter.backend, xp.to_device(survey.sample))
-    found = xp.to_host(primitives.find_cells(cells, primitives.index_cells(cells), sampled))
-    weights = survey.sample_weights / counter.rows.weight_unit
-    return bool(np.mean(layout.census.populations[found] == weights) > MOST_ALONE_SHARE)
+    if len(survey.sample) < RESOLVED_FROM_ROWS:
+        return
+    host = CpuBackend(1)
+    sampled = coarsest.cells_of(host, survey.sample)
+    cells, _ = host.grid.count_cells(sampled, None)
+    if len(cells) <= MOST_ALONE_SHARE * len(sampled):
+        return  # The sampled rows keep each other company, which spares a pass.
+    places = host.grid.find_cells(cells, host.grid.index_cells(cells), sampled)
+    alone = np.mean(populations_in(rows, coarsest, cells)[places] == survey.sample_weights)
+    if alone > MOST_ALONE_SHARE:
+        raise ValueError(
+            f"A grid cannot resolve these {rows.n_columns} columns: even on the coarsest one, "
+            f"{alone:.0%} of the distinct rows are alone in their cell. {DENSITY_METHODS}"
+        )

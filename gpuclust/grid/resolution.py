@@ -33,15 +33,17 @@ MOST_REFINEMENTS = 4
 MOST_COORDINATES = 1 << 23
 MOST_EDGES = 60_000_000
 
-# Finer grids are tried at this many steps of this ratio. Beyond the limits on observations and
-# on their edges together they would be slow, and the grid is already fine.
+# Finer grids are tried at this many steps of this ratio. With more observations than this they
+# would be slow, and the grid is already fine.
 TRIALS = 4
 TRIAL_RATIO = 1.25
 MOST_TRIAL_OBSERVATIONS = 1_000_000
-MOST_TRIAL_EDGES = 30_000_000
+
+# The trials together may list this many edges, or as many as the first grid has.
+TRIAL_EDGES = 30_000_000
 
 # If the median row has fewer observations than this in and around its cell, gaps open by chance.
-LEAST_BLOCK_COUNT = 12
+LEAST_BLOCK_COUNT = 14
 
 # A finer grid must raise the entropy of the cluster sizes by this much, which a new cluster of 1%
 # just does, and may turn at most this much more of the rows into noise.
@@ -59,38 +61,16 @@ class ResolutionSearch:
     axes: Axes
     observations: float
 
-    def first_layout(self) -> tuple[int, Layout]:
-        """The resolution that the number of rows and of occupied cells call for."""
+    def best_layout(self) -> Layout:
         n_axes = max(1, int(np.count_nonzero(self.axes.widths)))
         guess = round(RESOLUTION_FACTOR * self.observations ** (1 / (n_axes + 2)))
         guess = min(max(guess, COARSEST), MOST_BINS)
         resolution, layout = self._coarsened(guess)
         if n_axes > 1 and resolution == guess:
-            return self._refined(resolution, layout)
-        return resolution, layout
-
-    def sharpest(self, resolution: int, layout: Layout) -> Layout:
-        """Take a finer grid if it confirms more clusters, and is not so fine that they crumble."""
-        if np.count_nonzero(self.axes.widths) < 2 or self.observations > MOST_TRIAL_OBSERVATIONS:
-            return layout
-        edges_left = MOST_TRIAL_EDGES
-        if layout.graph.estimated_edges > edges_left:
-            return layout
-        best_entropy, first_noise = _entropy_and_noise(layout.graph)
-        for _ in range(TRIALS):
-            resolution = max(resolution + 1, round(resolution * TRIAL_RATIO))
-            finer = self._try(resolution, self.observations, edges_left)
-            if finer is None or _median_block_count(finer.graph) < LEAST_BLOCK_COUNT:
-                break
-            edges_left -= finer.graph.estimated_edges
-            new_entropy, noise = _entropy_and_noise(finer.graph)
-            is_richer = new_entropy > best_entropy + LEAST_ENTROPY_GAIN
-            if is_richer and noise < first_noise + MOST_ADDED_NOISE:
-                layout, best_entropy = finer, new_entropy
+            resolution, layout = self._refined(resolution, layout)
+        if n_axes > 1 and self.observations <= MOST_TRIAL_OBSERVATIONS:
+            layout = self._sharpest(resolution, layout)
         return layout
-
-    def coarsest_layout(self) -> Layout:
-        return self.counter.count_or_refuse(self.axes.grid(COARSEST), DENSITY_METHODS)
 
     def _try(self, resolution: int, most_cells: float, most_edges: int) -> Layout | None:
         most_cells = min(most_cells, MOST_COORDINATES / len(self.axes.limits))
@@ -102,7 +82,7 @@ class ResolutionSearch:
             if layout is not None:
                 return resolution, layout
             resolution -= max(1, resolution // 10)
-        return COARSEST, self.coarsest_layout()
+        return COARSEST, self.counter.count_or_refuse(self.axes.grid(COARSEST), DENSITY_METHODS)
 
     def _refined(self, resolution: int, layout: Layout) -> tuple[int, Layout]:
         """For rows that fill fewer dimensions than they have columns, or little of their range."""
@@ -117,6 +97,24 @@ class ResolutionSearch:
                 break
             resolution, layout = raised, finer
         return resolution, layout
+
+    def _sharpest(self, resolution: int, layout: Layout) -> Layout:
+        """Take a finer grid if it confirms more clusters, and is not so fine that they crumble."""
+        edges_left = max(TRIAL_EDGES, min(MOST_EDGES, layout.graph.estimated_edges))
+        best_entropy, first_noise = _entropy_and_noise(layout.graph)
+        for _ in range(TRIALS):
+            resolution = max(resolution + 1, round(resolution * TRIAL_RATIO))
+            finer = self._try(resolution, self.observations, edges_left)
+            if finer is None:
+                continue  # In many dimensions, a still finer grid has fewer edges.
+            if _median_block_count(finer.graph) < LEAST_BLOCK_COUNT:
+                break
+            edges_left -= finer.graph.estimated_edges
+            new_entropy, noise = _entropy_and_noise(finer.graph)
+            is_richer = new_entropy > best_entropy + LEAST_ENTROPY_GAIN
+            if is_richer and noise < first_noise + MOST_ADDED_NOISE:
+                layout, best_entropy = finer, new_entropy
+        return layout
 
 
 def _median_block_count(graph: CellGraph) -> float:

@@ -7,7 +7,13 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import StandardScaler
 
 from gpuclust import PathLengthClustering
+from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.datasets import make_path_length_case
+from gpuclust.grid import placement
+from gpuclust.grid.binning import Grid
+from gpuclust.grid.rows import ArrayRows
+from gpuclust.grid.survey import survey_rows
+from tests.grid import oracle
 
 CENTERS = [(0, 0), (10, 0), (4, 9)]
 
@@ -127,10 +133,25 @@ def test_a_few_repeated_points_are_a_cluster_each():
     np.testing.assert_array_equal(PathLengthClustering().fit_predict(X), X[:, 0] // 5)
 
 
-@pytest.mark.parametrize("copies", [1, 30])
-def test_embeddings_are_sent_to_the_density_methods(copies):
+@pytest.mark.parametrize("copies", [1, 5])
+def test_embeddings_are_sent_to_the_density_methods(copies, device):
     X = np.random.default_rng(6).normal(size=(1000, 64))
     with pytest.raises(ValueError, match=r"cannot resolve.*AutoCluster"):
-        PathLengthClustering().fit(X.repeat(copies, axis=0))
+        PathLengthClustering(device=device).fit(X.repeat(copies, axis=0))
+    with pytest.raises(ValueError, match="cannot resolve"):
+        PathLengthClustering(device=device).fit(X, sample_weight=np.full(len(X), copies / 7))
     assert PathLengthClustering().fit(X[:999].repeat(copies, axis=0)).n_clusters_ == 1
     assert len(PathLengthClustering(3).fit(X).cells_) == 1000
+
+
+def test_rows_that_only_look_alone_in_a_sample_are_resolved():
+    X = oracle.box(*[3] * 9).repeat(2, axis=0) + np.random.default_rng(7).random((2 * 3**9, 9)) / 9
+    placement._require_resolved(*surveyed(X))
+    with pytest.raises(ValueError, match="100% of the distinct rows"):
+        placement._require_resolved(*surveyed(X[::2]))
+
+
+def surveyed(X):
+    rows = ArrayRows(CpuBackend(), X)
+    survey = survey_rows(rows)
+    return rows, survey, Grid(survey.limits, np.full(X.shape[1], 3, np.int32))

@@ -85,6 +85,8 @@ def test_adjacency_equals_brute_force(backend, sides, share, monkeypatch):
     graph = oracle.make_graph(backend, oracle.random_cells(4, sides, share))
     np.testing.assert_array_equal(graph.adjacency.toarray(), oracle.adjacency(graph.cells))
     assert graph.adjacency.has_sorted_indices
+    part = graph.subgraph(np.arange(len(graph)) % 3 != 1)
+    np.testing.assert_array_equal(part.adjacency.toarray(), oracle.adjacency(part.cells))
 
 
 def test_adjacency_in_forty_dimensions(backend):
