@@ -30,6 +30,8 @@ def alternatives(estimator: Any) -> list[dict[str, Any]]:
 
 
 def result_notes(estimator: Any) -> list[str]:
+    if estimator.n_clusters_ == 0 and getattr(estimator, "min_cluster_size", None):
+        return ["No cluster is as large as --min-cluster-size."]
     notes = []
     if getattr(estimator, "weak_agreement_", False):
         notes.append(

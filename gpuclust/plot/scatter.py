@@ -116,7 +116,7 @@ def _title(n_clusters: int, n_rows: int, n_drawn: int, n_outside: int) -> str:
 
 def _number_clusters(ax: Axes, points: np.ndarray, labels: np.ndarray) -> None:
     """A number stands on the member nearest to the median, since a ring's centre is not on it."""
-    scales = np.where(points.std(axis=0) > 0, points.std(axis=0), 1)
+    scales = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
     for label in np.unique(labels[labels >= 0])[:_MOST_NUMBERED]:
         members = points[labels == label]
         offsets = (members - np.median(members, axis=0)) / scales

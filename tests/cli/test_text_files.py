@@ -112,6 +112,13 @@ def test_random_mixtures_of_habits(read_text, separator, seed):
     assert (result.rows, result.included) == (numbers.tolist(), [True] * 12)
 
 
+@pytest.mark.parametrize("n_lines", [3, 300])
+def test_documents_of_many_lines_in_cells(read_text, n_lines):
+    document = "Chapter 12\n2024\n" + "Some words; and more\nand a few words more\n" * n_lines
+    rows = "".join(f'{row}.5,"{document}",{row}\n' for row in range(3))
+    assert read_text("x,text,y\n" + rows).rows == [[0.5, 0], [1.5, 1], [2.5, 2]]
+
+
 def test_gzip_and_awkward_paths(save):
     assert read(save(gzip.compress(CLEAN.encode()), "d[1]* 'é\".CSV.GZ")).rows == ROWS
 

@@ -78,6 +78,11 @@ class Sample:
     def is_headed(self) -> bool:
         return any(len(row) == self.width and self.has_names(row) for _, row in self.preamble())
 
+    def is_regular(self) -> bool:
+        """Whether numbers line up in a fair share of the rows, as they do not in quoted prose."""
+        n_rows = len(self.records) - len(self.preamble())
+        return bool(self.numeric) and 3 * len(self.body) >= n_rows
+
     def most_rows_hold(self, test: Callable[[str], object]) -> bool:
         """Whether most rows have a cell that is no number and passes the test."""
         rows = (row for row in self.body if any(not is_value(cell) and test(cell) for cell in row))
@@ -116,14 +121,18 @@ def _merit(sample: Sample) -> tuple[int, bool, bool, bool]:
     is_headed = sample.is_headed()
     is_named = is_headed and not any(is_prose(row[-1]) for _, row in sample.preamble())
     is_natural = is_named or not any(map(_ZERO_PADDED.match, numbers))
-    return n_digits, is_headed, is_natural, sample.width > 1
+    return n_digits * sample.is_regular(), is_headed, is_natural, sample.width > 1
 
 
 def _is_spaced(spaced: Sample, other: Sample) -> bool:
     """Spaces also occur within cells, so they separate only where nothing else fits."""
-    if spaced.width == 1 or not spaced.numeric or spaced.most_rows_hold(_SEPARATOR_BY_DIGIT.search):
+    if (
+        spaced.width == 1
+        or not spaced.is_regular()
+        or spaced.most_rows_hold(_SEPARATOR_BY_DIGIT.search)
+    ):
         return False
-    if not other.numeric or other.most_rows_hold(_is_several_numbers):
+    if not other.is_regular() or other.most_rows_hold(_is_several_numbers):
         return True
     if other.width == 1:
         return spaced.is_headed() or not other.is_headed()
