@@ -2,27 +2,56 @@
 
 import numpy as np
 import scipy.sparse
+from scipy.sparse.csgraph import connected_components
 
 from gpuclust.ensemble.numbering import NOISE
 
 # Linkage is quadratic: this many atoms take 32 MB and a few tenths of a second.
 MOST_LINKED = 2000
 
+# Unrelated atoms are linked about this many at a time, where the cost of a call and of its matrix
+# balance.
+PACKED_ATOMS = 500
+
 # Atoms attached at a time, which bounds their similarities to the groups at about 100 MB.
 ATTACH_BLOCK = 4096
 
 
 def link_atoms(atoms: np.ndarray, weights: np.ndarray, threshold: float) -> np.ndarray:
-    """Name each atom's group by one of its members. `atoms` has a row each, heaviest first.
-
-    The heaviest MOST_LINKED atoms are linked exactly. Each other atom joins the group that it
-    agrees with best, and those that agree with none enough go through another round.
-    """
+    """Name each atom's group by one of its members. `atoms` has a row each, heaviest first."""
     votes = _one_hot(atoms)
     least_votes = threshold * atoms.shape[1]
-    groups = np.arange(len(atoms))
     labels_shared = votes @ (votes.sum(axis=0) > 1).astype(np.float64)
-    pending = np.flatnonzero(labels_shared > least_votes)
+    candidates = np.flatnonzero(labels_shared > least_votes)
+    groups = np.arange(len(atoms))
+    for part in _unrelated_parts(votes[candidates]):
+        members = candidates[part]
+        groups[members] = members[_link(votes[members], weights[members], least_votes)]
+    return groups
+
+
+def _unrelated_parts(votes: scipy.sparse.csr_array) -> list[np.ndarray]:
+    """Split the atoms, in order, into parts that share no label. Small ones are packed together."""
+    if votes.shape[0] == 0:
+        return []
+    atoms_and_labels = scipy.sparse.block_array([[None, votes], [votes.T, None]])
+    components = connected_components(atoms_and_labels, directed=False)[1][: votes.shape[0]]
+    sizes = np.bincount(components)
+    packs = np.where(
+        sizes > PACKED_ATOMS, -1 - np.arange(len(sizes)), sizes.cumsum() // PACKED_ATOMS
+    )
+    order = np.argsort(packs[components], kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(packs[components][order])) + 1)
+
+
+def _link(votes: scipy.sparse.csr_array, weights: np.ndarray, least_votes: float) -> np.ndarray:
+    """Link the heaviest MOST_LINKED atoms exactly.
+
+    Each other atom joins the group that it agrees with best, and those that agree with none enough
+    go through another round.
+    """
+    groups = np.arange(len(weights))
+    pending = groups.copy()
     while len(pending):
         linked, rest = pending[:MOST_LINKED], pending[MOST_LINKED:]
         agreements = (votes[linked] @ votes[linked].T).toarray()

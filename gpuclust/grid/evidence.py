@@ -28,8 +28,8 @@ THIN_PEAK_FILL = 0.6
 THIN_SADDLE_FILL = 0.9
 
 # In a table of a few dozen rows, an island needs only this many rows plus this share of them all.
-SMALL_TABLE_ROWS = 1.5
-SMALL_TABLE_SHARE = 0.2
+SMALL_TABLE_ROWS = 2
+SMALL_TABLE_SHARE = 0.1
 
 
 def confirmed_groups(graph: CellGraph, kept: np.ndarray) -> np.ndarray:

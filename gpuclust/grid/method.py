@@ -1,6 +1,8 @@
 """Path-length clustering, from rows to a labeller of rows."""
 
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +24,9 @@ from gpuclust.grid.techniques import TECHNIQUES, Workbench
 
 # The paper derives k from a majority of the techniques that need no k.
 PAPER_K_TECHNIQUES = ("maxglob", "maxpathl", "conn", "los_maxvis", "los_mutual")
+
+# The limit is the whole process's, so a fit that ended would lift it for one still running.
+_thread_limit_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -109,10 +114,14 @@ def _choose_k(bench: Workbench, confirmed: np.ndarray | None, settings: Settings
     return notable_count(groups, bench.graph.populations)
 
 
-def _one_thread(settings: Settings) -> AbstractContextManager[object]:
+@contextmanager
+def _one_thread(settings: Settings) -> Iterator[None]:
     """K-means and eigensolvers round differently with each number of threads."""
-    is_needed = any(TECHNIQUES[name].needs_k for name in settings.techniques)
-    return threadpool_limits(1) if is_needed else nullcontext()
+    if any(TECHNIQUES[name].needs_k for name in settings.techniques):
+        with _thread_limit_lock, threadpool_limits(1):
+            yield
+    else:
+        yield
 
 
 def _consensus(

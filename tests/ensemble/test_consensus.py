@@ -121,3 +121,8 @@ def test_labellings_on_a_gpu_give_labels_there(cuda_device):
 def test_bad_input_is_explained(arguments, message):
     with pytest.raises(ValueError, match=message):
         consensus(*arguments)
+
+
+def test_many_small_clusters_are_linked_in_unrelated_parts():
+    items = np.random.default_rng(1).permutation(4000)
+    assert groups_of(consensus([items // 2, items // 4, items])) == groups_of(items // 2)
