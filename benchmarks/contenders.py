@@ -33,12 +33,12 @@ def run_gpuclust(task: str, X: Any, k: int, device: str) -> Any:
 
 def _run_command(X: np.ndarray, device: str) -> np.ndarray:
     """`gpuclust fit` from CSV to CSV, in a process of its own. Includes making the input."""
-    import duckdb
+    import pyarrow.csv
 
     with tempfile.TemporaryDirectory() as folder:
         source, result = str(Path(folder, "rows.csv")), str(Path(folder, "labelled.csv"))
         columns = {f"x{number}": column.copy() for number, column in enumerate(X.T)}
-        duckdb.register("given", columns).table("given").write_csv(source)
+        pyarrow.csv.write_csv(pyarrow.table(columns), source)
         command = [
             sys.executable,
             "-m",
@@ -51,7 +51,7 @@ def _run_command(X: np.ndarray, device: str) -> np.ndarray:
             device,
         ]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return duckdb.read_csv(result).select("cluster").fetchnumpy()["cluster"]
+        return pyarrow.csv.read_csv(result)["cluster"].to_numpy()
 
 
 def _quitefastmst(task: str, X: Any, k: int) -> Any:
