@@ -11,8 +11,8 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.density.background import Background
 from gpuclust.density.coarsening import JoinTree
-from gpuclust.density.islands import find_islands, small_clusters, split_off
-from gpuclust.density.labels import NOISE, count_clusters, drop_small, fill_noise, one_cluster
+from gpuclust.density.islands import find_islands, rare_clusters, split_off
+from gpuclust.density.labels import NOISE, cluster_sizes, drop_small, fill_noise, one_cluster
 from gpuclust.density.members import Pool
 from gpuclust.density.vote import Vote
 from gpuclust.neighbors.points import Points
@@ -53,14 +53,13 @@ class Chooser:
             partition = self._partition(self.winner)
         labels = partition.labels
         if (witness := self.vote.finest_trusted()) is not None:
-            labels = split_off(
-                self.points, labels, small_clusters(self.points, self.pool.widened(witness))
-            )
+            rare = rare_clusters(self.points, self.pool.widened(witness), labels)
+            labels = split_off(self.points, labels, rare)
         return partition._replace(labels=split_off(self.points, labels, self.islands))
 
     @cached_property
     def islands(self) -> Array:
-        return find_islands(self.points, self.pool.usual_k, self.pool.dimension)
+        return find_islands(self.points, self.pool.usual_k)
 
     def with_count(self, wanted: int) -> Partition:
         """The best result with `wanted` clusters, or as near to that from below as can be had."""
@@ -69,12 +68,12 @@ class Chooser:
             return self.automatic
         exact = vote.counts == wanted
         if count > wanted and not (exact & vote.credible).any():
-            return self._joined(self.automatic, wanted)
+            return self._limited(self.automatic, wanted)
         enough = vote.counts[vote.counts >= wanted]
         nearest = enough.min() if len(enough) else vote.counts.max()
         if nearest <= count < wanted:
             return self.automatic
-        return self._joined(self._partition(vote.best(vote.counts == nearest)), wanted)
+        return self._limited(self._partition(vote.best(vote.counts == nearest)), wanted)
 
     def alternatives(self, chosen: Partition) -> list[Partition]:
         """Well-supported results that differ from `chosen`, and from each other."""
@@ -89,15 +88,17 @@ class Chooser:
                     listed.append(vote.best(fresh))
                     found.append(self._partition(listed[-1]))
         # No member joins clusters that share no neighbours, though some lie closer than others.
-        if count > 2 and np.sum(vote.counts[listed] < count) < ALTERNATIVES_EACH_WAY:
-            found.append(self._joined(chosen, None))
+        if count > 2 and (groups := (tree := self._join_tree(chosen)).distant_groups()):
+            found.append(_joined(chosen, tree, groups))
         return found
 
     def finish(self, partition: Partition, assign_noise: bool) -> tuple[Array, Array]:
         """The labels with their noise, and each point's probability."""
         xp = self.points.backend.xp
         sparseness = self.background.sparseness(partition.labels)
-        labels = xp.where(self.background.mask(sparseness), NOISE, partition.labels)
+        labels = xp.where(
+            self.background.mask(partition.labels, sparseness), NOISE, partition.labels
+        )
         labels = drop_small(self.points, labels, self.min_cluster_size)
         if assign_noise:
             labels = fill_noise(self.points, labels)
@@ -108,16 +109,20 @@ class Chooser:
         return Partition(self.pool.partition(run), str(run), index)
 
     def _count(self, partition: Partition) -> int:
-        return count_clusters(
+        xp = self.points.backend.xp
+        large = drop_small(self.points, partition.labels, self.min_cluster_size)
+        return xp.sum(cluster_sizes(xp, large) > 0)
+
+    def _limited(self, partition: Partition, most: int) -> Partition:
+        if self._count(partition) <= most:
+            return partition
+        return _joined(partition, self._join_tree(partition), most)
+
+    def _join_tree(self, partition: Partition) -> JoinTree:
+        return JoinTree(
             self.points, drop_small(self.points, partition.labels, self.min_cluster_size)
         )
 
-    def _joined(self, partition: Partition, wanted: int | None) -> Partition:
-        """Join clusters until `wanted` are left, or with None until only distant ones are."""
-        if wanted is not None and self._count(partition) <= wanted:
-            return partition
-        tree = JoinTree(
-            self.points, drop_small(self.points, partition.labels, self.min_cluster_size)
-        )
-        labels = tree.cut(wanted or tree.natural_count())
-        return Partition(labels, f"{partition.description}, with near clusters joined", None)
+
+def _joined(partition: Partition, tree: JoinTree, count: int) -> Partition:
+    return Partition(tree.cut(count), f"{partition.description}, with near clusters joined", None)

@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from gpuclust.backends import Array, Arrays
-from gpuclust.density.labels import NOISE, totals
+from gpuclust.density.labels import NOISE, cluster_sizes, totals
 from gpuclust.density.repeats import local_weights, spread_factors
+from gpuclust.neighbors.arithmetic import lower_median
 from gpuclust.neighbors.points import Points
 
 # Enough for a radius to be steady, and few enough to follow a cluster's edge.
@@ -25,16 +26,21 @@ MEDIAN_LEVEL = 60
 # The rate at which points thin out is measured across this many levels.
 WINDOW = 6
 
-# A Gaussian's tail in two or more dimensions thins out at least this fast.
-GAUSSIAN_RATE = 2.0
-
-# The background begins where the rate has also fallen to this share of its highest so far. A
-# heavy tail thins out slowly, but steadily.
-RATE_DROP = 0.55
+# A background begins where the rate has fallen to this share of its highest so far, since a heavy
+# tail thins out slowly but steadily, and where the next window holds PLATEAU as many points as
+# this one, since a Gaussian's would hold 0.55.
+RATE_DROP = 0.6
+PLATEAU = 0.8
 
 # Points on the edge of a flat cluster are up to this sparse, and a background has this many.
 EDGE_SPARSENESS = 1.4
 FEWEST_BACKGROUND_POINTS = 5
+
+# Radii vary by about this factor from place to place in an even background.
+BACKGROUND_RANGE = 1.5
+
+# A cluster can be a chance patch of background only if the background is this many times larger.
+FALSE_CLUSTER_RARITY = 3
 
 # With no background, a point is an outlier this many times as far above the median level as the
 # densest tenth is below it, and never nearer than LEAST_OUTLIER.
@@ -47,6 +53,8 @@ class Background:
 
     def __init__(self, points: Points, dimension: float) -> None:
         self.points = points
+        # A Gaussian's tail thins out at the rate of its dimension, and at worst that of a plane.
+        self._gaussian_rate = min(dimension, 2.0)
         self.k = min(RADIUS_NEIGHBORS, len(points) // 3, points.most_neighbors)
         self._radii = points.graph(self.k).radii(self.k).astype(np.float64)
         self._weights = points.weights
@@ -67,42 +75,58 @@ class Background:
         middles = xp.searchsorted(running, xp.cumsum(sizes) - sizes // 2)
         return self._radii / xp.take(xp.take(self._radii, xp.take(order, middles)), groups)
 
-    def mask(self, sparseness: Array) -> Array:
-        """The points that are background or outliers."""
+    def mask(self, labels: Array, sparseness: Array | None = None) -> Array:
+        """The points that are background or outliers. Pass their sparseness if it is at hand."""
         xp = self.points.backend.xp
+        sparseness = self.sparseness(labels) if sparseness is None else sparseness
         levels = xp.searchsorted(xp.to_device(LEVELS), sparseness)
         weights = xp.to_host(totals(xp, levels, self._weights, len(LEVELS) + 1))
         counts = weights * (len(levels) / weights.sum())
         beyond = np.cumsum(counts[::-1])[::-1][1:]
-        return sparseness > min(
-            _background_threshold(beyond), _outlier_threshold(beyond, len(levels))
+        outliers = sparseness > _outlier_threshold(beyond, len(levels))
+        background = sparseness > _background_threshold(beyond, self._gaussian_rate)
+        count = xp.sum(background)
+        if count == 0:
+            return outliers
+
+        # Sparseness is relative. It flags the fringe of a very dense cluster, though that is far
+        # denser than the background, and misses a small cluster that is only more background.
+        typical = lower_median(xp, xp.take(self._radii, xp.flatnonzero(background)))
+        sizes = _own_sizes(xp, labels)
+        is_false = (
+            (self._radii / sparseness > typical / BACKGROUND_RANGE)
+            & (sizes > self.k)
+            & (sizes * FALSE_CLUSTER_RARITY < count)
         )
+        return outliers | is_false | (background & (self._radii > typical / BACKGROUND_RANGE**2))
 
     def probabilities(self, labels: Array, sparseness: Array) -> Array:
         """float32: the share of a point's neighbours in its cluster, less where it is sparse."""
         backend, xp = self.points.backend, self.points.backend.xp
         alike = backend.graph.count_alike(self.points.graph(self.k).indices, self.k, labels)
-        possible = xp.minimum(_cluster_sizes(xp, labels), self.k + 1).astype(np.float64)
+        possible = xp.maximum(xp.minimum(_own_sizes(xp, labels), self.k + 1), 1).astype(np.float64)
         share = (alike + 1).astype(np.float64) / possible
         # A GPU would flush anything much smaller to zero.
         firmness = xp.maximum(share / xp.maximum(sparseness, 1.0), 2.0**-100)
         return xp.where(labels == NOISE, 0.0, firmness).astype(np.float32)
 
 
-def _cluster_sizes(xp: Arrays, labels: Array) -> Array:
-    return xp.take(xp.bincount(labels + 1, xp.max(labels) + 2), labels + 1)
+def _own_sizes(xp: Arrays, labels: Array) -> Array:
+    return xp.take(cluster_sizes(xp, labels), xp.maximum(labels, 0))
 
 
-def _background_threshold(beyond: np.ndarray) -> float:
+def _background_threshold(beyond: np.ndarray, gaussian_rate: float) -> float:
     """`beyond` counts the points above each level. Rates are taken one standard error in doubt."""
     entering, leaving = beyond[MEDIAN_LEVEL:-WINDOW], beyond[MEDIAN_LEVEL + WINDOW :]
     doubt = np.sqrt(entering - leaving + 1)
     width = WINDOW * LEVEL_STEP
     at_most = np.log((entering + doubt) / np.maximum(leaving, 1)) / width
     at_least = np.log((entering + 1) / (leaving + doubt)) / width
-    slow = at_most < np.minimum(GAUSSIAN_RATE, RATE_DROP * np.maximum.accumulate(at_least))
+    slow = at_most < np.minimum(gaussian_rate, RATE_DROP * np.maximum.accumulate(at_least))
     thresholds = LEVELS[MEDIAN_LEVEL + WINDOW // 2 :][: len(slow)]
-    found = slow & (leaving >= FEWEST_BACKGROUND_POINTS) & (thresholds >= EDGE_SPARSENESS)
+    windows = np.pad(entering - leaving, (0, WINDOW))
+    level = windows[WINDOW:] >= PLATEAU * windows[:-WINDOW]
+    found = slow & level & (leaving >= FEWEST_BACKGROUND_POINTS) & (thresholds >= EDGE_SPARSENESS)
     return float(thresholds[found.argmax()]) if found.any() else math.inf
 
 

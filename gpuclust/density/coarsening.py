@@ -29,6 +29,7 @@ class JoinTree:
         volumes = links.sum(axis=1)
         shared = squareform(links.toarray() / np.minimum.outer(volumes, volumes), checks=False)
         distances = _distances(points, self._labels, self._count)
+        # Heights are below 1 for clusters that touch, and above it for the others.
         self._merges = linkage(np.where(shared > 0, -shared, distances) + 1, "single")
 
     def cut(self, count: int) -> Array:
@@ -41,15 +42,17 @@ class JoinTree:
         numbers = np.array([NOISE, *np.unique(roots, return_inverse=True)[1]], np.int32)
         return self._xp.take(self._xp.to_device(numbers), self._labels + 1)
 
-    def natural_count(self) -> int:
-        """The clusters left before the sharpest rise in distance, out of three or more."""
-        return self._count - 1 - int(np.diff(self._merges[:, 2]).argmax())
+    def distant_groups(self) -> int | None:
+        """How many clusters are left before the sharpest rise in distance, unless they touch."""
+        heights = self._merges[:, 2]
+        step = 1 + int(np.diff(heights).argmax())
+        return self._count - step if heights[step] > 1 else None
 
 
 def _distances(points: Points, labels: Array, count: int) -> np.ndarray:
     """Between the clusters' centres, at most 1. With no coordinates, small clusters come first."""
     if not isinstance(points, CoordinatePoints):
-        return 1 - np.triu_indices(count, 1)[1] / count
+        return 1 - np.add(*np.triu_indices(count, 1)) / (2 * count)
     xp = points.backend.xp
     positions = xp.concatenate([points.sample(CENTRE_SAMPLE), first_points(points, labels)])
     clusters = xp.to_host(xp.take(labels, positions))

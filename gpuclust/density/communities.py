@@ -23,7 +23,7 @@ LINK_SAMPLE = 60_000
 
 # Cells grow from their seeds by the votes of this many neighbours, and borders settle likewise.
 VOTERS = 10
-CELL_ROUNDS = 4
+CELL_ROUNDS = 2
 BORDER_ROUNDS = 2
 
 # Cells that have not covered the points after this many rounds get more seeds.

@@ -1,39 +1,47 @@
 """Rare clusters far from the rest. They hardly change an ARI, so a vote cannot protect them."""
 
-import math
-
 import numpy as np
 
 from gpuclust.backends import Array
-from gpuclust.density.labels import NOISE, keep_clusters, renumbered, totals
+from gpuclust.density.labels import (
+    NOISE,
+    cluster_sizes,
+    fill_noise,
+    keep_clusters,
+    renumbered,
+    totals,
+)
+from gpuclust.density.mst_dc_adaptive import Forest, estimate_dimension
 from gpuclust.density.repeats import lone_points
 from gpuclust.neighbors.arithmetic import row_entries
 from gpuclust.neighbors.points import Points
 
-# An island is a point with at least this many neighbours, and then a gap: the next one is GAP
-# times as far as the last.
-FEWEST_NEIGHBORS = 9
+# An island is a point and its nearest neighbours, followed by a gap: the next neighbour is at
+# least this many times as far as the last.
 GAP = 2.0
 
-# By chance, a gap follows j neighbours with probability GAP ** -(j × dimension). Islands must be
-# large enough for fewer than one data set in this many to have one by chance.
+# By chance, a gap of g follows j neighbours with probability g ** -(j × dimension). A gap must be
+# wide enough for fewer than one data set in this many to have one by chance.
 CHANCE_ODDS = 1000
 
-# An island is split off only from a cluster with this many times its points. The vote has
-# already had its say on anything larger.
+# An island's point has this many neighbours on it at least: 1% of the points, within these bounds.
+FEWEST_NEIGHBORS = (4, 9)
+
+# A small cluster that only one member vouches for is split off from a cluster with this many
+# times its points. The vote has had its say on anything larger.
 RARITY = 10
 
 
-def find_islands(points: Points, k: int, dimension: float) -> Array:
+def find_islands(points: Points, k: int) -> Array:
     """Label each island by one of its points, lone points at `k` included. The rest is noise."""
     xp = points.backend.xp
     graph = points.graph(k)
-    fewest = max(FEWEST_NEIGHBORS, math.ceil(math.log(CHANCE_ODDS * len(points), GAP) / dimension))
+    fewest = min(_fewest_neighbors(points), k)
     centres, sizes = _gaps(points, fewest)
 
     # A tight knot within a cluster has a gap too, but the point beyond that gap can reach it.
     outsiders = row_entries(xp, graph.indices, centres, sizes)
-    reaches = xp.take(graph.radii(k), outsiders)
+    reaches = xp.take(graph.radii(fewest), outsiders) * GAP
     apart = xp.flatnonzero(row_entries(xp, graph.distances, centres, sizes) > reaches)
     centres, sizes = xp.take(centres, apart), xp.take(sizes, apart)
 
@@ -45,29 +53,47 @@ def find_islands(points: Points, k: int, dimension: float) -> Array:
     return xp.where(members, points.backend.graph.components(len(points), first, second), NOISE)
 
 
-def small_clusters(points: Points, labels: Array) -> Array:
-    """Keep only the clusters that are too small for the widest members to see."""
+def rare_clusters(points: Points, labels: Array, hosts: Array) -> Array:
+    """The clusters too small for the widest members to see, if they are rare among `hosts`."""
     xp = points.backend.xp
-    sizes = xp.bincount(labels + 1, len(points) + 1)[1:]
-    return keep_clusters(xp, labels, sizes < 2 * points.graph(1).width)
+    sizes = cluster_sizes(xp, labels)
+    smallest_hosts = xp.full(len(points) + 1, len(points), np.int64)
+    xp.minimum_at(
+        smallest_hosts, labels + 1, xp.take(cluster_sizes(xp, hosts), xp.maximum(hosts, 0))
+    )
+    is_rare = (sizes < 2 * points.graph(1).width) & (sizes * RARITY < smallest_hosts[1:])
+    return keep_clusters(xp, labels, is_rare)
+
+
+def closed_pieces(points: Points, forest: Forest, k: int) -> Array:
+    """Groups of just over k points that list only each other, but had too few cores to survive."""
+    backend, xp = points.backend, points.backend.xp
+    sizes = cluster_sizes(xp, forest.pieces)
+    doubtful = (2 * sizes >= k) & (cluster_sizes(xp, forest.labels) == 0)
+    if not xp.any(doubtful):
+        return xp.full(len(points), NOISE, np.int32)
+    groups = fill_noise(points, keep_clusters(xp, forest.pieces, 2 * sizes >= k))
+    leaks = totals(xp, groups, backend.graph.count_alike(points.graph(k).indices, k, groups) < k)
+    return keep_clusters(xp, groups, doubtful & (leaks == 0))
 
 
 def split_off(points: Points, labels: Array, islands: Array) -> Array:
-    """Make a cluster of each island that is noise, or a rare part of a cluster."""
+    """Make a cluster of each island. A few points left of a cluster join whichever is nearest."""
     xp = points.backend.xp
-    members = xp.flatnonzero(islands != NOISE)
-    if len(members) == 0:
+    on_island = islands != NOISE
+    if not xp.any(on_island):
         return labels
-    ones = xp.full(len(points), 1, np.int64)
-    host_sizes = xp.where(
-        labels == NOISE, len(points), xp.take(totals(xp, labels, ones), xp.maximum(labels, 0))
+    remains = xp.where(on_island, NOISE, labels)
+    sizes = cluster_sizes(xp, remains)
+    remains = keep_clusters(
+        xp, remains, (sizes > _fewest_neighbors(points)) | (sizes == cluster_sizes(xp, labels))
     )
-    smallest_hosts = xp.full(len(points), len(points), np.int64)
-    xp.minimum_at(smallest_hosts, xp.take(islands, members), xp.take(host_sizes, members))
-    is_rare = totals(xp, islands, ones) * RARITY < smallest_hosts
-    islands = keep_clusters(xp, islands, is_rare)
+    split = renumbered(points, xp.where(on_island, islands + len(points), remains))
+    return xp.where(labels == NOISE, split, fill_noise(points, split))
 
-    return renumbered(points, xp.where(islands == NOISE, labels, islands + len(points)))
+
+def _fewest_neighbors(points: Points) -> int:
+    return int(np.clip(len(points) // 100, *FEWEST_NEIGHBORS))
 
 
 def _gaps(points: Points, fewest: int) -> tuple[Array, Array]:
@@ -78,9 +104,16 @@ def _gaps(points: Points, fewest: int) -> tuple[Array, Array]:
     if span <= 0:
         return xp.arange(0, np.int64), xp.arange(0, np.int64)
 
+    exponents = 1 / (np.arange(fewest, fewest + span) * estimate_dimension(points, fewest))
+    gaps = xp.to_device(
+        np.maximum(GAP, (CHANCE_ODDS * len(points)) ** exponents).astype(np.float32)
+    )
+
     def search(start: int, stop: int) -> Array:
         rows = distances[start:stop, fewest - 1 :]
-        return xp.flatnonzero((rows[:, 1:] > rows[:, :-1] * GAP).reshape(-1)) + start * span
+        return (
+            xp.flatnonzero((rows[:, 1:] > rows[:, :-1] * gaps[None, :]).reshape(-1)) + start * span
+        )
 
     entries = xp.concatenate(points.backend.map_chunks(search, len(points), item_bytes=8 * span))
     return entries // span, entries % span + fewest

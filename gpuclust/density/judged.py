@@ -4,13 +4,36 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.density.auto import Chooser
-from gpuclust.density.islands import split_off
-from gpuclust.density.labels import NOISE, keep_clusters, renumbered, totals
-from gpuclust.density.members import RNN_LDH
+from gpuclust.density.background import Background
+from gpuclust.density.islands import closed_pieces, find_islands, split_off
+from gpuclust.density.labels import (
+    NOISE,
+    cluster_sizes,
+    fill_noise,
+    keep_clusters,
+    renumbered,
+    totals,
+)
+from gpuclust.density.ladder import ladder_for
+from gpuclust.density.members import MANY_DIMENSIONS, MST_DC, RNN_LDH, SMALLEST_FOREST_K, has_curves
+from gpuclust.density.mst_dc_adaptive import (
+    Forest,
+    adaptive_forest,
+    default_k,
+    estimate_dimension,
+    is_narrow,
+)
 from gpuclust.density.rnn_ldh import RnnLdhResult
 from gpuclust.neighbors.points import Points
+
+# Up to this many points, looking for curves at the top of the ladder takes little time.
+MOST_POINTS_FOR_WIDE_LOOK = 20_000
+
+# In many dimensions, a cluster with this share of the cores has probably swallowed others.
+GIANT_SHARE = 1 / 3
 
 
 class JudgedRnnLdh(NamedTuple):
@@ -26,16 +49,55 @@ def judged_rnn_ldh(points: Points, min_cluster_size: int | None) -> JudgedRnnLdh
     k = chooser.pool.runs[index].k
     result = chooser.pool.rnn_ldh.cluster(k)
 
-    reference = chooser.automatic.labels
-    labels = result.labels
-    if chooser.winner is None:
-        labels = reference
-    elif chooser.pool.is_flat:
-        labels = _join_within(points, labels, reference)
-    background = chooser.background.mask(chooser.background.sparseness(reference))
-    labels = _without_background(points, labels, background)
+    background = chooser.background.mask(chooser.automatic.labels)
+    labels = _without_background(points, _mended(chooser, result.labels), background)
     labels = split_off(points, labels, chooser.islands)
     return JudgedRnnLdh(result._replace(labels=labels), k, float(chooser.vote.supports[index]))
+
+
+def judged_mst_dc(points: Points, min_cluster_size: int | None) -> tuple[Forest, int]:
+    """Adaptive MST-DC at its usual k, unless that is known to fail on such data. Also the k."""
+    k = default_k(points)
+    on_curves = _lies_on_curves(points, k)
+    dimension = estimate_dimension(points, k)
+    with progress.stage("Joining cores"):
+        forest = adaptive_forest(points, k)
+    is_swollen = dimension > MANY_DIMENSIONS and _has_giant(points, forest.labels)
+    if (on_curves or is_swollen or is_narrow(points)) and ladder_for(points)[0][
+        -1
+    ] >= SMALLEST_FOREST_K:
+        chooser = Chooser(points, min_cluster_size)
+        k = chooser.pool.runs[chooser.vote.closest(chooser.winner, MST_DC)].k
+        forest = adaptive_forest(points, k)
+        forest = forest._replace(labels=_mended(chooser, forest.labels))
+
+    with progress.stage("Labelling the other points"):
+        labels = fill_noise(points, forest.labels)
+        labels = split_off(points, labels, closed_pieces(points, forest, k))
+        labels = split_off(points, labels, find_islands(points, default_k(points)))
+        background = Background(points, dimension)
+        labels = points.backend.xp.where(background.mask(labels), NOISE, labels)
+    return forest._replace(labels=labels), k
+
+
+def _lies_on_curves(points: Points, k: int) -> bool:
+    widest = max(k, ladder_for(points)[0][-1]) if len(points) <= MOST_POINTS_FOR_WIDE_LOOK else k
+    return has_curves(points, widest) or has_curves(points, k)
+
+
+def _mended(chooser: Chooser, labels: Array) -> Array:
+    """Undo the cuts that the vote takes for chance. In many dimensions it cannot tell which."""
+    if chooser.winner is None:
+        return chooser.automatic.labels
+    if chooser.pool.is_flat:
+        return _join_within(chooser.points, labels, chooser.automatic.labels)
+    return labels
+
+
+def _has_giant(points: Points, labels: Array) -> bool:
+    xp = points.backend.xp
+    sizes = cluster_sizes(xp, labels)
+    return xp.max(sizes) > GIANT_SHARE * xp.sum(sizes)
 
 
 def _join_within(points: Points, labels: Array, reference: Array) -> Array:
@@ -43,7 +105,7 @@ def _join_within(points: Points, labels: Array, reference: Array) -> Array:
     xp = points.backend.xp
     members = xp.flatnonzero(labels != NOISE)
     pairs = xp.sort(xp.take(labels.astype(np.int64) << 32 | reference, members))
-    sizes = xp.bincount(xp.take(labels, members), len(points))
+    sizes = cluster_sizes(xp, labels)
     # A label that most of a sorted run has is the one in its middle.
     middles = (
         xp.take(pairs, xp.maximum(xp.cumsum(sizes) - 1 - sizes // 2, 0)) if len(members) else sizes

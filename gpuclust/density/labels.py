@@ -22,9 +22,9 @@ def totals(xp: Arrays, labels: Array, values: Array, count: int | None = None) -
     return sums[1:]
 
 
-def count_clusters(points: Points, labels: Array) -> int:
-    xp = points.backend.xp
-    return xp.sum(xp.bincount(labels + 1, len(points) + 1)[1:] > 0)
+def cluster_sizes(xp: Arrays, labels: Array) -> Array:
+    """int64: the number of points with each possible label."""
+    return xp.bincount(labels + 1, len(labels) + 1)[1:]
 
 
 def renumbered(points: Points, labels: Array) -> Array:

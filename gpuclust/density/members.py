@@ -11,7 +11,12 @@ from gpuclust.backends.graph_protocol import NO_COLUMN
 from gpuclust.density.communities import Communities
 from gpuclust.density.labels import NOISE, fill_noise
 from gpuclust.density.ladder import ladder_for, resolutions_for
-from gpuclust.density.mst_dc_adaptive import adaptive_forest, default_k, estimate_dimension
+from gpuclust.density.mst_dc_adaptive import (
+    adaptive_forest,
+    default_k,
+    estimate_dimension,
+    is_narrow,
+)
 from gpuclust.density.rnn_ldh import RnnLdh
 from gpuclust.neighbors.arithmetic import row_entries
 from gpuclust.neighbors.points import Points
@@ -30,7 +35,8 @@ MANY_DIMENSIONS = 3.2
 # Halfway from a line to a surface.
 CURVE_DIMENSION = 1.5
 
-# In few dimensions, modularity cuts any shape of more points than this into tiles.
+# In few dimensions, modularity cuts any shape of more points than this into tiles. It is then
+# needed only if a precomputed graph is too narrow for the other methods.
 MOST_POINTS_FOR_FLAT_COMMUNITIES = 50_000
 
 
@@ -59,12 +65,12 @@ class Pool:
 
     def __init__(self, points: Points) -> None:
         self.points = points
-        self.ladder, self.ladder_step = ladder_for(points)
         self.usual_k = default_k(points)
-        points.graph(max(self.ladder[-1], self.usual_k))
+        widest = max(ladder_for(points)[0][-1], self.usual_k)
+        self.has_curves = has_curves(points, widest) or has_curves(points, self.usual_k)
+        self.ladder, self.ladder_step = ladder_for(points, self.has_curves)
         self.dimension = estimate_dimension(points, self.usual_k)
         self.is_flat = self.dimension <= MANY_DIMENSIONS
-        self.has_curves = has_curves(points, self.usual_k) or has_curves(points, self.ladder[-1])
         self.rnn_ldh = RnnLdh(points, self.ladder[-1])
         self.runs = self._run_members()
 
@@ -92,7 +98,8 @@ class Pool:
 
     def _run_members(self) -> list[Run]:
         resolutions = resolutions_for(self.points)
-        if self.is_flat and len(self.points) > MOST_POINTS_FOR_FLAT_COMMUNITIES:
+        is_large = len(self.points) > MOST_POINTS_FOR_FLAT_COMMUNITIES
+        if self.is_flat and is_large and not is_narrow(self.points):
             resolutions = []
         runs = []
         with progress.stage("Trying scales", len(self.ladder) + len(resolutions)) as advance:

@@ -11,6 +11,7 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.backends.graph_protocol import NO_EDGE, NO_PIECE, EdgeCosts
 from gpuclust.density.labels import NOISE, keep_clusters, totals
+from gpuclust.density.near_copies import COPY_RATIO
 from gpuclust.density.repeats import core_sizes, local_weights, lone_points, spread_factors
 from gpuclust.neighbors.arithmetic import renumber_roots
 from gpuclust.neighbors.points import Points
@@ -34,6 +35,8 @@ class Forest(NamedTuple):
     labels: Array
     """Of the surviving cores; all other points are noise."""
     cores: Array
+    pieces: Array
+    """Like `labels`, but with the pieces that had too few cores to survive."""
     pairs: Array
     """int64: each edge taken, as its lower rank above its higher. One may come twice."""
     keys: Array
@@ -44,12 +47,19 @@ def default_k(points: Points) -> int:
     return min(points.most_neighbors, math.ceil(2 * math.log2(len(points))))
 
 
+def is_narrow(points: Points) -> bool:
+    """Whether a precomputed graph has too few columns for the usual k."""
+    return points.most_neighbors < min(len(points) - 1, 2 * math.log2(len(points)))
+
+
 def estimate_dimension(points: Points, k: int) -> float:
     """From how fast neighbours recede. Logarithms differ by device, so the host takes them."""
     xp = points.backend.xp
     sampled = xp.take(points.graph(k).distances, points.sample(DIMENSION_SAMPLE))
     logarithms = np.log(xp.to_host(sampled)[:, :k].astype(np.float64))
-    receding = (logarithms[:, -1:] - logarithms[:, :-1]).mean()
+    log_ratios = logarithms[:, -1:] - logarithms[:, :-1]
+    log_ratios = log_ratios[log_ratios < math.log(COPY_RATIO)]  # Copies say nothing of dimension.
+    receding = log_ratios.sum() / max(1, len(log_ratios))
     return float(np.clip(1 / max(receding, 1e-6), 1, points.most_dimensions))
 
 
@@ -64,7 +74,7 @@ def adaptive_forest(points: Points, k: int) -> Forest:
     pieces, pairs, keys = _merge_pieces(points, k, costs, sizes, math.exp(DENSITY_DIP / dimension))
     piece_sizes = totals(xp, pieces, sizes)
     labels = keep_clusters(xp, pieces, piece_sizes >= min(k, xp.max(piece_sizes)))
-    return Forest(labels, cores, pairs, keys)
+    return Forest(labels, cores, pieces, pairs, keys)
 
 
 def _edge_costs(points: Points, lone: Array, k: int, dimension: float) -> EdgeCosts:

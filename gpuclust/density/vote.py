@@ -1,10 +1,12 @@
 """Choosing among the members. Real structure outlasts a change of scale or method."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.density.agreement import pairwise_ari
-from gpuclust.density.labels import drop_small
+from gpuclust.density.labels import cluster_sizes, drop_small
 from gpuclust.density.members import COMMUNITIES, MST_DC, RNN_LDH, Pool, Run
 
 # Agreement is measured on this many points, chosen by content.
@@ -23,17 +25,39 @@ DENSITY_WEIGHT = 0.15
 # many more rungs that cut a cluster by chance than rungs that see all of it.
 PARSIMONY = 0.15
 
-# Without structure, the best support stays under 1 + this / dimension: the fewer the directions
-# in which to cut, the more often members cut alike.
-CHANCE_SUPPORT = 5.0
+# A split leaves outside its largest cluster this share of the points, or a neighbourhood of them.
+SPECK_SHARE = 0.1
+
+# Without structure, the best support stays under 1 + CHANCE_SLOPE / dimension: the fewer the
+# directions in which to cut, the more often members cut alike.
+CHANCE_SLOPE = 5.3
+LEAST_CHANCE = 1.5
+
+# A curve of this many points has chance gaps that several rungs, and all methods, cut at.
+LONG_CURVE = 1000
+CHANCE_ON_LONG_CURVES = 7.5
 
 # MST-DC needs no second opinion from this many times its usual k. Along a curve, where one gap
-# is enough to part two pieces, it takes twice as many.
+# is enough to part two pieces, it takes more.
 TRUSTED_SCALE = 1.1
+TRUSTED_SCALE_ON_CURVES = 2.5
 
 # A result's agreement is its mean ARI with the closest members that hold this share of the vote.
 # The others are mostly at scales where nothing should be expected of them.
 AGREEING_SHARE = 0.25
+
+
+class Outline(NamedTuple):
+    """What the vote needs of a run."""
+
+    sampled: np.ndarray
+    count: int
+    rest: float
+    """The share of the points that are in clusters other than the largest."""
+    large_count: int
+    """The clusters that reach `min_cluster_size`."""
+    mostly_large: bool
+    """Whether those hold most of the clustered points."""
 
 
 class Vote:
@@ -42,35 +66,40 @@ class Vote:
     def __init__(self, pool: Pool, min_cluster_size: int | None) -> None:
         self.pool = pool
         self._sample = pool.points.sample(AGREEMENT_SAMPLE)
-        self._sampled, counts, rests, kept = zip(
-            *(self._summarize(run, min_cluster_size) for run in pool.runs), strict=True
-        )
-        self.counts = np.array(counts)
-        self.similarity = pairwise_ari(list(self._sampled))
+        outlines = [self._outline(run, min_cluster_size) for run in pool.runs]
+        self._sampled = [outline.sampled for outline in outlines]
+        self.counts = np.array([outline.large_count for outline in outlines])
+        self.similarity = pairwise_ari(self._sampled)
+        self._mostly_large = np.array([outline.mostly_large for outline in outlines])
         self._weights = np.array([self._weight(run) for run in pool.runs])
 
         # A speck beside one giant cluster is no split, however many members share it.
-        rest = np.array(rests) / len(pool.points)
-        self.splits = (rest >= min(0.1, pool.usual_k / len(pool.points))) & (self.counts > 0)
+        rest = np.array([outline.rest for outline in outlines])
+        self.splits = rest >= min(SPECK_SHARE, pool.usual_k / len(pool.points))
         closeness = self.similarity**SUPPORT_POWER * self.splits * self._weights
         self.supports = self.splits * (1 + closeness.sum(axis=1) - closeness.diagonal())
 
-        merit = np.array(kept) * np.maximum(self.counts, 1) ** -PARSIMONY
+        merit = np.array([max(1, outline.count) for outline in outlines]) ** -PARSIMONY
         if not pool.is_flat:  # Here members tend to one giant cluster, and so to agree.
             merit *= np.sqrt(rest)
         self.scores = self.splits * merit * (closeness * merit).sum(axis=1)
 
-        beats_chance = self.supports > 1 + CHANCE_SUPPORT / pool.dimension
         trusted = np.array([self._is_trusted(run) for run in pool.runs])
-        self.credible = self.splits & (beats_chance | trusted)
+        self.credible = self.splits & (trusted | (self.supports > _chance_support(pool)))
 
     def best(self, among: np.ndarray) -> int:
         """The run with the highest score of those that a mask marks. Ties go to the earlier."""
         return int(np.where(among, self.scores, -1).argmax())
 
     def winner(self) -> int | None:
-        """The best run, or None if no split is more than chance."""
-        return self.best(self.credible) if self.credible.any() else None
+        """The best run, or None if no split is more than chance.
+
+        A run that `min_cluster_size` would turn mostly into noise wins only if all would.
+        """
+        for among in (self.credible & self._mostly_large, self.credible):
+            if among.any():
+                return self.best(among)
+        return None
 
     def finest_trusted(self) -> Run | None:
         """The run with the smallest k whose every cluster is real, if there is one."""
@@ -96,23 +125,19 @@ class Vote:
             results.append(float(np.average(likeness[order], weights=heard)))
         return results
 
-    def _summarize(
-        self, run: Run, min_cluster_size: int | None
-    ) -> tuple[np.ndarray, int, int, float]:
-        """Sampled labels; clusters; points outside the largest; share in large enough ones."""
+    def _outline(self, run: Run, min_cluster_size: int | None) -> Outline:
         points, xp = self.pool.points, self.pool.points.backend.xp
-        widened = self.pool.widened(run)
-        labels = drop_small(points, widened, min_cluster_size)
-        sizes = xp.bincount(widened + 1, len(points) + 1)[1:]
-        kept = sizes if min_cluster_size is None else xp.bincount(labels + 1, len(points) + 1)[1:]
-        clustered = xp.sum(sizes)
+        labels = self.pool.widened(run)
+        sizes = large = cluster_sizes(xp, labels)
+        if min_cluster_size is not None:
+            large = cluster_sizes(xp, drop_small(points, labels, min_cluster_size))
         sampled = xp.to_host(xp.take(labels, self._sample))
-        compact = np.where(sampled < 0, sampled, np.unique(sampled, return_inverse=True)[1])
-        return (
-            compact,
-            xp.sum(kept > 0),
-            clustered - xp.max(sizes),
-            xp.sum(kept) / max(1, clustered),
+        return Outline(
+            sampled=np.where(sampled < 0, sampled, np.unique(sampled, return_inverse=True)[1]),
+            count=xp.sum(sizes > 0),
+            rest=(xp.sum(sizes) - xp.max(sizes)) / len(points),
+            large_count=xp.sum(large > 0),
+            mostly_large=2 * xp.sum(large) > xp.sum(sizes),
         )
 
     def _weight(self, run: Run) -> float:
@@ -123,5 +148,11 @@ class Vote:
 
     def _is_trusted(self, run: Run) -> bool:
         pool = self.pool
-        scale = TRUSTED_SCALE * (2 if pool.has_curves else 1)
+        scale = TRUSTED_SCALE_ON_CURVES if pool.has_curves else TRUSTED_SCALE
         return pool.is_flat and run.method == MST_DC and run.k >= scale * pool.usual_k
+
+
+def _chance_support(pool: Pool) -> float:
+    if pool.has_curves and len(pool.points) > LONG_CURVE:
+        return CHANCE_ON_LONG_CURVES
+    return max(LEAST_CHANCE, 1 + CHANCE_SLOPE / pool.dimension)

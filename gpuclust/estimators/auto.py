@@ -10,6 +10,7 @@ from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.density.auto import Chooser
 from gpuclust.density.labels import FEWEST_POINTS, NOISE, number_by_size, one_cluster
+from gpuclust.density.near_copies import merge_near_copies
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.points import Points
@@ -89,7 +90,7 @@ class AutoCluster(DensityClusterer):
     weak_agreement_ : bool
         Whether `agreement_` is under 0.75. `fit` then warns with `WeakAgreementWarning`.
     alternatives_ : list of Alternative
-        The result of `fit`, then up to four others by rising number of clusters. Each has
+        The result of `fit`, then up to five others by rising number of clusters. Each has
         `description`, `n_clusters`, `noise_share` and `agreement`.
     selected_ : int
         The entry of `alternatives_` that the other attributes and `predict` follow.
@@ -160,6 +161,7 @@ class AutoCluster(DensityClusterer):
             as_count(self.n_clusters, "n_clusters", alternatives="None or ")
 
     def _fit_points(self, points: Points, matrix: Any) -> None:
+        points = merge_near_copies(points)
         if len(points) < FEWEST_POINTS:
             k = len(points) - 1
             self.members_: list[Member] = []

@@ -7,9 +7,11 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array
-from gpuclust.density.labels import FEWEST_POINTS, NOISE, drop_small, fill_noise, one_cluster
-from gpuclust.density.mst_dc_adaptive import LOW_WORD, adaptive_forest, default_k
+from gpuclust.density.judged import judged_mst_dc
+from gpuclust.density.labels import FEWEST_POINTS, fill_noise, one_cluster
+from gpuclust.density.mst_dc_adaptive import LOW_WORD
 from gpuclust.density.mst_dc_global import cut_tree
+from gpuclust.density.near_copies import merge_near_copies
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
@@ -32,9 +34,9 @@ class MSTDC(DensityClusterer):
     metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
         Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
     min_cluster_size : int, optional
-        The rows of clusters with fewer rows, or less weight, join the nearest larger cluster.
+        Clusters with fewer rows, or less weight, become noise.
     assign_noise : bool, default=False
-        The method marks no noise, so this only makes `predict` label distant rows.
+        Give each noise row the label of the nearest clustered row.
     device : {"auto", "cpu", "cuda"}, default="auto"
     n_jobs : int, optional
         CPU threads. By default, all cores.
@@ -44,7 +46,8 @@ class MSTDC(DensityClusterer):
     Attributes
     ----------
     labels_ : ndarray of shape (n_rows,)
-        Clusters are numbered from 0 by falling size.
+        Clusters are numbered from 0 by falling size. Noise is -1: the adaptive cut marks a
+        background and far outliers, and the global cut marks none.
     n_clusters_ : int
     n_neighbors_ : int
         The k that defines the cores. For cut="global" it is λ, the natural-neighbour eigenvalue.
@@ -102,20 +105,15 @@ class MSTDC(DensityClusterer):
 
     def _fit_points(self, points: Points, matrix: Any) -> None:
         self.threshold_: float | None = None
+        if self.cut == "adaptive":
+            points = merge_near_copies(points)
         if len(points) < FEWEST_POINTS:
             labels = self._keep_whole(points)
         elif isinstance(points, CoordinatePoints) and self.cut == "global":
             labels = self._cut_globally(points)
         else:
             labels = self._cut_adaptively(points)
-
-        with progress.stage("Labelling the other points"):
-            filled = fill_noise(points, labels)
-            if self.min_cluster_size is not None:
-                xp = points.backend.xp
-                is_large = drop_small(points, filled, self.min_cluster_size) != NOISE
-                filled = fill_noise(points, xp.where(is_large, labels, NOISE))
-        self._store(points, matrix, filled, self.n_neighbors_)
+        self._store(points, matrix, labels, self.n_neighbors_)
 
     def _keep_whole(self, points: Points) -> Array:
         self.n_neighbors_ = len(points) - 1
@@ -129,21 +127,19 @@ class MSTDC(DensityClusterer):
         self.core_mask_ = points.for_rows(result.cores, False)
         self.threshold_ = float(in_metric_units(result.threshold / points.scale, self.metric))
         self._store_tree(points, result.tree, 1 / points.scale)
-        return result.labels
+        with progress.stage("Labelling the other points"):
+            return fill_noise(points, result.labels)
 
     def _cut_adaptively(self, points: Points) -> Array:
         xp = points.backend.xp
-        k = self.n_neighbors_ = default_k(points)
-        unit = points.graph(k).unit
-        with progress.stage("Joining cores"):
-            forest = adaptive_forest(points, k)
+        forest, self.n_neighbors_ = judged_mst_dc(points, self.min_cluster_size)
         self.core_mask_ = points.for_rows(forest.cores, False)
         first, second = (
             xp.take(points.by_rank, ranks)
             for ranks in (forest.pairs >> 32, forest.pairs & LOW_WORD)
         )
         lengths = (forest.keys & LOW_WORD).astype(np.int32).view(np.float32).astype(np.float64)
-        self._store_tree(points, Edges(first, second, lengths * lengths), unit)
+        self._store_tree(points, Edges(first, second, lengths * lengths), points.graph(1).unit)
         return forest.labels
 
     def _store_tree(self, points: Points, tree: Edges, unit: float) -> None:

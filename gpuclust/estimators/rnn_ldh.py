@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gpuclust.density.judged import judged_rnn_ldh
-from gpuclust.density.labels import FEWEST_POINTS, drop_small, one_cluster
+from gpuclust.density.labels import FEWEST_POINTS, one_cluster
+from gpuclust.density.near_copies import merge_near_copies
 from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
@@ -86,7 +87,9 @@ class RNNLDH(DensityClusterer):
     def _fit_points(self, points: Points, matrix: Any) -> None:
         xp = points.backend.xp
         self.support_: float | None = None
-        if self.n_neighbors != "auto":
+        if self.n_neighbors == "auto":
+            points = merge_near_copies(points)
+        else:
             self._check_k(points, int(self.n_neighbors))
         if len(points) < FEWEST_POINTS:
             k = len(points) - 1
@@ -104,7 +107,7 @@ class RNNLDH(DensityClusterer):
         self.core_mask_ = points.for_rows(result.cores, False)
         self.densities_ = points.for_rows(result.densities, 0) / points.median_weight
         self.parents_ = points.for_rows(xp.take(points.first_rows, result.parents), -1)
-        self._store(points, matrix, drop_small(points, result.labels, self.min_cluster_size), k)
+        self._store(points, matrix, result.labels, k)
 
     def _check_k(self, points: Points, k: int) -> None:
         rows = len(points.point_of_row)

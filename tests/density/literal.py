@@ -84,8 +84,7 @@ def mst_dc_global(points, n_std):
     )
 
 
-def mst_dc_adaptive(points):
-    k = math.ceil(2 * math.log2(len(points)))
+def mst_dc_adaptive(points, k):
     distances, indices, counts = _table(points, k)
     radii = distances[:, -1]
     dimension = np.clip(

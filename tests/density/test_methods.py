@@ -1,5 +1,7 @@
 """RNN-LDH and MST-DC against their literal definitions, and across devices and row orders."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -7,7 +9,9 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
 from gpuclust import MSTDC, RNNLDH, AutoCluster
+from gpuclust.density import judged
 from tests.density import literal
+from tests.density.cases import assert_same_partition
 
 
 def rounded_blobs(seed, decimals, rows=400, columns=2):
@@ -17,11 +21,6 @@ def rounded_blobs(seed, decimals, rows=400, columns=2):
 
 def distinct_points(seed, decimals):
     return np.unique(rounded_blobs(seed, decimals), axis=0)
-
-
-def assert_same_partition(labels, expected):
-    assert_array_equal(labels == -1, expected == -1)
-    assert len(set(zip(labels, expected, strict=True))) == len(set(labels)) == len(set(expected))
 
 
 CASES = pytest.mark.parametrize(("seed", "decimals"), [(0, 1), (1, 8), (2, 0)])
@@ -49,10 +48,11 @@ def test_global_cut_follows_its_definition(device, seed, decimals):
 
 
 @CASES
-def test_adaptive_cut_follows_its_definition(device, seed, decimals):
+def test_adaptive_cut_follows_its_definition(device, seed, decimals, monkeypatch):
+    monkeypatch.setattr(judged, "_lies_on_curves", lambda points, k: False)
     points = distinct_points(seed, decimals)
-    labels, edges = literal.mst_dc_adaptive(points)
-    model = MSTDC(device=device).fit(points)
+    model = MSTDC(assign_noise=True, device=device).fit(points)
+    labels, edges = literal.mst_dc_adaptive(points, math.ceil(2 * math.log2(len(points))))
     assert set(map(tuple, model.tree_edges_)) == edges
     ends = points[model.tree_edges_]
     assert model.tree_lengths_ == pytest.approx(np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1))

@@ -1,0 +1,165 @@
+"""Score gpuclust and its peers on labelled data, and print Markdown tables.
+
+The folder has the layout of clustering-data-v1: BATTERY/NAME.data.gz, and for each reference
+labelling BATTERY/NAME.labelsN.gz, in which 0 is noise. docs/quality.md has the commands.
+"""
+
+import argparse
+import warnings
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import scale
+
+import gpuclust
+from gpuclust.metrics import noise_aware_ari
+
+MOST_ROWS = 10_000
+HDBSCAN_SIZES = (5, 10, 15, 25, 50, 100)
+
+# Every third set, in the order of their paths, took no part in the choice of rules and constants.
+HELD_OUT_EVERY = 3
+
+SUBSAMPLES = 5
+
+
+class Labelled(NamedTuple):
+    name: str
+    rows: np.ndarray
+    references: list[np.ndarray]
+
+    def score(self, labels: np.ndarray) -> float:
+        return max(noise_aware_ari(reference, labels) for reference in self.references)
+
+    def true_counts(self) -> list[int]:
+        return sorted({int(reference.max()) + 1 for reference in self.references})
+
+
+class Method(NamedTuple):
+    """A method that is told something gives several labellings, and the best one counts."""
+
+    module: str
+    run: Callable[[Labelled], list[np.ndarray]]
+
+
+def _hdbscan(data: Labelled, sizes: tuple[int, ...]) -> list[np.ndarray]:
+    return [
+        import_module("hdbscan").HDBSCAN(min_cluster_size=size).fit_predict(data.rows)
+        for size in sizes
+    ]
+
+
+def _plscan(data: Labelled) -> list[np.ndarray]:
+    return [import_module("fast_plscan").PLSCAN().fit_predict(data.rows)]
+
+
+def _genie(data: Labelled) -> list[np.ndarray]:
+    return [
+        import_module("genieclust").Genie(count).fit_predict(data.rows)
+        for count in data.true_counts()
+    ]
+
+
+def _k_means(data: Labelled) -> list[np.ndarray]:
+    return [
+        KMeans(count, n_init=10, random_state=0).fit_predict(data.rows)
+        for count in data.true_counts()
+    ]
+
+
+METHODS = {
+    "AutoCluster": Method("gpuclust", lambda data: [gpuclust.AutoCluster().fit_predict(data.rows)]),
+    "RNNLDH": Method("gpuclust", lambda data: [gpuclust.RNNLDH().fit_predict(data.rows)]),
+    "MSTDC": Method("gpuclust", lambda data: [gpuclust.MSTDC().fit_predict(data.rows)]),
+    "hdbscan": Method("hdbscan", lambda data: _hdbscan(data, HDBSCAN_SIZES[:1])),
+    "fast_plscan": Method("fast_plscan", _plscan),
+    "hdbscan, tuned": Method("hdbscan", lambda data: _hdbscan(data, HDBSCAN_SIZES)),
+    "Genie, told": Method("genieclust", _genie),
+    "k-means, told": Method("sklearn", _k_means),
+}
+
+
+def read_sets(folder: Path, pattern: str) -> Iterator[Labelled]:
+    for path in sorted(folder.glob(f"{pattern}.data.gz")):
+        name = path.name.removesuffix(".data.gz")
+        labelings = sorted(path.parent.glob(f"{name}.labels*.gz"))
+        references = [np.loadtxt(labeling, dtype=int) - 1 for labeling in labelings]
+        if len(references[0]) <= MOST_ROWS:
+            yield Labelled(f"{path.parent.name}/{name}", np.loadtxt(path, ndmin=2), references)
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def compare(sets: list[Labelled], methods: dict[str, Method], mark_held_out: bool) -> None:
+    """A row for each set, with the best score in bold, and then the means."""
+    held_out = mark_held_out & (np.arange(1, len(sets) + 1) % HELD_OUT_EVERY == 0)
+    print_row("Set", *methods)
+    print_row(*["---"] * (1 + len(methods)))
+    scores = np.empty((len(sets), len(methods)))
+    for data, row, is_held_out in zip(sets, scores, held_out, strict=True):
+        row[:] = [max(map(data.score, method.run(data))) for method in methods.values()]
+        shown = row.round(2) + 0.0
+        cells = [f"**{score:.2f}**" if score == shown.max() else f"{score:.2f}" for score in shown]
+        print_row(data.name + " †" * int(is_held_out), *cells)
+    groups = {"All": np.full(len(sets), True), "Held out †": held_out}
+    for name, among in groups.items():
+        if among.any():
+            print_row(
+                f"**{name}** ({among.sum()})",
+                *(f"{mean:.3f}" for mean in scores[among].mean(axis=0)),
+            )
+
+
+def check_stability(sets: list[Labelled]) -> None:
+    """AutoCluster's own report, and its scores with a random tenth of the rows left out."""
+    print_row(
+        "Set", "Clusters", "Agreement", "Score", "Lowest without a tenth", "Mean without a tenth"
+    )
+    print_row(*["---"] * 6)
+    for data in sets:
+        model = gpuclust.AutoCluster().fit(data.rows)
+        scores = []
+        for seed in range(SUBSAMPLES):
+            kept = np.random.default_rng(seed).random(len(data.rows)) >= 0.1
+            part = Labelled(
+                data.name, data.rows[kept], [labels[kept] for labels in data.references]
+            )
+            scores.append(part.score(gpuclust.AutoCluster().fit_predict(part.rows)))
+        figures = (model.agreement_, data.score(model.labels_), min(scores), np.mean(scores))
+        print_row(data.name, model.n_clusters_, *(f"{figure:.2f}" for figure in figures))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--sets", default="*/*", help="a glob pattern, such as 'uci/*'")
+    parser.add_argument("--standardize", action="store_true", help="give each column variance 1")
+    parser.add_argument("--stability", action="store_true", help="leave out rows; run no peers")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    arguments = parser.parse_args()
+
+    sets = list(read_sets(arguments.folder, arguments.sets))
+    if not sets:
+        parser.error(f"{arguments.folder} has no {arguments.sets}.data.gz")
+    if arguments.standardize:
+        sets = [data._replace(rows=scale(data.rows)) for data in sets]
+    warnings.simplefilter("ignore", gpuclust.WeakAgreementWarning)
+    if arguments.stability:
+        check_stability(sets)
+        return
+    methods = {name: METHODS[name] for name in arguments.methods if find_spec(METHODS[name].module)}
+    for name in arguments.methods:
+        if name not in methods:
+            print(f"Skipped {name}: {METHODS[name].module} is not installed.")
+    compare(sets, methods, mark_held_out=len({data.name.split("/")[0] for data in sets}) > 1)
+
+
+if __name__ == "__main__":
+    main()
