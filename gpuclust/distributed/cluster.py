@@ -11,7 +11,7 @@ from distributed import Client, as_completed
 
 from gpuclust import progress
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.distributed.tasks import Fault, Tasks, each, faults_of
+from gpuclust.distributed.tasks import Fault, Tasks, each
 from gpuclust.distributed.worker import DeviceChoice, WorkerFacts
 
 
@@ -36,24 +36,26 @@ class Cluster:
         `steps` are earlier tasks that count towards the progress. If a worker dies, Dask computes
         again what it held. `worker` is only a preference.
         """
-        faults = faults_of([*steps, tasks])
-        with progress.stage(stage, len(faults)) as advance:
-            watch = _Watch(faults, advance)
+        keys = [key for some in [*steps, tasks] for key in some.keys]
+        with progress.stage(stage, len(keys)) as advance:
+            watch = _Watch(keys, advance)
             if self.client is None:
-                return self._run_locally(tasks, faults, watch)
-            wanted = [tasks.keys, faults.keys]
+                return self._run_locally(tasks, watch)
             place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
-            results, pending = self.client.get(faults.graph, wanted, sync=False, **place)
+            futures = self.client.get(tasks.graph, keys, sync=False, **place)
+            kept = {future.key: future for future in futures[-len(tasks) :]}
             try:
-                for batch in as_completed(pending).batches():
-                    for future, fault in zip(batch, self.client.gather(batch), strict=True):
-                        watch.note(future.key, fault)
+                for future in as_completed(futures):
+                    # A future knows its result's type, so only a fault has to be fetched.
+                    has_failed = future.status in ("error", "cancelled") or future.type is Fault
+                    watch.note(future.key, future.result() if has_failed else None)
+                    if future.key not in kept:
                         future.release()
             except BaseException:
-                for future in [*results, *pending]:
+                for future in futures:
                     future.release()  # Now, and not when the traceback is dropped.
                 raise
-        return Tasks({future.key: future for future in results}, tasks.keys)
+        return Tasks(kept, tasks.keys)
 
     def fetch(self, tasks: Tasks, stage: str | None, steps: Sequence[Tasks] = ()) -> list[Any]:
         """Like `run`, but bring the results here."""
@@ -86,16 +88,19 @@ class Cluster:
             warnings.warn(f"On a Dask worker: {message}", RuntimeWarning, stacklevel=2)
         return workers
 
-    def _run_locally(self, tasks: Tasks, faults: Tasks, watch: "_Watch") -> Tasks:
+    def _run_locally(self, tasks: Tasks, watch: "_Watch") -> Tasks:
         def after_task(key: Any, result: Any, *_: Any) -> None:
-            watch.note(key, result)
+            watch.note(key, result if isinstance(result, Fault) else None)
 
-        results, _ = self._get(
-            faults.graph,
-            [tasks.keys, faults.keys],
+        results = self._get(
+            tasks.graph,
+            tasks.keys,
             num_workers=self._local_threads,
             callbacks=[(None, None, None, after_task, None)],
         )
+        for result in results:  # Dask's pool of processes fuses tasks, and hides their keys.
+            if isinstance(result, Fault):
+                result.throw()
         held = {key: DataNode(key, value) for key, value in zip(tasks.keys, results, strict=True)}
         return Tasks(held, tasks.keys)
 
@@ -103,8 +108,8 @@ class Cluster:
 class _Watch:
     """Counts finished tasks, and raises a fault once all the tasks before it have succeeded."""
 
-    def __init__(self, faults: Tasks, advance: progress.Advance) -> None:
-        self._places = {key: place for place, key in enumerate(faults.keys)}
+    def __init__(self, keys: list[Any], advance: progress.Advance) -> None:
+        self._places = {key: place for place, key in enumerate(keys)}
         self._advance = advance
         self._finished: dict[int, Fault | None] = {}
         self._cleared = 0

@@ -73,9 +73,13 @@ def _search_in_shares(job: Job, others: DaskRows | None, k: int, dtype: np.dtype
     indexes = index_everywhere(cluster, points, choice)
 
     lengths = limits.share_lengths(workers, count, k * (8 + dtype.itemsize) + 16 * columns)
-    own_rows = first_rows(lengths) if others is None else [None]
-    task = partial(_search_share, choice, scale, k, dtype)
-    answers = each(task, points, asking.regrouped(lengths), own_rows)
+    settings = (choice, scale, k, dtype)
+    if others is None and n_points == count:
+        answers = each(partial(_search_points, *settings), points, first_rows(lengths), lengths)
+    else:
+        own_rows = first_rows(lengths) if others is None else [None]
+        queries = asking.regrouped(lengths)
+        answers = each(partial(_search_queries, *settings), points, queries, own_rows)
     answers = cluster.run(answers, "Finding neighbours")
     del indexes
     return [
@@ -107,7 +111,24 @@ def _as_points(
     return share_points(token, xp.to_host(coordinates), xp.to_host(numbers), len(matrix))
 
 
-def _search_share(
+def _search_points(
+    choice: DeviceChoice,
+    scale: float,
+    k: int,
+    dtype: np.dtype,
+    points: SharedPoints,
+    first_row: int,
+    length: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where every row is a point, the index holds the queries, and in a spatial order."""
+    space, positions = points.indexed(choice)
+    xp = space.backend.xp
+    table = NeighborTable(space.backend, length, k, dtype, scale)
+    table.search_own(space, xp.sort(positions[first_row : first_row + length]), first_row)
+    return xp.to_host(table.distances), xp.to_host(table.indices)
+
+
+def _search_queries(
     choice: DeviceChoice,
     scale: float,
     k: int,

@@ -25,6 +25,9 @@ SENT_ENTRY_BYTES = 8
 # would only make each share's queries sparser, and so slower.
 SHARES_PER_THREAD = 3
 
+# This many make the search only a few per cent slower, and let a small cluster finish evenly.
+FEWEST_SHARES = 12
+
 # The most that a share's queries and answers take, and the least part of a thread's memory.
 MOST_SHARE_BYTES = 128 << 20
 SHARES_IN_MEMORY = 8
@@ -80,7 +83,8 @@ def share_lengths(
     threads = sum(worker.threads for worker in workers)
     room = min(worker.free_bytes // worker.threads for worker in workers) // SHARES_IN_MEMORY
     longest = max(1, min(MOST_SHARE_BYTES, room) // query_bytes)
-    rounds = max(SHARES_PER_THREAD, -(-queries // (longest * threads)))
+    needed = max(FEWEST_SHARES, -(-queries // longest))
+    rounds = max(SHARES_PER_THREAD, -(-needed // threads))
     count = min(queries, rounds * threads)
     return tuple((queries + share) // count for share in range(count))
 

@@ -96,12 +96,6 @@ def combine(
     return _layer(function, calls, [parts, *others])
 
 
-def faults_of(tasks: Sequence[Tasks]) -> Tasks:
-    """Each task's `Fault` or None, which tells that it is done and leaves its result in place."""
-    calls = [(reference,) for some in tasks for reference in _references(some)]
-    return _layer(_done, calls, tasks)
-
-
 def _layer(function: Callable[..., Any], calls: list[tuple], sources: Sequence[Tasks]) -> Tasks:
     name = _unique(funcname(function))
     keys = [(name, index) for index in range(len(calls))]
@@ -131,10 +125,6 @@ def _unless_faulty(result: Any) -> Any:
     if isinstance(result, Fault):
         result.throw()
     return result
-
-
-def _done(result: Any) -> None:
-    """Only a result that is no fault gets past `_guarded` to here."""
 
 
 def _references(tasks: Tasks) -> list[TaskRef]:

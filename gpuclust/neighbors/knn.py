@@ -42,12 +42,13 @@ class NeighborTable:
         self._k = k
         self._scale = scale
 
-    def search_own(self, space: Space) -> None:
-        """Fill the rows of the space's own points."""
+    def search_own(self, space: Space, positions: Array, first_row: int = 0) -> None:
+        """Fill the rows of the points at ascending `positions`. The table starts at `first_row`."""
+        targets = space.backend.xp.take(space.index.ranks, positions) - first_row
         space.search_own(
-            space.backend.xp.arange(len(space)),
+            positions,
             self._k,
-            lambda part, *result: self._store(space, space.index.ranks[part], *result),
+            lambda part, *result: self._store(space, targets[part], *result),
             stage="Finding neighbours",
         )
 
@@ -91,7 +92,7 @@ def nearest_rows(
     if queries is not None:
         table.search_others(space, scaled(queries, scale))
     else:
-        table.search_own(space)
+        table.search_own(space, xp.arange(len(space)))
         if len(space) < len(rows):
             surplus = xp.flatnonzero(xp.bincount(space.index.ranks, len(rows)) == 0)
             table.search_others(space, xp.take(rows, surplus), surplus)

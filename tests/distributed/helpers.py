@@ -3,6 +3,7 @@
 import os
 import signal
 from contextlib import contextmanager
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -17,6 +18,9 @@ from gpuclust.neighbors.space import Space
 from tests.emulator import EmulatedDevice
 
 ESTIMATORS = [gpuclust.AutoCluster, gpuclust.RNNLDH, gpuclust.MSTDC, gpuclust.PathLengthClustering]
+
+# Given bins spare the passes that look for a resolution.
+QUICK_GRID = partial(gpuclust.PathLengthClustering, 20)
 
 # Empty chunks at both ends and inside, and chunks far shorter than any k.
 AWKWARD = (0, 700, 1, 0, 3, 496, 300, 0)

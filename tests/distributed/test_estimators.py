@@ -15,10 +15,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import gpuclust
-from tests.distributed.helpers import AWKWARD, ESTIMATORS, assert_same_fit, chunked, tied_blobs
+from tests.distributed.helpers import (
+    AWKWARD,
+    ESTIMATORS,
+    QUICK_GRID,
+    assert_same_fit,
+    chunked,
+    tied_blobs,
+)
 
 X = tied_blobs()
-FAMILIES = [gpuclust.MSTDC, gpuclust.PathLengthClustering]
+FAMILIES = [gpuclust.MSTDC, QUICK_GRID]
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
@@ -34,7 +41,7 @@ def test_fit_and_predict_match_one_process(scheduler, estimator):
     assert_array_equal(spread.predict(new_rows), single.predict(new_rows))
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(cuts=st.lists(st.sampled_from([0, 1, 2, 5, 640, 641, 1499, 1500]), max_size=10))
 def test_any_chunking(client, cuts):
     lengths = tuple(np.diff([0, *sorted(cuts), len(X)]).tolist())

@@ -23,8 +23,14 @@ def assert_same_tables(spread, single, lengths):
 
 @pytest.mark.parametrize(
     "rows",
-    [X, X * 1e-200, tied_blobs(n_columns=20).astype(np.float32), X > 5],
-    ids=["ties", "tiny", "wide", "boolean"],
+    [
+        X,
+        np.repeat(X[1::2], 2, axis=0),
+        X * 1e-200,
+        tied_blobs(n_columns=20).astype(np.float32),
+        X > 5,
+    ],
+    ids=["copies", "ties", "tiny", "wide", "boolean"],
 )
 def test_own_neighbours(scheduler, rows):
     assert_same_tables(gpuclust.knn(chunked(rows), 9), gpuclust.knn(rows, 9), AWKWARD)

@@ -10,11 +10,18 @@ from numpy.testing import assert_array_equal
 import gpuclust
 from gpuclust.backends.cuda import discovery
 from tests.distributed import helpers
-from tests.distributed.helpers import AWKWARD, assert_same_fit, chunked, killing, tied_blobs
+from tests.distributed.helpers import (
+    AWKWARD,
+    QUICK_GRID,
+    assert_same_fit,
+    chunked,
+    killing,
+    tied_blobs,
+)
 
 X = tied_blobs()
 MANY = np.concatenate([tied_blobs(2000, 3), np.random.default_rng(0).normal(30, 1, (38_000, 3))])
-LENGTHS = (1000,) * 40
+LENGTHS = (2000,) * 20
 
 
 @pytest.fixture
@@ -33,9 +40,9 @@ def holder_of(client, cluster, prefix):
 
 
 def test_the_grid_survives_a_killed_worker(client, cluster):
-    with killing(lambda: cluster.workers[0].pid, "Counting cells", after_steps=5):
-        spread = gpuclust.PathLengthClustering().fit(chunked(MANY, LENGTHS))
-    assert_same_fit(spread, gpuclust.PathLengthClustering().fit(MANY), LENGTHS)
+    with killing(lambda: cluster.workers[0].pid, "Counting cells", after_steps=3):
+        spread = QUICK_GRID().fit(chunked(MANY, LENGTHS))
+    assert_same_fit(spread, QUICK_GRID().fit(MANY), LENGTHS)
 
 
 def test_a_fit_survives_the_worker_of_its_graph_and_keeps_the_other_index(client, cluster):

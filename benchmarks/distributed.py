@@ -1,0 +1,187 @@
+"""Run large jobs on a local Dask cluster of two one-thread workers.
+
+    python -m benchmarks.distributed grid       # 200,000,000 × 3 rows, 1 GB for each worker
+    python -m benchmarks.distributed knn        # 4,000,000 × 3, beside one process of two threads
+
+The exit status is 1 if an answer is wrong, or if a worker broke its memory limit.
+"""
+
+import argparse
+import os
+import resource
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import psutil
+from dask.utils import parse_bytes
+from distributed import Client, wait
+
+import gpuclust
+from benchmarks import report
+from benchmarks.workloads import CENTRE_RANGE, CLUSTERS, blobs
+from gpuclust import progress
+from gpuclust.backends.memory import format_bytes
+from gpuclust.distributed.local import loopback_cluster
+
+COLUMNS = 3
+DEFAULT_ROWS = {"grid": 200_000_000, "knn": 4_000_000}
+
+# Enough rows to load or compile every loop on every worker.
+WARM_UP_ROWS = 20_000
+
+# The grid drops 2% of the rows as noise, and two of the twenty clusters may touch.
+LEAST_SCORE = 0.85
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parse(arguments)
+    print(report.hardware("cpu"))
+    return 0 if (_run_grid if options.job == "grid" else _run_knn)(options) else 1
+
+
+def _parse(arguments: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("job", choices=DEFAULT_ROWS)
+    parser.add_argument("--rows", type=int)
+    parser.add_argument("--chunk-rows", type=int, default=2_000_000)
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--memory", default="1GB", help="grid: each worker's limit")
+    parser.add_argument("--folder", type=Path, help="grid: where to keep 24 bytes a row meanwhile")
+    parser.add_argument("-k", type=int, default=16, help="knn: neighbours")
+    parser.add_argument("--repeats", type=int, default=3, help="knn: runs of each")
+    options = parser.parse_args(arguments)
+    options.rows = options.rows or DEFAULT_ROWS[options.job]
+    return options
+
+
+def _run_grid(options: argparse.Namespace) -> bool:
+    """Fit the rows of float64 .npy files, then compute every label."""
+    with (
+        tempfile.TemporaryDirectory(dir=options.folder) as folder,
+        loopback_cluster(options.workers, 1, options.memory) as cluster,
+        Client(cluster) as client,
+    ):
+        processes = client.run(os.getpid)
+        X = _saved_blobs(client, Path(folder), options.rows, options.chunk_rows)
+        model = gpuclust.PathLengthClustering(device="cpu")
+        model.fit(X[:WARM_UP_ROWS].rechunk(WARM_UP_ROWS // 8))
+        with _stopwatch() as stages:
+            fit_seconds, _ = _timed(lambda: model.fit(X))
+        label_seconds, noise = _timed((model.labels_ == -1).sum().compute)
+        _, truth = _blob_chunk(0, X.chunks[0][0])
+        score = gpuclust.metrics.noise_aware_ari(truth, model.labels_.blocks[0].compute())
+        peak = max(client.run(_peak_bytes).values())
+        all_survived = client.run(os.getpid) == processes
+        own_peak = _peak_bytes()
+
+    print(
+        f"{options.rows:,} × {COLUMNS} float64 ({format_bytes(X.nbytes)}) in {X.npartitions} files"
+    )
+    print(f"Fit: {fit_seconds:.1f} s ({_spelled(stages)}). All labels: {label_seconds:.1f} s")
+    print(f"{model.n_clusters_} clusters, {noise / options.rows:.1%} noise, ARI {score:.3f}")
+    print(f"Peak memory: worker {format_bytes(peak)} of {options.memory}, ", end="")
+    print(f"client and scheduler {format_bytes(own_peak)}. No worker restarted: {all_survived}")
+    return all_survived and peak <= parse_bytes(options.memory) and score >= LEAST_SCORE
+
+
+def _run_knn(options: argparse.Namespace) -> bool:
+    """The input starts in the memory of those who search it, and the table ends there."""
+    X, _ = blobs(options.rows, COLUMNS)
+
+    def search(rows: Any) -> Any:
+        return gpuclust.knn(rows, options.k, device="cpu", n_jobs=options.workers)
+
+    with loopback_cluster(options.workers, 1) as cluster, Client(cluster):
+        with warnings.catch_warnings(action="ignore"):  # Dask dislikes arrays inside a graph.
+            chunks = da.from_array(X, (min(options.chunk_rows, options.rows // 8), -1)).persist()
+        wait(chunks)
+        search(X[:WARM_UP_ROWS]), search(chunks[:WARM_UP_ROWS])
+        single_seconds, spread_seconds = [], []
+        for _ in range(options.repeats):
+            single = spread = None  # So that the last tables take no memory.
+            seconds, single = _timed(lambda: search(X))
+            single_seconds.append(seconds)
+            with _stopwatch() as stages:
+                seconds, spread = _timed(lambda: search(chunks))
+            spread_seconds.append(seconds)
+        fetch_seconds, fetched = _timed(lambda: da.compute(*spread))
+
+    is_same = all(map(np.array_equal, single, fetched))
+    alone, together = statistics.median(single_seconds), statistics.median(spread_seconds)
+    print(
+        f"knn of {options.rows:,} × {COLUMNS} float32, k={options.k}; medians of {options.repeats}"
+    )
+    print(f"One process, {options.workers} threads: {alone:.2f} s")
+    print(f"{options.workers} workers: {together:.2f} s ({_spelled(stages)} in the last run)")
+    print(f"Ratio: {together / alone:.2f}. Identical tables: {is_same}")
+    print(f"Fetching both tables to the client would add {fetch_seconds:.2f} s")
+    return is_same
+
+
+def _blob_chunk(seed: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Twenty unit Gaussians, whose centres are the same in every chunk."""
+    centres = np.random.default_rng(0).uniform(-CENTRE_RANGE, CENTRE_RANGE, (CLUSTERS, COLUMNS))
+    random = np.random.default_rng([1, seed])
+    labels = random.integers(0, CLUSTERS, rows)
+    return centres[labels] + random.standard_normal((rows, COLUMNS)), labels
+
+
+def _saved_blobs(client: Client, folder: Path, rows: int, chunk_rows: int) -> da.Array:
+    lengths = da.core.normalize_chunks(chunk_rows, (rows,))[0]
+
+    def save(seed: int, length: int) -> None:
+        np.save(folder / f"{seed}.npy", _blob_chunk(seed, length)[0])
+
+    def load(block_id: tuple[int, int]) -> np.ndarray:
+        return np.load(folder / f"{block_id[0]}.npy")
+
+    client.gather(client.map(save, range(len(lengths)), lengths))
+    return da.map_blocks(load, chunks=(lengths, (COLUMNS,)), meta=np.empty((0, 0)))
+
+
+def _timed(action: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = action()
+    return time.perf_counter() - start, result
+
+
+@contextmanager
+def _stopwatch() -> Iterator[list[tuple[str, float]]]:
+    stages = []
+
+    @contextmanager
+    def time_stage(name: str, total: int | None) -> Iterator[progress.Advance]:
+        start = time.perf_counter()
+        yield lambda steps: None
+        stages.append((name, time.perf_counter() - start))
+
+    with progress.listening(time_stage):
+        yield stages
+
+
+def _spelled(stages: list[tuple[str, float]]) -> str:
+    return ", ".join(
+        f"{name.lower()} {sum(seconds for other, seconds in stages if other == name):.1f} s"
+        + f" in {count} passes" * (count > 1)
+        for name, count in Counter(name for name, _ in stages).items()
+    )
+
+
+def _peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if psutil.MACOS else 1024)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
