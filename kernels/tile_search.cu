@@ -3,7 +3,7 @@
 // and the few pairs that pass get the deciding distance.
 //
 // Both sides are measured from the centre of the queries' tile, so the filter's error (see
-// filter_margin in search_protocol.py) does not grow with the distance from the origin.
+// filter_margin in tiles.py) does not grow with the distance from the origin.
 #include "neighbor_lists.cuh"
 #include "tiles.cuh"
 

@@ -17,7 +17,7 @@ MIXED_GROUPS = -1
 NO_GROUP = -2
 """For a query that avoids nothing."""
 
-# On Gaussian clusters, boxes prune so little beyond this that the float32 filter wins.
+# On Gaussian clusters, boxes prune so little beyond this that a matrix product wins.
 MOST_TREE_COLUMNS = 11
 
 
@@ -32,19 +32,6 @@ def tree_level_sizes(count: int, leaf_size: int, fan_out: int) -> list[int]:
 def tree_points_seen(count: int, columns: int, k: int) -> int:
     """A rough cost of one query: the leaves that hold k points, doubled for each column."""
     return min(count, (k + 32) << columns)
-
-
-def filter_margin(columns: int) -> float:
-    """The relative error that a float32 filter allows for.
-
-    A filter has two rows a and b, each measured from a centre near them, and estimates their
-    squared distance as |a|² + |b|² - 2 a·b. Let u = 2^-24. Rounding the coordinates, and summing
-    the products in any order, moves each of the three sums by at most about (columns + 3) u times
-    the sum of its terms' magnitudes. As 2 |a·b| <= |a|² + |b|², the estimate is off by at most
-    (2 columns + 6) u (|a|² + |b|²). The margin is over twice that, which also covers higher
-    orders, the rounding of the test itself, and that of the deciding distance.
-    """
-    return (4 * columns + 32) * 2.0**-24
 
 
 class SearchIndex(Protocol):

@@ -1,9 +1,18 @@
-"""Queries against one block: a float32 matrix product filters, the deciding distance decides.
+"""Queries against one block: a matrix product in 16-bit integers filters, and the deciding
+distance decides.
 
-Both sides are measured from the block's centre and scaled to its radius. So the filter's error
-(see `filter_margin`) is small beside the block, however far the data lie from the origin.
+Let a and b be a query and a point, measured from the block's centre in units of its radius, so
+that |b| <= 1. The point is within a squared limit L exactly when
+
+    a·b - |b|²/2 >= (|a|² - L)/2.
+
+Only a·b is estimated: from a / |a| and b, each times STEPS and rounded. Rounding moves either by
+at most e = sqrt(columns) / (2 STEPS), so the estimate is off by at most |a| (2e + e²). That is
+small beside the block, however far the data lie from the origin. The integer sums are exact, and
+by Cauchy-Schwarz they cannot overflow.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +31,11 @@ EXACT_WIDTH = 4
 # More than a float64 sum of squares can lose to underflow.
 TINY_SQUARE = 1e-300
 
-# More than a float32 filter can lose to underflow.
-TINY_PRODUCT = 1e-30
+# The integer that stands for a length of 1.
+STEPS = 32_000
+
+# Far above the rounding of the test's few float32 operations, and of any float64 sum.
+TEST_MARGIN = 2.0**-20
 
 # A query this many radii from a block could overflow float32, so it passes unfiltered.
 FARTHEST_FILTERED = 1e15
@@ -38,11 +50,9 @@ class Blocks(NamedTuple):
     bounds: np.ndarray  # Block b holds positions bounds[b] to bounds[b + 1].
     centres: np.ndarray
     radii: np.ndarray
-    scales: np.ndarray  # Powers of two that bring the radii below 1.
     first_panel: np.ndarray
-    panels: np.ndarray  # (panel, column, PANEL) centred and scaled points.
-    offsets: np.ndarray  # Minus half their squared lengths, less the margin.
-    margin: float
+    panels: np.ndarray  # (panel, pair of columns, PANEL): b, as two int16 to an int32.
+    offsets: np.ndarray  # -|b|²/2
 
 
 class Batch(NamedTuple):
@@ -59,7 +69,9 @@ class Batch(NamedTuple):
     # For each query that is active in the current block:
     active: np.ndarray
     distances: np.ndarray  # From the block's centre.
-    centred: np.ndarray
+    directions: np.ndarray  # a / |a|, in int16.
+    direction_pairs: np.ndarray  # The same memory, as int32.
+    factors: np.ndarray  # From an integer product to a·b.
     thresholds: np.ndarray
     # For each pair that passed the current panel's filter: (active query, position).
     pairs: np.ndarray
@@ -69,6 +81,7 @@ class Batch(NamedTuple):
 def new_batch(queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray) -> Batch:
     count, columns = queries.shape
     keys, positions = new_pools(count, k)
+    directions = np.zeros((count + STRIP, columns + columns % 2), np.int16)
     return Batch(
         k=k,
         queries=queries,
@@ -81,8 +94,10 @@ def new_batch(queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray
         thin_at=np.full(count, k),
         active=np.empty(count, np.int64),
         distances=np.empty(count),
-        centred=np.zeros((count + STRIP, columns), np.float32),
-        thresholds=np.empty(count + STRIP, np.float32),
+        directions=directions,
+        direction_pairs=directions.view(np.int32),
+        factors=np.zeros(count + STRIP, np.float32),
+        thresholds=np.zeros(count + STRIP, np.float32),
         pairs=np.empty((count * PANEL + EXACT_WIDTH, 2), np.int64),
         exact=np.empty(count * PANEL + EXACT_WIDTH),
     )
@@ -91,15 +106,16 @@ def new_batch(queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray
 @helper
 def scan_block(blocks: Blocks, block: int, batch: Batch, count: int) -> None:
     """Offer a block's points to the first `count` active queries."""
-    scale = blocks.scales[block]
+    radius = blocks.radii[block]
     centre = blocks.centres[block]
     for item in range(count):
         query = batch.queries[batch.active[item]]
-        centred = batch.centred[item]
-        factor = scale if batch.distances[item] * scale < FARTHEST_FILTERED else 0.0
+        direction = batch.directions[item]
+        steps = STEPS / batch.distances[item]
         for column in range(len(query)):
-            centred[column] = (query[column] - centre[column]) * factor
-        batch.thresholds[item] = _threshold(batch, item, scale, blocks.margin)
+            direction[column] = np.int32(np.rint((query[column] - centre[column]) * steps))
+        batch.factors[item] = min(batch.distances[item] / radius, FARTHEST_FILTERED) / STEPS**2
+        batch.thresholds[item] = _threshold(batch, item, radius)
     for item in range(count, count + STRIP):
         batch.thresholds[item] = np.inf
 
@@ -108,9 +124,7 @@ def scan_block(blocks: Blocks, block: int, batch: Batch, count: int) -> None:
         present = (1 << min(PANEL, blocks.bounds[block + 1] - first)) - 1
         pairs = 0
         for strip in range(0, count, STRIP):
-            masks = _filter(
-                blocks.panels, blocks.offsets, panel, batch.centred, batch.thresholds, strip
-            )
+            masks = _filter(blocks, panel, batch, strip)
             if (masks[0] | masks[1] | masks[2] | masks[3] | masks[4] | masks[5]) == 0:
                 continue
             for item in range(strip, min(strip + STRIP, count)):
@@ -123,49 +137,56 @@ def scan_block(blocks: Blocks, block: int, batch: Batch, count: int) -> None:
                     pairs += blocks.groups[position] != batch.avoid[batch.active[item]]
         if pairs:
             _measure_pairs(blocks, batch, pairs)
-            _admit_pairs(blocks, batch, pairs, scale)
+            _admit_pairs(blocks, batch, pairs, radius)
         panel += 1
 
 
 @inlined
-def _threshold(batch: Batch, item: int, scale: float, margin: float) -> float:
-    """A point b may be within the limit only if a·b - |b|²/2 reaches this."""
-    distance = batch.distances[item] * scale
-    if distance >= FARTHEST_FILTERED:
+def _threshold(batch: Batch, item: int, radius: float) -> float:
+    """A point may be within the limit only if the estimate of a·b - |b|²/2 reaches this."""
+    length = batch.distances[item] / radius
+    if length >= FARTHEST_FILTERED:
         return -np.inf
-    limit = (batch.limits[batch.active[item]] + TINY_SQUARE) * scale * scale
-    return 0.5 * ((1 - margin) * distance * distance - (1 + margin) * limit) - TINY_PRODUCT
+    limit = (batch.limits[batch.active[item]] + 2 * TINY_SQUARE) / radius / radius
+    rounding = math.sqrt(batch.queries.shape[1]) / (2 * STEPS)
+    doubt = length * rounding * (2 + rounding) + TEST_MARGIN * (length * length + 1 + limit)
+    return 0.5 * (length * length - limit) - doubt
 
 
 @inlined
 def _filter(
-    panels: np.ndarray,
-    offsets: np.ndarray,
-    panel: int,
-    centred: np.ndarray,
-    thresholds: np.ndarray,
-    strip: int,
+    blocks: Blocks, panel: int, batch: Batch, strip: int
 ) -> tuple[int, int, int, int, int, int]:
     """For each of six queries, a mask of the panel's points that pass."""
-    columns = centred.shape[1]
-    first = second = third = fourth = fifth = sixth = lanes.load(offsets, panel * PANEL, PANEL)
-    rows = centred[strip:]
-    for column in range(columns):
-        values = lanes.load(panels, (panel * columns + column) * PANEL, PANEL)
-        first = lanes.multiply_add(rows[0, column], values, first)
-        second = lanes.multiply_add(rows[1, column], values, second)
-        third = lanes.multiply_add(rows[2, column], values, third)
-        fourth = lanes.multiply_add(rows[3, column], values, fourth)
-        fifth = lanes.multiply_add(rows[4, column], values, fifth)
-        sixth = lanes.multiply_add(rows[5, column], values, sixth)
+    rows = batch.direction_pairs[strip:]
+    width = rows.shape[1]
+    values = lanes.load(blocks.panels, panel * width * PANEL, PANEL)
+    first = second = third = fourth = fifth = sixth = lanes.pair_products(np.int32(0), values)
+    for pair in range(width):
+        values = lanes.load(blocks.panels, (panel * width + pair) * PANEL, PANEL)
+        first = lanes.add_integers(first, lanes.pair_products(rows[0, pair], values))
+        second = lanes.add_integers(second, lanes.pair_products(rows[1, pair], values))
+        third = lanes.add_integers(third, lanes.pair_products(rows[2, pair], values))
+        fourth = lanes.add_integers(fourth, lanes.pair_products(rows[3, pair], values))
+        fifth = lanes.add_integers(fifth, lanes.pair_products(rows[4, pair], values))
+        sixth = lanes.add_integers(sixth, lanes.pair_products(rows[5, pair], values))
+    offsets = lanes.load(blocks.offsets, panel * PANEL, PANEL)
+    factors = batch.factors[strip:]
+    thresholds = batch.thresholds[strip:]
     return (
-        lanes.mask_at_most(thresholds[strip], first),
-        lanes.mask_at_most(thresholds[strip + 1], second),
-        lanes.mask_at_most(thresholds[strip + 2], third),
-        lanes.mask_at_most(thresholds[strip + 3], fourth),
-        lanes.mask_at_most(thresholds[strip + 4], fifth),
-        lanes.mask_at_most(thresholds[strip + 5], sixth),
+        _passing(first, offsets, factors[0], thresholds[0]),
+        _passing(second, offsets, factors[1], thresholds[1]),
+        _passing(third, offsets, factors[2], thresholds[2]),
+        _passing(fourth, offsets, factors[3], thresholds[3]),
+        _passing(fifth, offsets, factors[4], thresholds[4]),
+        _passing(sixth, offsets, factors[5], thresholds[5]),
     )
+
+
+@inlined
+def _passing(products: lanes.Lanes, offsets: lanes.Lanes, factor: float, threshold: float) -> int:
+    estimates = lanes.multiply_add(factor, lanes.to_float32(products), offsets)
+    return lanes.mask_at_most(threshold, estimates)
 
 
 @inlined
@@ -200,7 +221,7 @@ def _measure_pairs(blocks: Blocks, batch: Batch, pairs: int) -> None:
 
 
 @helper
-def _admit_pairs(blocks: Blocks, batch: Batch, pairs: int, scale: float) -> None:
+def _admit_pairs(blocks: Blocks, batch: Batch, pairs: int, radius: float) -> None:
     for pair in range(pairs):
         item = batch.pairs[pair, 0]
         row = batch.active[item]
@@ -212,5 +233,5 @@ def _admit_pairs(blocks: Blocks, batch: Batch, pairs: int, scale: float) -> None
             size, limit = thin(batch.keys[row], batch.positions[row], size, batch.k, blocks.ranks)
             batch.limits[row] = limit
             batch.thin_at[row] = next_thinning(size, batch.k)
-            batch.thresholds[item] = _threshold(batch, item, scale, blocks.margin)
+            batch.thresholds[item] = _threshold(batch, item, radius)
         batch.sizes[row] = size

@@ -9,6 +9,7 @@ import numpy as np
 from gpuclust.backends.cpu.block_order import block_order, rough_distances, rough_squared
 from gpuclust.backends.cpu.block_scan import (
     PANEL,
+    STEPS,
     TINY_SQUARE,
     Batch,
     Blocks,
@@ -19,7 +20,7 @@ from gpuclust.backends.cpu.candidates import write_nearest
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
 from gpuclust.backends.cpu.tree import common_groups
 from gpuclust.backends.protocol import Backend
-from gpuclust.backends.search_protocol import MIXED_GROUPS, filter_margin
+from gpuclust.backends.search_protocol import MIXED_GROUPS
 
 # Queries that share each pass over a block. Centred, they fit the second-level cache.
 BATCH_SIZE = 192
@@ -59,11 +60,9 @@ class BlockIndex:
             bounds=bounds,
             centres=np.empty((count, points.shape[1])),
             radii=np.empty(count),
-            scales=np.empty(count),
             first_panel=first_panel,
-            panels=np.empty((first_panel[-1], points.shape[1], PANEL), np.float32),
+            panels=np.empty((first_panel[-1], -(-points.shape[1] // 2), PANEL), np.int32),
             offsets=np.empty((first_panel[-1], PANEL), np.float32),
-            margin=filter_margin(points.shape[1]),
         )
         backend.map_chunks(lambda block, _: _pack(blocks, block), count, item_bytes=1, most=1)
         return cls(blocks)
@@ -94,25 +93,24 @@ class BlockIndex:
 
 
 def _pack(blocks: Blocks, block: int) -> None:
-    """Find a block's ball, and store its points in float32, relative to that ball."""
+    """Find a block's ball, and store its points in int16, relative to that ball."""
     rows = blocks.points[blocks.order[blocks.bounds[block] : blocks.bounds[block + 1]]]
     blocks.centres[block] = rows.mean(axis=0)
     rows -= blocks.centres[block]
     radius = math.sqrt(np.einsum("ij,ij->i", rows, rows).max() + TINY_SQUARE)
     blocks.radii[block] = radius
-    blocks.scales[block] = math.ldexp(1.0, -math.frexp(radius)[1])
 
-    rows = np.pad(rows * blocks.scales[block], ((0, -len(rows) % PANEL), (0, 0)))
+    rows = np.pad(rows / radius, ((0, -len(rows) % PANEL), (0, rows.shape[1] % 2)))
     panels = slice(blocks.first_panel[block], blocks.first_panel[block + 1])
-    blocks.panels[panels] = rows.reshape(-1, PANEL, rows.shape[1]).transpose(0, 2, 1)
-    norms = np.einsum("ij,ij->i", rows, rows).reshape(-1, PANEL)
-    blocks.offsets[panels] = -0.5 * (1 - blocks.margin) * norms
+    pairs = np.rint(rows * STEPS).astype(np.int16).view(np.int32)
+    blocks.panels[panels] = pairs.reshape(-1, PANEL, pairs.shape[1]).transpose(0, 2, 1)
+    blocks.offsets[panels] = -0.5 * np.einsum("ij,ij->i", rows, rows).reshape(-1, PANEL)
 
 
 @inlined
 def _out_of_reach(distance: float, radius: float, limit: float) -> bool:
     """Whether a ball whose centre lies `distance` away holds nothing within a squared limit."""
-    return distance * (1 - BALL_MARGIN) > (radius + math.sqrt(limit + TINY_SQUARE)) * (
+    return distance * (1 - BALL_MARGIN) > (radius + math.sqrt(limit + 2 * TINY_SQUARE)) * (
         1 + BALL_MARGIN
     )
 
@@ -167,7 +165,9 @@ def _search(
                     or _out_of_reach(reach[block], radius + spread[row], batch.limits[row])
                 ):
                     continue
-                distance = math.sqrt(rough_squared(queries[row], blocks.centres[block]))
+                distance = math.sqrt(
+                    rough_squared(queries[row], blocks.centres[block]) + TINY_SQUARE
+                )
                 if not _out_of_reach(distance, radius, batch.limits[row]):
                     batch.active[count] = row
                     batch.distances[count] = distance

@@ -20,9 +20,9 @@ _INT64 = ir.IntType(64)
 
 
 class Lanes(types.Type):
-    """The Numba type of `count` floating-point numbers held in registers."""
+    """The Numba type of `count` numbers held in registers."""
 
-    def __init__(self, dtype: types.Float, count: int) -> None:
+    def __init__(self, dtype: types.Number, count: int) -> None:
         self.dtype = dtype
         self.count = count
         super().__init__(f"Lanes({dtype}, {count})")
@@ -109,6 +109,7 @@ def _mask(comparison: str) -> Any:
 
 
 add = _binary(ir.IRBuilder.fadd)
+add_integers = _binary(ir.IRBuilder.add)
 subtract = _binary(ir.IRBuilder.fsub)
 multiply = _binary(ir.IRBuilder.fmul)
 maximum = _binary(_larger)
@@ -128,6 +129,34 @@ def multiply_add(typing: Any, factor: Any, lanes: Any, addend: Any) -> Any:
         return builder.fadd(product, arguments[2], flags=("contract",))
 
     return lanes(factor, lanes, addend), generate
+
+
+@intrinsic
+def pair_products(typing: Any, pair: Any, lanes: Any) -> Any:
+    """Read each int32 as two int16, and give each lane its dot product with `pair`.
+
+    x86 does this in one instruction, which is twice the products of a float32 one.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        halves = ir.VectorType(ir.IntType(16), 2 * lanes.count)
+        wide = ir.VectorType(_INT32, 2 * lanes.count)
+        vectors = (_as_vector(context, builder, arguments[0], pair, lanes), arguments[1])
+        products = builder.mul(*(builder.sext(builder.bitcast(v, halves), wide) for v in vectors))
+        picks = (arguments[1].type(list(range(first, wide.count, 2))) for first in (0, 1))
+        return builder.add(*(builder.shuffle_vector(products, products, pick) for pick in picks))
+
+    return lanes(pair, lanes), generate
+
+
+@intrinsic
+def to_float32(typing: Any, lanes: Any) -> Any:
+    result = Lanes(types.float32, lanes.count)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], context.get_value_type(result))
+
+    return result(lanes), generate
 
 
 @intrinsic

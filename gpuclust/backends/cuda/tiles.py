@@ -10,7 +10,7 @@ from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import BLOCK_THREADS, Device, blocks_for
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.cuda.tree import common_groups, empty_lists, tree_order
-from gpuclust.backends.search_protocol import MIXED_GROUPS, filter_margin
+from gpuclust.backends.search_protocol import MIXED_GROUPS
 
 BUILD = KernelFile("tile_build.cu", "tile_centres", "tile_radii", "pack_tiles", "nearest_tiles")
 SEARCH = KernelFile("tile_search.cu", "search_tiles")
@@ -21,6 +21,19 @@ TILE_POINTS = 128
 
 # Products in one launch, should nothing be pruned: about 100 ms at 10 TFLOP/s.
 LAUNCH_PRODUCTS = 1 << 39
+
+
+def filter_margin(columns: int) -> float:
+    """The relative error that the float32 filter allows for.
+
+    It has two rows a and b, each measured from a centre near them, and estimates their
+    squared distance as |a|² + |b|² - 2 a·b. Let u = 2^-24. Rounding the coordinates, and summing
+    the products in any order, moves each of the three sums by at most about (columns + 3) u times
+    the sum of its terms' magnitudes. As 2 |a·b| <= |a|² + |b|², the estimate is off by at most
+    (2 columns + 6) u (|a|² + |b|²). The margin is over twice that, which also covers higher
+    orders, the rounding of the test itself, and that of the deciding distance.
+    """
+    return (4 * columns + 32) * 2.0**-24
 
 
 class Tiles(NamedTuple):
