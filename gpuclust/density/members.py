@@ -26,7 +26,7 @@ MST_DC = "mst-dc"
 COMMUNITIES = "communities"
 
 # Below this, MST-DC's cores fall apart in any data.
-SMALLEST_FOREST_K = 8
+SMALLEST_FOREST_K = 6
 
 # Above this intrinsic dimension, a neighbourhood spans so much of a cluster that density hardly
 # dips between two. It leaves room for the error of an estimate of 3.

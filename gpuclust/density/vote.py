@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.density.agreement import pairwise_ari
 from gpuclust.density.labels import cluster_sizes, drop_small
-from gpuclust.density.members import COMMUNITIES, MST_DC, RNN_LDH, Pool, Run
+from gpuclust.density.members import COMMUNITIES, MANY_DIMENSIONS, MST_DC, RNN_LDH, Pool, Run
 
 # Agreement is measured on this many points, chosen by content.
 AGREEMENT_SAMPLE = 10_000
@@ -25,6 +25,9 @@ DENSITY_WEIGHT = 0.15
 # many more rungs that cut a cluster by chance than rungs that see all of it.
 PARSIMONY = 0.15
 
+# The most that the estimate gives for a surface, whatever the number of columns that it lies in.
+SURFACE_DIMENSION = 2.25
+
 # A split leaves outside its largest cluster this share of the points, or a neighbourhood of them.
 SPECK_SHARE = 0.1
 
@@ -32,6 +35,10 @@ SPECK_SHARE = 0.1
 # directions in which to cut, the more often members cut alike.
 CHANCE_SLOPE = 5.3
 LEAST_CHANCE = 1.5
+
+# In many dimensions the slope also falls with the number of points, to this power, in this range.
+CHANCE_FADING = 0.2
+CHANCE_FADES_BETWEEN = (300, 3000)
 
 # A curve of this many points has chance gaps that several rungs, and all methods, cut at.
 LONG_CURVE = 1000
@@ -51,7 +58,7 @@ class Outline(NamedTuple):
     """What the vote needs of a run."""
 
     sampled: np.ndarray
-    count: int
+    cluster_count: int
     rest: float
     """The share of the points that are in clusters other than the largest."""
     large_count: int
@@ -79,8 +86,8 @@ class Vote:
         closeness = self.similarity**SUPPORT_POWER * self.splits * self._weights
         self.supports = self.splits * (1 + closeness.sum(axis=1) - closeness.diagonal())
 
-        merit = np.array([max(1, outline.count) for outline in outlines]) ** -PARSIMONY
-        if not pool.is_flat:  # Here members tend to one giant cluster, and so to agree.
+        merit = np.array([max(1, outline.cluster_count) for outline in outlines]) ** -PARSIMONY
+        if _tends_to_a_giant(pool):
             merit *= np.sqrt(rest)
         self.scores = self.splits * merit * (closeness * merit).sum(axis=1)
 
@@ -108,7 +115,7 @@ class Vote:
     def closest(self, winner: int | None, method: str) -> int:
         """The run of `method` that is most like the winner; ties go to the higher score."""
         likeness = ~self.splits if winner is None else self.similarity[winner]
-        is_method = [run.method == method for run in self.pool.runs]
+        is_method = np.array([run.method == method for run in self.pool.runs])
         return int(np.lexsort((self.scores, likeness, is_method))[-1])
 
     def agreements(self, partitions: list[tuple[Array, int | None]]) -> list[float]:
@@ -134,7 +141,7 @@ class Vote:
         sampled = xp.to_host(xp.take(labels, self._sample))
         return Outline(
             sampled=np.where(sampled < 0, sampled, np.unique(sampled, return_inverse=True)[1]),
-            count=xp.sum(sizes > 0),
+            cluster_count=xp.sum(sizes > 0),
             rest=(xp.sum(sizes) - xp.max(sizes)) / len(points),
             large_count=xp.sum(large > 0),
             mostly_large=2 * xp.sum(large) > xp.sum(sizes),
@@ -152,7 +159,16 @@ class Vote:
         return pool.is_flat and run.method == MST_DC and run.k >= scale * pool.usual_k
 
 
+def _tends_to_a_giant(pool: Pool) -> bool:
+    """In tables of many columns, members agree on one giant cluster and a few far small ones."""
+    return pool.dimension > SURFACE_DIMENSION and pool.points.most_dimensions > MANY_DIMENSIONS
+
+
 def _chance_support(pool: Pool) -> float:
     if pool.has_curves and len(pool.points) > LONG_CURVE:
         return CHANCE_ON_LONG_CURVES
-    return max(LEAST_CHANCE, 1 + CHANCE_SLOPE / pool.dimension)
+    slope = CHANCE_SLOPE
+    if not pool.is_flat:
+        fewest, most = CHANCE_FADES_BETWEEN
+        slope *= (fewest / np.clip(len(pool.points), fewest, most)) ** CHANCE_FADING
+    return max(LEAST_CHANCE, 1 + slope / pool.dimension)

@@ -15,7 +15,7 @@ from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.points import Points
 
-# docs/quality.md shows how scores fall below this agreement.
+# Below this ARI, even the members closest to a result draw visibly different clusters.
 WEAK_AGREEMENT = 0.75
 
 
