@@ -77,19 +77,22 @@ def _run_grid(options: argparse.Namespace) -> bool:
         X = _saved_blobs(client, Path(folder), options.rows, options.chunk_rows)
         model = gpuclust.PathLengthClustering(device="cpu")
         model.fit(X[:WARM_UP_ROWS].rechunk(WARM_UP_ROWS // 8))
+        busy = _worker_seconds(client)
         with _stopwatch() as stages:
             fit_seconds, _ = _timed(lambda: model.fit(X))
         label_seconds, noise = _timed((model.labels_ == -1).sum().compute)
+        busy = _worker_seconds(client) - busy
+        own_peak = _peak_bytes()
         _, truth = _blob_chunk(0, X.chunks[0][0])
         score = gpuclust.metrics.noise_aware_ari(truth, model.labels_.blocks[0].compute())
         peak = max(client.run(_peak_bytes).values())
         all_survived = client.run(os.getpid) == processes
-        own_peak = _peak_bytes()
 
     print(
         f"{options.rows:,} × {COLUMNS} float64 ({format_bytes(X.nbytes)}) in {X.npartitions} files"
     )
     print(f"Fit: {fit_seconds:.1f} s ({_spelled(stages)}). All labels: {label_seconds:.1f} s")
+    print(f"CPU time of the workers for both: {busy / options.rows * 1e9:.0f} ns a row")
     print(f"{model.n_clusters_} clusters, {noise / options.rows:.1%} noise, ARI {score:.3f}")
     print(f"Peak memory: worker {format_bytes(peak)} of {options.memory}, ", end="")
     print(f"client and scheduler {format_bytes(own_peak)}. No worker restarted: {all_survived}")
@@ -177,6 +180,10 @@ def _spelled(stages: list[tuple[str, float]]) -> str:
         + f" in {count} passes" * (count > 1)
         for name, count in Counter(name for name, _ in stages).items()
     )
+
+
+def _worker_seconds(client: Client) -> float:
+    return sum(client.run(time.process_time).values())
 
 
 def _peak_bytes() -> int:

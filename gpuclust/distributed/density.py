@@ -84,6 +84,7 @@ def _fit_on_workers(job: Job, metric: str, fit_points: FitPoints) -> Fitted:
     (n_points,) = cluster.fetch(each(len, points), None)
     limits.require_room_to_search(workers, n_points, columns)
     limits.require_room_for_graph(workers, n_points, columns, 1)
+    limits.require_room_for_model(rows.shape[0], n_points, columns)
     indexes = index_everywhere(cluster, points, choice)
 
     parts = Tasks.holding(None)

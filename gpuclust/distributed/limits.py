@@ -5,7 +5,8 @@ docs/dask.md states the same figures.
 
 from collections.abc import Sequence
 
-from gpuclust.backends.memory import format_bytes
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.backends.memory import format_bytes, require_memory
 from gpuclust.distributed.worker import WorkerFacts
 from gpuclust.neighbors import graph
 
@@ -20,6 +21,10 @@ GATHER_ROW_BYTES = 64
 
 # A neighbour's rank and float32 distance, as the worker of the graph stages receives them.
 SENT_ENTRY_BYTES = 8
+
+# Fitted attributes: those of each row, and beside its coordinates those of each distinct one.
+MODEL_ROW_BYTES = 32
+MODEL_POINT_BYTES = 56
 
 # With more than two shares for each thread, Dask deals them out as threads fall free. Many more
 # would only make each share's queries sparser, and so slower.
@@ -74,6 +79,12 @@ def require_room_for_graph(
 ) -> None:
     what = f"Clustering {points:,} distinct rows with {width:,} neighbours each on one worker"
     _require(roomiest(workers), points, graph_bytes(columns, width), what)
+
+
+def require_room_for_model(rows: int, points: int, columns: int) -> None:
+    needed = MODEL_ROW_BYTES * rows + (8 * columns + MODEL_POINT_BYTES) * points
+    what = f"A model of {rows:,} rows, which this process receives,"
+    require_memory(CpuBackend(), needed, what, "Use fewer rows, or PathLengthClustering.")
 
 
 def share_lengths(

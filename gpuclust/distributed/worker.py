@@ -9,7 +9,7 @@ import psutil
 from distributed import Worker, get_worker
 
 from gpuclust.backends import Backend, select_backend
-from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.backends.cpu.backend import CHUNK_BYTES, CpuBackend
 from gpuclust.backends.protocol import Result
 
 # Beyond this share of its memory limit, a Dask worker stops taking tasks.
@@ -18,6 +18,7 @@ USABLE_SHARE = 0.8
 # Dask has malloc return freed blocks to the system at once, so scratch arrays are always new pages.
 # Large ones get huge pages, which makes a search a third quicker than in cache-sized pieces.
 TASK_SCRATCH_BYTES = 64 << 20
+SCRATCH_SHARE_OF_FREE = 16
 
 
 class WorkerCpuBackend(CpuBackend):
@@ -50,8 +51,9 @@ class TaskCpuBackend(WorkerCpuBackend):
         most: int | None = None,
         stage: str | None = None,
     ) -> list[Result]:
+        scratch = min(TASK_SCRATCH_BYTES, self.free_bytes() // SCRATCH_SHARE_OF_FREE)
         # A cap of 1 is for a function that takes single items. Others only make room for Ctrl-C.
-        size = 1 if most == 1 else max(1, TASK_SCRATCH_BYTES // max(1, item_bytes))
+        size = 1 if most == 1 else max(1, max(scratch, CHUNK_BYTES) // max(1, item_bytes))
         return [function(start, min(start + size, total)) for start in range(0, total, size)]
 
 

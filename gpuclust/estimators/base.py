@@ -100,7 +100,8 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         from gpuclust.distributed.job import Job
 
         # A model that was fitted on a GPU also predicts where there is none.
-        job = Job.open(X, "auto" if self.device == "cuda" else self.device, self.n_jobs)
+        device = "auto" if self.device == self.device_ == "cuda" else self.device
+        job = Job.open(X, device, self.n_jobs)
         validate_data(self, job.rows.template, reset=False, skip_check_array=True)
         return self._predict_job(job)
 

@@ -115,6 +115,12 @@ def test_the_smallest_worker_limits_the_search():
         limits.require_room_to_search(workers, 100_000, 3)
 
 
+def test_a_model_too_large_for_the_client_is_refused(client, monkeypatch):
+    monkeypatch.setattr(limits.CpuBackend, "free_bytes", lambda _: 50_000)
+    with pytest.raises(MemoryError, match="A model of 1,500 rows"):
+        gpuclust.MSTDC().fit(chunked(X))
+
+
 def test_a_task_sees_only_its_workers_memory(client):
     choice = DeviceChoice("cpu", None, (1, 1))
     assert 0 < client.submit(lambda: choice.backend().free_bytes()).result() <= 0.8e9

@@ -122,5 +122,8 @@ def _fit(
     if request.plot is not None:
         with progress.stage("Drawing"):
             figure = pictures.draw(request.plot_kind, estimator, sample.features, result)
+            is_scatter = request.plot_kind in (None, Picture.CLUSTERS)
+            if is_scatter and len(sample.labels) < sum(table.lengths):
+                figure.suptitle(f"A sample of the {sum(table.lengths):,} rows")
             pictures.save_figure(figure, request.plot)
     return result
