@@ -9,9 +9,15 @@ collect_ignore_glob = [] if find_spec("distributed") else ["test_*.py"]
 
 @pytest.fixture(scope="session")
 def cluster():
+    import dask
+
     from gpuclust.distributed.local import loopback_cluster
 
-    with loopback_cluster(workers=2, threads=1, memory_limit="1GB") as started:
+    # Dask's profiler would keep the cluster busy while other tests run.
+    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+    with dask.config.set(quiet):
+        started = loopback_cluster(workers=2, threads=1, memory_limit="1GB")
+    with started:
         yield started
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from typer.testing import CliRunner
 
 from gpuclust import progress
 from gpuclust.cli.app import app
-from gpuclust.cli.parts import describe
+from gpuclust.cli.parts import command, describe
 from tests.distributed.helpers import tied_blobs
 
 X = tied_blobs()
@@ -145,7 +146,7 @@ def test_one_file_can_go_to_one_file(cluster):
         ("a folder is needed", "parts/*.csv -o whole.csv"),
         ("gets its own copy", "parts/*.csv -o new.csv"),
         ("there is no folder", "parts/*.csv -o missing/out"),
-        ("Pass only one", "parts/*.csv --workers 1 --scheduler tcp://127.0.0.1:1"),
+        ("Pass only one", "parts/*.csv --workers 1 --scheduler unused"),
         ("needs all rows", "parts/*.csv --method mst-dc --plot a.png --plot-kind tree"),
         ("The files have no rows", "parts/2.* -o out"),
     ],
@@ -174,6 +175,16 @@ def during(stage, action):
 
     with progress.listening(listen):
         yield
+
+
+def test_a_scheduler_that_does_not_answer(monkeypatch):
+    monkeypatch.setattr(command, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert_fails(
+            "Cannot reach a Dask scheduler", "parts/*.csv", "-o", "out", "--scheduler", address
+        )
 
 
 def test_an_interrupted_write_leaves_nothing():

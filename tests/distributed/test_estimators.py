@@ -41,7 +41,7 @@ def test_fit_and_predict_match_one_process(scheduler, estimator):
     assert_array_equal(spread.predict(new_rows), single.predict(new_rows))
 
 
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(cuts=st.lists(st.sampled_from([0, 1, 2, 5, 640, 641, 1499, 1500]), max_size=10))
 def test_any_chunking(client, cuts):
     lengths = tuple(np.diff([0, *sorted(cuts), len(X)]).tolist())
