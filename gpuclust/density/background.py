@@ -11,6 +11,7 @@ import numpy as np
 
 from gpuclust.backends import Array, Arrays
 from gpuclust.density.labels import NOISE, cluster_sizes, totals
+from gpuclust.density.mst_dc_adaptive import LOW_WORD
 from gpuclust.density.repeats import local_weights, spread_factors
 from gpuclust.neighbors.arithmetic import lower_median
 from gpuclust.neighbors.points import Points
@@ -60,7 +61,7 @@ class Background:
         self._weights = points.weights
         if points.is_weighted:
             self._weights = local_weights(points, self.k)
-            self._radii *= spread_factors(points, self._weights, dimension)
+            self._radii = _smooth_radii(points, self.k, self._weights, dimension)
         self._order = points.backend.xp.quick_argsort(self._radii)
 
     def sparseness(self, labels: Array) -> Array:
@@ -69,7 +70,7 @@ class Background:
         groups = labels + 1
         # Sorting by group, and within each by radius, lets one running total find every median.
         keys = xp.sort(xp.take(groups, self._order).astype(np.int64) << 32 | xp.arange(len(groups)))
-        order = xp.take(self._order, keys & (2**32 - 1))
+        order = xp.take(self._order, keys & LOW_WORD)
         running = xp.cumsum(xp.take(self._weights, order))
         sizes = totals(xp, groups, self._weights, xp.max(groups) + 1)
         middles = xp.searchsorted(running, xp.cumsum(sizes) - sizes // 2)
@@ -109,6 +110,17 @@ class Background:
         # A GPU would flush anything much smaller to zero.
         firmness = xp.maximum(share / xp.maximum(sparseness, 1.0), 2.0**-100)
         return xp.where(labels == NOISE, 0.0, firmness).astype(np.float32)
+
+
+def _smooth_radii(points: Points, k: int, weights: Array, dimension: float) -> Array:
+    """Radii up to a common factor, from totals over the neighbours.
+
+    In rounded data one distance or one weight rises in steps, which would look like plateaus.
+    """
+    graph = points.graph(k)
+    lengths = sum(graph.radii(column).astype(np.float64) for column in range(k // 2, k + 1))
+    around = points.backend.graph.neighbor_sums(graph.indices, k, weights)
+    return lengths * spread_factors(points, around, dimension)
 
 
 def _own_sizes(xp: Arrays, labels: Array) -> Array:

@@ -69,7 +69,7 @@ def closed_pieces(points: Points, forest: Forest, k: int) -> Array:
     """Groups of just over k points that list only each other, but had too few cores to survive."""
     backend, xp = points.backend, points.backend.xp
     sizes = cluster_sizes(xp, forest.pieces)
-    doubtful = (2 * sizes >= k) & (cluster_sizes(xp, forest.labels) == 0)
+    doubtful = (2 * sizes >= k) & (sizes < k)
     if not xp.any(doubtful):
         return xp.full(len(points), NOISE, np.int32)
     groups = fill_noise(points, keep_clusters(xp, forest.pieces, 2 * sizes >= k))

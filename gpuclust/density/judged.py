@@ -20,6 +20,7 @@ from gpuclust.density.labels import (
 from gpuclust.density.ladder import ladder_for
 from gpuclust.density.members import MANY_DIMENSIONS, MST_DC, RNN_LDH, SMALLEST_FOREST_K, has_curves
 from gpuclust.density.mst_dc_adaptive import (
+    LOW_WORD,
     Forest,
     adaptive_forest,
     default_k,
@@ -63,9 +64,8 @@ def judged_mst_dc(points: Points, min_cluster_size: int | None) -> tuple[Forest,
     with progress.stage("Joining cores"):
         forest = adaptive_forest(points, k)
     is_swollen = dimension > MANY_DIMENSIONS and _has_giant(points, forest.labels)
-    if (on_curves or is_swollen or is_narrow(points)) and ladder_for(points)[0][
-        -1
-    ] >= SMALLEST_FOREST_K:
+    has_other_scales = ladder_for(points)[0][-1] >= SMALLEST_FOREST_K
+    if has_other_scales and (on_curves or is_swollen or is_narrow(points)):
         chooser = Chooser(points, min_cluster_size)
         k = chooser.pool.runs[chooser.vote.closest(chooser.winner, MST_DC)].k
         forest = adaptive_forest(points, k)
@@ -104,13 +104,13 @@ def _join_within(points: Points, labels: Array, reference: Array) -> Array:
     """Join the clusters that have most of their points in the same cluster of `reference`."""
     xp = points.backend.xp
     members = xp.flatnonzero(labels != NOISE)
+    if len(members) == 0:
+        return labels
     pairs = xp.sort(xp.take(labels.astype(np.int64) << 32 | reference, members))
     sizes = cluster_sizes(xp, labels)
-    # A label that most of a sorted run has is the one in its middle.
-    middles = (
-        xp.take(pairs, xp.maximum(xp.cumsum(sizes) - 1 - sizes // 2, 0)) if len(members) else sizes
-    )
-    hosts = (middles & (2**32 - 1)).astype(np.int32)
+    # A value that most of a sorted run has is the one in its middle.
+    middles = xp.take(pairs, xp.maximum(xp.cumsum(sizes) - 1 - sizes // 2, 0))
+    hosts = (middles & LOW_WORD).astype(np.int32)
     own = xp.maximum(labels, 0)
     inside = totals(xp, labels, xp.take(hosts, own) == reference)
     joined = xp.where(2 * inside > sizes, hosts, xp.arange(len(points)) + len(points))

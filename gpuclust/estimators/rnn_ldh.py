@@ -21,7 +21,8 @@ class RNNLDH(DensityClusterer):
     Parameters
     ----------
     n_neighbors : int or "auto", default="auto"
-        k. "auto" tries a ladder of values and keeps the result that the others best agree with.
+        k. "auto" takes the k that comes closest to AutoCluster's vote, and mends the result:
+        chance cuts are undone and a background becomes noise.
     metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
         Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
     min_cluster_size : int, optional
@@ -42,7 +43,7 @@ class RNNLDH(DensityClusterer):
     n_neighbors_ : int
         The k that was used.
     support_ : float or None
-        With "auto", roughly how many results on the ladder agree with this one.
+        With "auto", roughly how many members of the vote agree with this one.
     core_mask_ : bool ndarray of shape (n_rows,)
     densities_ : ndarray of shape (n_rows,)
         Reverse-neighbour counts, times the local weight where rows repeat.

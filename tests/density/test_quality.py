@@ -5,7 +5,7 @@ import pytest
 from sklearn import datasets
 from sklearn.preprocessing import scale
 
-from gpuclust import RNNLDH, AutoCluster
+from gpuclust import MSTDC, RNNLDH, AutoCluster
 from gpuclust.metrics import noise_aware_ari
 from tests.density.cases import (
     ESTIMATORS,
@@ -99,6 +99,13 @@ def test_many_tiny_clusters_are_found(estimator):
 def test_rounding_keeps_the_clusters(estimator):
     X, y = blobs((25_000, 25_000), apart=5)
     assert noise_aware_ari(y, estimator(assign_noise=True).fit_predict(np.round(3 * X))) > 0.9
+
+
+@pytest.mark.parametrize(("size", "sigma"), [(500, 3), (2500, 8)])
+def test_the_steps_of_rounded_data_are_not_background(size, sigma):
+    for seed in range(12):
+        X, _ = blobs((size, size), apart=6, seed=seed)
+        assert np.mean(MSTDC().fit_predict(np.round(sigma * X)) == -1) < 0.02
 
 
 @ESTIMATORS
