@@ -13,9 +13,9 @@ from gpuclust.distributed.job import Job
 from gpuclust.distributed.shared_points import SharedPoints, new_token, share_points
 from gpuclust.distributed.tasks import Tasks, each
 from gpuclust.distributed.worker import DeviceChoice
-from gpuclust.neighbors.coordinate_points import CoordinateLocator
 from gpuclust.neighbors.coordinates import safe_scale
 from gpuclust.neighbors.knn import NeighborTable
+from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import Locator
 
 LabelNearest = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -10,10 +10,10 @@ from gpuclust import progress
 from gpuclust.backends import Array, Backend
 from gpuclust.inputs import RowWeights
 from gpuclust.neighbors.arithmetic import inverse_permutation
-from gpuclust.neighbors.coordinates import LARGEST_COORDINATE, load_coordinates, safe_scale, scaled
+from gpuclust.neighbors.coordinates import load_coordinates, safe_scale, scaled
 from gpuclust.neighbors.distinct import distinct_rows
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances, typical_unit
-from gpuclust.neighbors.knn import nearest_rows
+from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.space import Space
 
@@ -118,7 +118,7 @@ class CoordinatePoints(Points):
         columns = self.space.coordinates.shape[1]
         return max(1, columns if self.metric == "euclidean" else columns - 1)
 
-    def locator(self) -> "CoordinateLocator":
+    def locator(self) -> CoordinateLocator:
         return CoordinateLocator(
             self.backend.xp.to_host(self.space.at(self.by_rank)), self.scale, self.metric
         )
@@ -144,28 +144,3 @@ class CoordinatePoints(Points):
     def _find_members(self, members: Array, searchers: Array) -> Array:
         _, found = self.space.regrouped(members.astype(np.int32)).table(searchers, 1)
         return found[:, 0]
-
-
-@dataclass(frozen=True)
-class CoordinateLocator:
-    """Implements `Locator`."""
-
-    coordinates: np.ndarray
-    scale: float
-    metric: str
-
-    def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
-        xp = backend.xp
-        queries = self.as_queries(backend, matrix)
-        fitted = xp.to_device(self.coordinates)
-        distances, ranks = nearest_rows(backend, fitted, queries, 1, np.float64)
-        return xp.to_host(ranks)[:, 0], xp.to_host(distances)[:, 0] / self.scale
-
-    def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Array:
-        """Rows as coordinates at the fitted scale."""
-        xp = backend.xp
-        queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
-        if self.scale > 1:  # Rows far beyond tiny training data must not overflow.
-            largest = LARGEST_COORDINATE / self.scale
-            queries = xp.maximum(xp.minimum(queries, largest), -largest)
-        return scaled(queries, self.scale)

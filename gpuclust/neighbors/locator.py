@@ -1,0 +1,50 @@
+"""Finding the nearest fitted point of new rows."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array, Backend
+from gpuclust.backends.cuda.discovery import is_on_gpu
+from gpuclust.neighbors.coordinates import LARGEST_COORDINATE, load_coordinates, scaled
+from gpuclust.neighbors.knn import NeighborTable
+from gpuclust.neighbors.space import Space
+
+
+@dataclass
+class CoordinateLocator:
+    """Implements `Locator`. `coordinates` are in rank order, and multiplied by `scale`."""
+
+    coordinates: np.ndarray
+    scale: float
+    metric: str
+    _host_space: Space | None = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_host_space": None}
+
+    def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+        queries = self.as_queries(backend, matrix)
+        table = NeighborTable(backend, len(queries), 1, np.float64, self.scale)
+        table.search_others(self._space(backend, is_on_gpu(queries)), queries)
+        return backend.xp.to_host(table.indices)[:, 0], backend.xp.to_host(table.distances)[:, 0]
+
+    def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Array:
+        """Rows as coordinates at the fitted scale, pulled in where squares would overflow."""
+        xp = backend.xp
+        queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
+        largest = LARGEST_COORDINATE / self.scale
+        if max(xp.max(queries), -xp.min(queries)) > largest:
+            queries = xp.maximum(xp.minimum(queries, largest), -largest)
+        return scaled(queries, self.scale)
+
+    def _space(self, backend: Backend, on_gpu: bool) -> Space:
+        """The host's index is kept for the next call. A model holds no GPU memory."""
+        if self._host_space is not None and not on_gpu:
+            return replace(self._host_space, backend=backend)
+        coordinates = backend.xp.to_device(self.coordinates)
+        space = Space.build(backend, coordinates, backend.xp.arange(len(coordinates)))
+        if not on_gpu:
+            self._host_space = space
+        return space
