@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.backends.graph_protocol import NO_COLUMN
@@ -85,7 +83,9 @@ class Pool:
         backend, xp = self.points.backend, self.points.backend.xp
         indices = self.points.graph(1).indices
         is_noise = run.labels == NOISE
-        columns = backend.graph.first_outside(indices, is_noise.astype(np.int32))
+        # With a group each, labelled points end their rows' search at once.
+        groups = xp.where(is_noise, NOISE, xp.arange(len(indices)))
+        columns = backend.graph.first_outside(indices, groups)
         borrowers = xp.flatnonzero(is_noise & (columns != NO_COLUMN))
         lenders = row_entries(xp, indices, borrowers, xp.take(columns, borrowers))
         labels = run.labels.copy()

@@ -83,7 +83,8 @@ class Points(ABC):
         xp = self.backend.xp
         nearest = xp.arange(len(self))
         indices = self.graph(1).indices
-        columns = self.backend.graph.first_outside(indices, members.astype(np.int32))
+        # With a group each, members end their rows' search at once.
+        columns = self.backend.graph.first_outside(indices, xp.where(members, nearest, NO_POINT))
         listing = xp.flatnonzero(~members & (columns != NO_COLUMN))
         xp.put(nearest, listing, row_entries(xp, indices, listing, xp.take(columns, listing)))
         searchers = xp.flatnonzero(~members & (columns == NO_COLUMN))
