@@ -30,11 +30,15 @@ from gpuclust.density.mst_dc_adaptive import (
 from gpuclust.density.rnn_ldh import RnnLdhResult
 from gpuclust.neighbors.points import Points
 
-# Up to this many points, looking for curves at the top of the ladder takes little time.
-MOST_POINTS_FOR_WIDE_LOOK = 20_000
+# Up to this many points, a wide table and a whole vote take little time.
+SMALL_DATA = 20_000
 
 # In many dimensions, a cluster with this share of the cores has probably swallowed others.
 GIANT_SHARE = 1 / 3
+
+# In many dimensions density may show the groups at no k. If a method's best ARI with the vote's
+# winner is below this, the winner's labels replace its own.
+LEAST_LIKENESS = 0.5
 
 
 class JudgedRnnLdh(NamedTuple):
@@ -51,7 +55,7 @@ def judged_rnn_ldh(points: Points, min_cluster_size: int | None) -> JudgedRnnLdh
     result = chooser.pool.rnn_ldh.cluster(k)
 
     background = chooser.background.mask(chooser.automatic.labels)
-    labels = _without_background(points, _mended(chooser, result.labels), background)
+    labels = _without_background(points, _mended(chooser, index, result.labels), background)
     labels = split_off(points, labels, chooser.islands)
     return JudgedRnnLdh(result._replace(labels=labels), k, float(chooser.vote.supports[index]))
 
@@ -63,13 +67,15 @@ def judged_mst_dc(points: Points, min_cluster_size: int | None) -> tuple[Forest,
     dimension = estimate_dimension(points, k)
     with progress.stage("Joining cores"):
         forest = adaptive_forest(points, k)
-    is_swollen = dimension > MANY_DIMENSIONS and _has_giant(points, forest.labels)
+    is_small = len(points) <= SMALL_DATA
+    is_doubtful = dimension > MANY_DIMENSIONS and (is_small or _has_giant(points, forest.labels))
     has_other_scales = ladder_for(points)[0][-1] >= SMALLEST_FOREST_K
-    if has_other_scales and (on_curves or is_swollen or is_narrow(points)):
+    if has_other_scales and (on_curves or is_doubtful or is_narrow(points)):
         chooser = Chooser(points, min_cluster_size)
-        k = chooser.pool.runs[chooser.vote.closest(chooser.winner, MST_DC)].k
+        index = chooser.vote.closest(chooser.winner, MST_DC)
+        k = chooser.pool.runs[index].k
         forest = adaptive_forest(points, k)
-        forest = forest._replace(labels=_mended(chooser, forest.labels))
+        forest = forest._replace(labels=_mended(chooser, index, forest.labels))
 
     with progress.stage("Labelling the other points"):
         labels = fill_noise(points, forest.labels)
@@ -81,17 +87,18 @@ def judged_mst_dc(points: Points, min_cluster_size: int | None) -> tuple[Forest,
 
 
 def _lies_on_curves(points: Points, k: int) -> bool:
-    widest = max(k, ladder_for(points)[0][-1]) if len(points) <= MOST_POINTS_FOR_WIDE_LOOK else k
+    widest = max(k, ladder_for(points)[0][-1]) if len(points) <= SMALL_DATA else k
     return has_curves(points, widest) or has_curves(points, k)
 
 
-def _mended(chooser: Chooser, labels: Array) -> Array:
-    """Undo the cuts that the vote takes for chance. In many dimensions it cannot tell which."""
-    if chooser.winner is None:
-        return chooser.automatic.labels
-    if chooser.pool.is_flat:
-        return _join_within(chooser.points, labels, chooser.automatic.labels)
-    return labels
+def _mended(chooser: Chooser, index: int, labels: Array) -> Array:
+    """Undo the cuts of run `index` that the vote takes for chance, unless it is beyond mending."""
+    winner, reference = chooser.winner, chooser.automatic.labels
+    if winner is None:
+        return reference
+    if not chooser.pool.is_flat and chooser.vote.similarity[winner, index] < LEAST_LIKENESS:
+        return reference
+    return _join_within(chooser.points, labels, reference)
 
 
 def _has_giant(points: Points, labels: Array) -> bool:

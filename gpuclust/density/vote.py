@@ -8,6 +8,7 @@ from gpuclust.backends import Array
 from gpuclust.density.agreement import pairwise_ari
 from gpuclust.density.labels import cluster_sizes, drop_small
 from gpuclust.density.members import COMMUNITIES, MANY_DIMENSIONS, MST_DC, RNN_LDH, Pool, Run
+from gpuclust.density.mst_dc_adaptive import is_narrow
 
 # Agreement is measured on this many points, chosen by content.
 AGREEMENT_SAMPLE = 10_000
@@ -40,9 +41,12 @@ LEAST_CHANCE = 1.5
 CHANCE_FADING = 0.2
 CHANCE_FADES_BETWEEN = (300, 3000)
 
-# A curve of this many points has chance gaps that several rungs, and all methods, cut at.
+# A curve or a single column of this many points has chance gaps too long for the communities' few
+# links, so they cut there at every resolution. The density methods must then give a member more
+# support than they give to chance.
 LONG_CURVE = 1000
-CHANCE_ON_LONG_CURVES = 7.5
+LONG_COLUMN = 100
+CHANCE_BY_DENSITY = 4.0
 
 # MST-DC needs no second opinion from this many times its usual k. Along a curve, where one gap
 # is enough to part two pieces, it takes more.
@@ -92,7 +96,11 @@ class Vote:
         self.scores = self.splits * merit * (closeness * merit).sum(axis=1)
 
         trusted = np.array([self._is_trusted(run) for run in pool.runs])
-        self.credible = self.splits & (trusted | (self.supports > _chance_support(pool)))
+        beats_chance = self.supports > _chance_support(pool)
+        if _has_long_gaps(pool):
+            by_density = closeness[:, [run.method != COMMUNITIES for run in pool.runs]]
+            beats_chance &= by_density.sum(axis=1) > CHANCE_BY_DENSITY
+        self.credible = self.splits & (trusted | beats_chance)
 
     def best(self, among: np.ndarray) -> int:
         """The run with the highest score of those that a mask marks. Ties go to the earlier."""
@@ -159,14 +167,18 @@ class Vote:
         return pool.is_flat and run.method == MST_DC and run.k >= scale * pool.usual_k
 
 
+def _has_long_gaps(pool: Pool) -> bool:
+    points = pool.points
+    is_long = len(points) > (LONG_COLUMN if points.most_dimensions == 1 else LONG_CURVE)
+    return pool.has_curves and is_long and not is_narrow(points)
+
+
 def _tends_to_a_giant(pool: Pool) -> bool:
     """In tables of many columns, members agree on one giant cluster and a few far small ones."""
     return pool.dimension > SURFACE_DIMENSION and pool.points.most_dimensions > MANY_DIMENSIONS
 
 
 def _chance_support(pool: Pool) -> float:
-    if pool.has_curves and len(pool.points) > LONG_CURVE:
-        return CHANCE_ON_LONG_CURVES
     slope = CHANCE_SLOPE
     if not pool.is_flat:
         fewest, most = CHANCE_FADES_BETWEEN

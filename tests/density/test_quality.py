@@ -48,7 +48,7 @@ def test_a_thin_ladder_finds_the_same_shapes(rows):
 @ESTIMATORS
 @pytest.mark.parametrize(
     ("kind", "shape"),
-    [("uniform", (2000, 2)), ("uniform", (2000, 1)), ("normal", (2000, 5)), ("normal", (600, 60))],
+    [("uniform", (2000, 2)), ("uniform", (5000, 1)), ("normal", (2000, 5)), ("normal", (600, 60))],
 )
 def test_data_with_no_clusters_is_one_cluster(estimator, kind, shape):
     labels = estimator().fit_predict(getattr(np.random.default_rng(0), kind)(size=shape))
@@ -118,12 +118,14 @@ def test_copies_with_rounding_error_count_as_repeats(estimator):
     np.testing.assert_array_equal(model.predict(copies), model.labels_)
 
 
-@pytest.mark.parametrize("size", [150, 2000])
-def test_groups_that_overlap_in_many_dimensions(size):
+@pytest.mark.parametrize(
+    ("estimator", "size"), [(AutoCluster, 150), (AutoCluster, 2000), (RNNLDH, 150)]
+)
+def test_groups_that_overlap_in_many_dimensions(estimator, size):
     X, y = topics(7, size)
-    model = AutoCluster().fit(X)
+    model = estimator().fit(X)
     assert model.n_clusters_ == 7
-    assert noise_aware_ari(y, model.labels_) > 0.85
+    assert noise_aware_ari(y, model.labels_) > (0.6 if estimator is RNNLDH else 0.85)
 
 
 @pytest.mark.parametrize(
