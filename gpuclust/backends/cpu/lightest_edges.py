@@ -4,6 +4,7 @@ import numpy as np
 
 from gpuclust.backends.cpu.atomics import atomic_min
 from gpuclust.backends.cpu.jit import compiled, inlined
+from gpuclust.backends.cpu.prefetch import prefetch_row, row_ahead
 from gpuclust.backends.graph_protocol import NO_EDGE, NO_PIECE, EdgeCosts
 
 
@@ -15,6 +16,13 @@ def _edge_key(costs: EdgeCosts, point: int, column: int, other: np.uint32) -> in
     return int(
         np.int64(np.float32(cost).view(np.int32)) << 32 | np.float32(distance).view(np.int32)
     )
+
+
+@inlined
+def _prefetch_edges(indices: np.ndarray, costs: EdgeCosts, point: int, columns: int) -> None:
+    if columns:
+        prefetch_row(indices, point, 0, columns)
+        prefetch_row(costs.distances, point, 0, columns)
 
 
 @compiled
@@ -31,6 +39,8 @@ def lower_keys(
 ) -> None:
     """Also notes, for each row, how many of its columns the second pass must read."""
     for point in range(start, stop):
+        ahead = row_ahead(point, stop)
+        _prefetch_edges(indices, costs, ahead, k if bordering[ahead] else 0)
         contending[point] = 0
         if not bordering[point]:
             continue
@@ -68,6 +78,8 @@ def lower_pairs(
     stop: int,
 ) -> None:
     for point in range(start, stop):
+        ahead = row_ahead(point, stop)
+        _prefetch_edges(indices, costs, ahead, int(contending[ahead]))
         piece = pieces[point]
         for column in range(contending[point]):
             other = np.uint32(indices[point, column])

@@ -6,6 +6,7 @@ Indices are cast to unsigned, which spares Numba its test for negative ones.
 import numpy as np
 
 from gpuclust.backends.cpu.jit import compiled, inlined
+from gpuclust.backends.cpu.prefetch import prefetch_row, row_ahead
 from gpuclust.backends.graph_protocol import NO_COLUMN
 
 
@@ -14,6 +15,7 @@ def count_reverse(
     indices: np.ndarray, first_column: int, last_column: int, counts: np.ndarray
 ) -> None:
     for point in range(len(indices)):
+        prefetch_row(indices, row_ahead(point, len(indices)), first_column, last_column)
         for other in indices[point, first_column:last_column]:
             counts[np.uint32(other)] += 1
 
@@ -52,6 +54,7 @@ def first_higher(
     stop: int,
 ) -> None:
     for point in range(start, stop):
+        prefetch_row(indices, row_ahead(point, stop), 0, 1)
         columns[point] = NO_COLUMN
         for column in range(k):
             other = np.uint32(indices[point, column])

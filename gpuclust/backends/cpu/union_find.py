@@ -4,6 +4,7 @@ import numpy as np
 
 from gpuclust.backends.cpu.atomics import compare_and_swap
 from gpuclust.backends.cpu.jit import compiled, inlined
+from gpuclust.backends.cpu.prefetch import prefetch_row, row_ahead
 
 
 @inlined
@@ -49,6 +50,8 @@ def unite_mutual(
     stop: int,
 ) -> None:
     for point in range(start, stop):
+        prefetch_row(indices, row_ahead(point, stop), 0, k)
+        prefetch_row(mutual, row_ahead(point, stop), 0, k)
         if not members[point]:
             continue
         root = np.uint32(point)
