@@ -28,6 +28,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}
     for number, example in enumerate(examples(page), start=1):
+        if "import dask" in example:
+            pytest.importorskip("dask")
         exec(compile(example, f"{page.name}, example {number}", "exec"), namespace)
 
 

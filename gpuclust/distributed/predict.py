@@ -13,7 +13,6 @@ from gpuclust.distributed.job import Job
 from gpuclust.distributed.shared_points import SharedPoints, new_token, share_points
 from gpuclust.distributed.tasks import Tasks, each
 from gpuclust.distributed.worker import DeviceChoice
-from gpuclust.neighbors.coordinates import safe_scale
 from gpuclust.neighbors.knn import NeighborTable
 from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import Locator
@@ -54,8 +53,6 @@ def _label_chunk(
     backend = choice.backend()
     xp = backend.xp
     queries = locator.as_queries(backend, matrix, first_row)
-    if safe_scale(xp, queries) != 1:  # Values this extreme need an index at another scale.
-        return label(*locator.locate(backend, matrix))
     table = NeighborTable(backend, len(queries), 1, np.float64)
     table.search_others(points.indexed(choice).space, queries)
     return label(xp.to_host(table.indices)[:, 0], xp.to_host(table.distances)[:, 0] / scale)
