@@ -1,6 +1,5 @@
 """The commands' signatures. Each hands its options to a module that is imported only then."""
 
-import atexit
 import gc
 import glob
 from pathlib import Path
@@ -27,8 +26,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    # At exit the collector would otherwise walk every object that the libraries made.
-    atexit.register(gc.freeze)
     app(prog_name="gpuclust")
 
 
