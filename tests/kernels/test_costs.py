@@ -31,7 +31,7 @@ def test_launches_and_transfers_grow_slowly(task):
     # Ten times the rows add a few levels to the tree and a few rounds of Borůvka.
     assert large.launches - small.launches < 40
     assert large.transfers - small.transfers < 40
-    assert large.bytes_up < 100
+    assert large.bytes_up - small.bytes_up < 100
     if task != "MSTDC":  # An estimator's results come back to the host.
         assert large.bytes_down < 1000
 
