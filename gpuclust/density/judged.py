@@ -36,6 +36,9 @@ SMALL_DATA = 20_000
 # In many dimensions, a cluster with this share of the cores has probably swallowed others.
 GIANT_SHARE = 1 / 3
 
+# And one that keeps less than this share of its points' neighbours is probably part of another.
+LEAST_KEPT_SHARE = 0.75
+
 # In many dimensions density may show the groups at no k. If a method's best ARI with the vote's
 # winner is below this, the winner's labels replace its own.
 LEAST_LIKENESS = 0.5
@@ -68,7 +71,9 @@ def judged_mst_dc(points: Points, min_cluster_size: int | None) -> tuple[Forest,
     with progress.stage("Joining cores"):
         forest = adaptive_forest(points, k)
     is_small = len(points) <= SMALL_DATA
-    is_doubtful = dimension > MANY_DIMENSIONS and (is_small or _has_giant(points, forest.labels))
+    is_doubtful = dimension > MANY_DIMENSIONS and (
+        is_small or _has_giant(points, forest.labels) or _has_leak(points, forest.labels, k)
+    )
     has_other_scales = ladder_for(points)[0][-1] >= SMALLEST_FOREST_K
     if has_other_scales and (on_curves or is_doubtful or is_narrow(points)):
         chooser = Chooser(points, min_cluster_size)
@@ -105,6 +110,14 @@ def _has_giant(points: Points, labels: Array) -> bool:
     xp = points.backend.xp
     sizes = cluster_sizes(xp, labels)
     return xp.max(sizes) > GIANT_SHARE * xp.sum(sizes)
+
+
+def _has_leak(points: Points, labels: Array, k: int) -> bool:
+    xp = points.backend.xp
+    labels = fill_noise(points, labels)
+    kept = totals(xp, labels, points.backend.graph.count_alike(points.graph(k).indices, k, labels))
+    listed = (k * cluster_sizes(xp, labels)).astype(np.float64)
+    return xp.any(kept.astype(np.float64) < LEAST_KEPT_SHARE * listed)
 
 
 def _join_within(points: Points, labels: Array, reference: Array) -> Array:

@@ -148,3 +148,8 @@ def test_real_tables_survive_losing_a_tenth(load, prepare, least):
 def test_digits_are_not_one_giant_cluster(estimator):
     X, y = datasets.load_digits(return_X_y=True)
     assert noise_aware_ari(y, estimator(assign_noise=True).fit_predict(X)) > 0.65
+
+
+def test_one_scale_does_not_halve_a_large_cluster_of_many_dimensions():
+    X, classes = datasets.make_blobs(24_000, 64, centers=8, random_state=1)
+    assert_same_partition(MSTDC(device="cpu").fit_predict(X), classes)
