@@ -88,12 +88,15 @@ def test_spanning_tree_is_exact(device, kind, columns):
     check_tree(hard_rows(kind, 400, columns), device)
 
 
-@pytest.mark.parametrize("columns", [3, 16])
-def test_spanning_tree_between_many_separate_clusters(device, columns):
+@pytest.mark.parametrize(("columns", "clusters"), [(3, 30), (16, 30), (1, 3), (2, 4), (4, 5)])
+def test_spanning_tree_between_separate_clusters(device, columns, clusters):
     random = np.random.default_rng(0)
-    centres = random.integers(0, 60, (30, columns))
+    centres = random.integers(0, 60, (clusters, columns))
     check_tree(
-        np.round(centres[random.integers(0, 30, 700)] + random.normal(size=(700, columns))), device
+        np.round(
+            centres[random.integers(0, clusters, 700)] + random.normal(size=(700, columns)), 1
+        ),
+        device,
     )
 
 

@@ -18,7 +18,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends.cpu import lanes
-from gpuclust.backends.cpu.candidates import LARGEST_KEY, new_pools, next_thinning, thin
+from gpuclust.backends.cpu.candidates import (
+    LARGEST_KEY,
+    TINY_SQUARE,
+    new_pools,
+    next_thinning,
+    thin,
+)
 from gpuclust.backends.cpu.jit import helper, inlined
 
 # Six queries by sixteen points keep twelve of AVX2's sixteen registers accumulating.
@@ -27,9 +33,6 @@ STRIP = 6
 
 # Exact sums that run side by side, to hide the latency of each one's additions.
 EXACT_WIDTH = 4
-
-# More than a float64 sum of squares can lose to underflow.
-TINY_SQUARE = 1e-300
 
 # The integer that stands for a length of 1.
 STEPS = 32_000

@@ -10,13 +10,12 @@ from gpuclust.backends.cpu.block_order import block_order, rough_distances, roug
 from gpuclust.backends.cpu.block_scan import (
     PANEL,
     STEPS,
-    TINY_SQUARE,
     Batch,
     Blocks,
     new_batch,
     scan_block,
 )
-from gpuclust.backends.cpu.candidates import write_nearest
+from gpuclust.backends.cpu.candidates import BALL_MARGIN, TINY_SQUARE, write_nearest
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
 from gpuclust.backends.cpu.tree import common_groups
 from gpuclust.backends.protocol import Backend
@@ -24,9 +23,6 @@ from gpuclust.backends.search_protocol import MIXED_GROUPS
 
 # Queries that share each pass over a block. Centred, they fit the second-level cache.
 BATCH_SIZE = 192
-
-# Far above the rounding of a float64 distance in a million dimensions.
-BALL_MARGIN = 1e-9
 
 # Roughly a quarter of a second of products, should nothing be pruned.
 CHUNK_PRODUCTS = 1 << 33

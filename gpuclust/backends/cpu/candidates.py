@@ -13,6 +13,12 @@ from gpuclust.backends.search_protocol import NOT_FOUND
 # Stands for "no limit". It is finite, so that infinite padding never passes it.
 LARGEST_KEY = float(np.finfo(np.float64).max)
 
+# More than a float64 sum of squares can lose to underflow.
+TINY_SQUARE = 1e-300
+
+# Far above the rounding of a float64 distance in a million dimensions.
+BALL_MARGIN = 1e-9
+
 COUNT_LANES = 16
 
 # The most that a search adds between two looks at whether the pool is full.

@@ -5,6 +5,7 @@ Rounding is monotone, and both sums run over the columns in the same order, so t
 box never exceeds the deciding distance to a point inside it. Pruning needs no margin.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,8 +13,10 @@ import numpy as np
 
 from gpuclust.backends.cpu import lanes
 from gpuclust.backends.cpu.candidates import (
+    BALL_MARGIN,
     COUNT_LANES,
     LARGEST_KEY,
+    TINY_SQUARE,
     full_size,
     new_pools,
     next_thinning,
@@ -33,6 +36,11 @@ STACK_SIZE = 10 * FAN_OUT
 # A query first tries the last one's squared radius times this, which spares it most thinning.
 # From 2 to 8 columns and for k from 8 to 64, anything between 1.5 and 2.2 does about as well.
 GUESS_FACTOR = 1.7
+
+# A query that finds nothing looks this many times its squared limit ahead, if the query SCOUTED
+# places on is of its group too.
+SCOUT_FACTOR = 2.0
+SCOUTED = 32
 
 # Some tens of milliseconds of work.
 CHUNK_DISTANCES = 1 << 24
@@ -232,6 +240,28 @@ def _gather(
     return size
 
 
+@inlined
+def _clearance(
+    tree: tuple, scratch: tuple, query: np.ndarray, k: int, avoid: int, limit: float
+) -> float:
+    """The distance to the nearest point, looking somewhat beyond a squared limit."""
+    least = min(limit * SCOUT_FACTOR, LARGEST_KEY)
+    for slot in range(_gather(tree, scratch, query, k, avoid, least, k)):
+        least = min(least, scratch[0][slot])
+    return math.sqrt(least)
+
+
+@inlined
+def _is_clear(queries: np.ndarray, row: int, limit: float, scout: int, clearance: float) -> bool:
+    """Whether a query's whole reach lies within the scout's clearance."""
+    if clearance == 0:
+        return False
+    apart = TINY_SQUARE
+    for column in range(queries.shape[1]):
+        apart += (queries[row, column] - queries[scout, column]) ** 2
+    return (math.sqrt(apart) + math.sqrt(limit + TINY_SQUARE)) * (1 + BALL_MARGIN) < clearance
+
+
 @compiled
 def _search(
     tree: tuple,
@@ -246,14 +276,21 @@ def _search(
     keys, positions = scratch[:2]
     k = found.shape[1]
     guess = np.inf
+    scout = 0
+    clearance = 0.0  # The query `scout` has no point nearer than this.
     for row in range(len(queries)):
         limit = min(limits[row], LARGEST_KEY)
-        # Finding k points within a guessed radius proves that the nearest k lie within it.
         size = 0
-        if guess < limit:
-            size = _gather(tree, scratch, queries[row], k, avoid[row], guess, full_size(k))
-        if size < k:
-            size = _gather(tree, scratch, queries[row], k, avoid[row], limit, k)
+        if avoid[row] != avoid[scout] or not _is_clear(queries, row, limit, scout, clearance):
+            # Finding k points within a guessed radius proves that the nearest k lie within it.
+            if guess < limit:
+                size = _gather(tree, scratch, queries[row], k, avoid[row], guess, full_size(k))
+            if size < k:
+                size = _gather(tree, scratch, queries[row], k, avoid[row], limit, k)
+            # Deep inside a large group, one wider look spares the next queries their own.
+            if size == 0 and row + SCOUTED < len(queries) and avoid[row + SCOUTED] == avoid[row]:
+                scout = row
+                clearance = _clearance(tree, scratch, queries[row], k, avoid[row], limit)
         if size > k + k // 2 + COUNT_LANES:
             size, _ = thin(keys, positions, size, k, ranks)
         write_nearest(keys, positions, size, ranks, squared[row], found[row])
