@@ -213,7 +213,7 @@ def test_options_settle_what_is_ambiguous(read_text, text, options, rows):
     ("name", "content", "message"),
     [
         ("book.xlsx", b"PK", "Save the sheet as CSV"),
-        ("cut.csv.gz", gzip.compress(LONG.encode())[:-20], "cannot be decompressed"),
+        ("cut.csv.gz", gzip.compress(LONG.encode(), mtime=0)[:-20], "cannot be decompressed"),
         ("fake.npy", b"text", "damaged"),
     ],
 )
