@@ -13,7 +13,6 @@ from gpuclust.distributed.job import Job
 from gpuclust.distributed.shared_points import SharedPoints, new_token, share_points
 from gpuclust.distributed.tasks import Tasks, each
 from gpuclust.distributed.worker import DeviceChoice
-from gpuclust.neighbors.knn import NeighborTable
 from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import Locator
 
@@ -50,9 +49,5 @@ def _label_chunk(
         return np.empty(0, np.int32)
     points, scale, metric = model
     locator = CoordinateLocator(points.coordinates, scale, metric)
-    backend = choice.backend()
-    xp = backend.xp
-    queries = locator.as_queries(backend, matrix, first_row)
-    table = NeighborTable(backend, len(queries), 1, np.float64)
-    table.search_others(points.indexed(choice).space, queries)
-    return label(xp.to_host(table.indices)[:, 0], xp.to_host(table.distances)[:, 0] / scale)
+    queries = locator.as_queries(choice.backend(), matrix, first_row)
+    return label(*locator.locate_in(points.indexed(choice).space, queries))

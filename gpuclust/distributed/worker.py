@@ -9,7 +9,7 @@ import psutil
 from distributed import Worker, get_worker
 
 from gpuclust.backends import Backend, select_backend
-from gpuclust.backends.cpu.backend import CHUNK_BYTES, CpuBackend
+from gpuclust.backends.cpu.backend import CHUNK_BYTES, CpuBackend, thread_count
 from gpuclust.backends.protocol import Result
 
 # Beyond this share of its memory limit, a Dask worker stops taking tasks.
@@ -104,9 +104,8 @@ class DeviceChoice:
         worker = _current_worker()
         if worker is None:
             return CpuBackend(self.n_jobs).threads
-        jobs = self.n_jobs or -1
         available = worker.state.nthreads
-        return min(jobs, available) if jobs > 0 else max(1, available + 1 + jobs)
+        return min(thread_count(self.n_jobs, available), available)
 
 
 def on_host(array: Any) -> Any:

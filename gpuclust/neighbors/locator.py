@@ -26,9 +26,14 @@ class CoordinateLocator:
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
         queries = self.as_queries(backend, matrix)
-        table = NeighborTable(backend, len(queries), 1, np.float64, self.scale)
-        table.search_others(self._space(backend, is_on_gpu(queries)), queries)
-        return backend.xp.to_host(table.indices)[:, 0], backend.xp.to_host(table.distances)[:, 0]
+        return self.locate_in(self._space(backend, is_on_gpu(queries)), queries)
+
+    def locate_in(self, space: Space, queries: Array) -> tuple[np.ndarray, np.ndarray]:
+        """Like `locate`, with an index of the coordinates and the result of `as_queries`."""
+        xp = space.backend.xp
+        table = NeighborTable(space.backend, len(queries), 1, np.float64, self.scale)
+        table.search_others(space, queries)
+        return xp.to_host(table.indices)[:, 0], xp.to_host(table.distances)[:, 0]
 
     def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Array:
         """Rows as coordinates at the fitted scale, pulled in where squares would overflow."""

@@ -27,15 +27,20 @@ CHUNK_BYTES = 4 << 20
 _core_count = cache(joblib.cpu_count)
 
 
+def thread_count(n_jobs: int | None, available: int) -> int:
+    """None or -1 is all that are available, and -2 all but one."""
+    jobs = -1 if n_jobs is None else int(n_jobs)
+    return jobs if jobs > 0 else max(1, available + 1 + jobs)
+
+
 class CpuBackend:
-    """Implements `Backend`. `n_jobs` counts threads: None or -1 is all cores, -2 all but one."""
+    """Implements `Backend`."""
 
     name = "cpu"
 
     def __init__(self, n_jobs: int | None = None) -> None:
         self.xp = Arrays(np)
-        jobs = -1 if n_jobs is None else int(n_jobs)
-        self.threads = jobs if jobs > 0 else max(1, _core_count() + 1 + jobs)
+        self.threads = thread_count(n_jobs, _core_count())
 
     @cached_property
     def search(self) -> SearchPrimitives:

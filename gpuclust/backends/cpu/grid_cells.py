@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gpuclust.backends.cpu.grid_intrinsics import prefetch
 from gpuclust.backends.cpu.jit import compiled, helper, inlined
+from gpuclust.backends.cpu.prefetch import prefetch
 from gpuclust.backends.grid_protocol import EMPTY, MARGIN
 
 # These repeat kernels/cell_table.cuh. The multiplier is 2**64 over the golden ratio.

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 
 from gpuclust.backends.cpu.grid_cells import first_slot, next_slot
-from gpuclust.backends.cpu.grid_intrinsics import popcount
 from gpuclust.backends.cpu.jit import compiled, helper, inlined
+from gpuclust.backends.cpu.lanes import bit_count, lowest_bit
 from gpuclust.backends.grid_protocol import EMPTY, WORD_BITS
 
 # The low end of an empty interval: above any sum, yet safe to add a distance to.
@@ -168,12 +168,6 @@ def sweep(
             last_layer_reached = layer
 
 
-@inlined
-def lowest_bit(word: np.uint64) -> np.int64:
-    """The position of the lowest set bit."""
-    return np.int64(popcount(~word & (word - np.uint64(1))))
-
-
 @compiled
 def keep_mutual(bits: np.ndarray, start: int, stop: int) -> None:
     """Clear the bits of rows [start, stop) whose mirror image is clear.
@@ -193,7 +187,7 @@ def keep_mutual(bits: np.ndarray, start: int, stop: int) -> None:
 @compiled
 def count_shared(bits: np.ndarray, rows: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> None:
     for place in range(len(rows)):
-        count = np.uint64(0)
+        count = 0
         for word in range(len(mask)):
-            count += popcount(bits[rows[place], word] & mask[word])
+            count += bit_count(bits[rows[place], word] & mask[word])
         counts[place] = count
