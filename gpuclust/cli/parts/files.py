@@ -89,7 +89,12 @@ def drafting(destination: Path, files: Sequence[PartFile]) -> Iterator[Draft]:
         draft = Draft(folder, {name: folder / new_name for name, new_name in names.items()})
         for path in draft.paths.values():
             path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
+        try:
+            yield draft
+        except BaseException:
+            # Workers may still be writing. Once their paths lead nowhere, the removal can finish.
+            folder.rename(folder.with_name("abandoned"))
+            raise
         for leftover in list(folder.rglob(".gpuclust-*")):  # From a worker that died as it wrote.
             shutil.rmtree(leftover)
         finished = folder / target.name if is_one_file else folder
