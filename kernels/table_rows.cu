@@ -59,6 +59,19 @@ __global__ void first_outside(const int* __restrict__ indices, int64 count, int 
   if (lane_index() == 0) columns[point] = column;
 }
 
+__global__ void first_labels(const int* __restrict__ indices, int64 count, int width,
+                             const int* __restrict__ labels, int* firsts) {
+  const int64 point = global_warp();
+  if (point >= count) return;
+  const int* row = indices + point * width;
+  int label = labels[point];
+  if (label < 0) {
+    const int column = first_column(row, width, [&](int other) { return labels[other] >= 0; });
+    if (column != NO_COLUMN) label = labels[row[column]];
+  }
+  if (lane_index() == 0) firsts[point] = label;
+}
+
 __global__ void neighbor_sums(const int* __restrict__ indices, int64 count, int width, int k,
                               const int64* __restrict__ values, int64* sums) {
   const int64 point = global_warp();

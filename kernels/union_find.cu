@@ -1,25 +1,5 @@
-// Union-find without locks. A root hooks to a lower one, so parents only ever fall, and a thread
-// that reads a stale parent still reads an ancestor.
-#include "common.cuh"
-
-__device__ inline int find(volatile int* parents, int vertex) {
-  int parent = parents[vertex];
-  for (int grandparent; (grandparent = parents[parent]) != parent;) {
-    parents[vertex] = grandparent;
-    vertex = parent;
-    parent = grandparent;
-  }
-  return parent;
-}
-
-__device__ inline void unite(int* parents, int first, int second) {
-  while (true) {
-    first = find(parents, first);
-    second = find(parents, second);
-    const int high = max(first, second);
-    if (first == second || atomicCAS(parents + high, high, min(first, second)) == high) return;
-  }
-}
+// Connected components.
+#include "union_find.cuh"
 
 __global__ void unite_edges(const int* __restrict__ first, const int* __restrict__ second,
                             int64 count, int* parents) {

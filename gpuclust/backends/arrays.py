@@ -39,6 +39,11 @@ class Arrays:
         """Return a NumPy array that may share memory with `array`."""
         return array if self._module is np else self._module.asnumpy(array)
 
+    def all_to_host(self, arrays: Sequence[Array]) -> list[np.ndarray]:
+        """`to_host` for several 1-D arrays of one dtype, with a single wait."""
+        ends = np.cumsum([len(array) for array in arrays])
+        return np.split(self.to_host(self.concatenate(arrays)), ends[:-1])
+
     def empty(self, shape: Shape, dtype: DTypeLike) -> Array:
         return self._module.empty(shape, dtype)
 

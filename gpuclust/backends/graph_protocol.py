@@ -17,6 +17,8 @@ NO_PIECE = -1
 
 NO_EDGE = 2**63 - 1
 
+LOW_WORD = 2**32 - 1
+
 
 class EdgeCosts(NamedTuple):
     """An edge costs max(radius, other radius, distance × larger stretch), all in float32.
@@ -28,6 +30,33 @@ class EdgeCosts(NamedTuple):
     radii: Array
     stretches: Array
     ranks: Array
+    by_rank: Array
+    """int32: the inverse of `ranks`."""
+
+
+class Pieces(NamedTuple):
+    """A forest as it grows. Each array has an entry for each point; the lowest names its piece."""
+
+    names: Array
+    """int32: each point's piece, or NO_PIECE if it takes no part."""
+
+    sizes: Array
+    """int64, at a piece's name. A join adds them."""
+
+    peaks: Array
+    """float32 and not negative, at a piece's name. A join keeps the lower."""
+
+    bordering: Array
+    """bool: whether a point may list another piece. It starts as True for all that take part."""
+
+    keys: Array
+    """int64: the bits of each taken edge's cost above those of its distance, and else NO_EDGE.
+
+    An edge stands at the name of a piece that is gone. Which one differs from run to run.
+    """
+
+    pairs: Array
+    """int64, beside `keys`: the edge's lower rank above its higher."""
 
 
 class GraphPrimitives(Protocol):
@@ -52,6 +81,9 @@ class GraphPrimitives(Protocol):
     def first_outside(self, indices: Array, groups: Array) -> Array:
         """int32: the first column whose point is in another int32 group, or NO_COLUMN."""
 
+    def first_labels(self, indices: Array, labels: Array) -> Array:
+        """Each point's int32 label or, where that is -1, the first other one in its row, if any."""
+
     def neighbor_sums(self, indices: Array, k: int, values: Array) -> Array:
         """The total of int64 `values` over each point's neighbours."""
 
@@ -68,13 +100,11 @@ class GraphPrimitives(Protocol):
         then to that of the nearest neighbour.
         """
 
-    def lightest_edges(
-        self, indices: Array, k: int, costs: EdgeCosts, pieces: Array, count: int, bordering: Array
-    ) -> tuple[Array, Array]:
-        """The first edge out of each of `count` pieces, whichever of its ends lists it.
+    def join_pieces(
+        self, indices: Array, k: int, costs: EdgeCosts, tolerance: float, pieces: Pieces
+    ) -> int:
+        """Run one Borůvka round on `pieces`, in place, and return how many joins it made.
 
-        `pieces` is int32, with NO_PIECE for points that take no part. Only the rows marked in
-        bool `bordering` are read; it may mark only points of a piece, and is cleared for those
-        that list no other piece. Returns two int64 arrays, NO_EDGE where a piece has no edge:
-        the bits of the cost above those of the distance, and the lower rank above the higher.
+        Each piece finds its first edge to another, whichever end lists it. It takes that edge if
+        its size is under k, or if the edge costs at most `tolerance` times its peak, in float64.
         """

@@ -92,17 +92,11 @@ class Chooser:
             found.append(_joined(chosen, tree, groups))
         return found
 
-    def finish(self, partition: Partition, assign_noise: bool) -> tuple[Array, Array]:
-        """The labels with their noise, and each point's probability."""
+    def with_noise(self, partition: Partition, assign_noise: bool) -> Array:
         xp = self.points.backend.xp
-        sparseness = self.background.sparseness(partition.labels)
-        labels = xp.where(
-            self.background.mask(partition.labels, sparseness), NOISE, partition.labels
-        )
+        labels = xp.where(self.background.mask(partition.labels), NOISE, partition.labels)
         labels = drop_small(self.points, labels, self.min_cluster_size)
-        if assign_noise:
-            labels = fill_noise(self.points, labels)
-        return labels, self.background.probabilities(labels, sparseness)
+        return fill_noise(self.points, labels) if assign_noise else labels
 
     def _partition(self, index: int) -> Partition:
         run = self.pool.runs[index]

@@ -6,12 +6,13 @@ out, a second population has begun, and that is the background.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust.backends import Array, Arrays
+from gpuclust.backends.graph_protocol import LOW_WORD
 from gpuclust.density.labels import NOISE, cluster_sizes, totals
-from gpuclust.density.mst_dc_adaptive import LOW_WORD
 from gpuclust.density.repeats import local_weights, spread_factors
 from gpuclust.neighbors.arithmetic import lower_median
 from gpuclust.neighbors.points import Points
@@ -57,15 +58,19 @@ class Background:
         # A Gaussian's tail thins out at the rate of its dimension, and at worst that of a plane.
         self._gaussian_rate = min(dimension, 2.0)
         self.k = min(RADIUS_NEIGHBORS, len(points) // 3, points.most_neighbors)
-        self._radii = points.graph(self.k).radii(self.k).astype(np.float64)
+        self.radii = points.graph(self.k).radii(self.k)
         self._weights = points.weights
         if points.is_weighted:
             self._weights = local_weights(points, self.k)
-            self._radii = _smooth_radii(points, self.k, self._weights, dimension)
-        self._order = points.backend.xp.quick_argsort(self._radii)
+            self.radii = _smooth_radii(points, self.k, self._weights, dimension)
+        self._order = points.backend.xp.quick_argsort(self.radii)
 
     def sparseness(self, labels: Array) -> Array:
         """float64. Points that are already noise are measured against each other."""
+        return self.radii / self.points.backend.xp.take(self.median_radii(labels), labels + 1)
+
+    def median_radii(self, labels: Array) -> Array:
+        """float64: that of the noise, and then that of each label."""
         xp = self.points.backend.xp
         groups = labels + 1
         # Sorting by group, and within each by radius, lets one running total find every median.
@@ -74,12 +79,12 @@ class Background:
         running = xp.cumsum(xp.take(self._weights, order))
         sizes = totals(xp, groups, self._weights, xp.max(groups) + 1)
         middles = xp.searchsorted(running, xp.cumsum(sizes) - sizes // 2)
-        return self._radii / xp.take(xp.take(self._radii, xp.take(order, middles)), groups)
+        return xp.take(self.radii, xp.take(order, middles)).astype(np.float64)
 
-    def mask(self, labels: Array, sparseness: Array | None = None) -> Array:
-        """The points that are background or outliers. Pass their sparseness if it is at hand."""
+    def mask(self, labels: Array) -> Array:
+        """The points that are background or outliers."""
         xp = self.points.backend.xp
-        sparseness = self.sparseness(labels) if sparseness is None else sparseness
+        sparseness = self.sparseness(labels)
         levels = xp.searchsorted(xp.to_device(LEVELS), sparseness)
         weights = xp.to_host(totals(xp, levels, self._weights, len(LEVELS) + 1))
         counts = weights * (len(levels) / weights.sum())
@@ -92,21 +97,36 @@ class Background:
 
         # Sparseness is relative. It flags the fringe of a very dense cluster, though that is far
         # denser than the background, and misses a small cluster that is only more background.
-        typical = lower_median(xp, xp.take(self._radii, xp.flatnonzero(background)))
+        typical = lower_median(xp, xp.take(self.radii, xp.flatnonzero(background)))
         sizes = _own_sizes(xp, labels)
+        radii = self.radii.astype(np.float64)
         is_false = (
-            (self._radii / sparseness > typical / BACKGROUND_RANGE)
+            (radii / sparseness > typical / BACKGROUND_RANGE)
             & (sizes > self.k)
             & (sizes * FALSE_CLUSTER_RARITY < count)
         )
-        return outliers | is_false | (background & (self._radii > typical / BACKGROUND_RANGE**2))
+        return outliers | is_false | (background & (radii > typical / BACKGROUND_RANGE**2))
 
-    def probabilities(self, labels: Array, sparseness: Array) -> Array:
+    def count_alike(self, labels: Array) -> Array:
+        """int8: how many of each point's k neighbours share its label."""
+        indices = self.points.graph(self.k).indices
+        return self.points.backend.graph.count_alike(indices, self.k, labels).astype(np.int8)
+
+
+class Firmness(NamedTuple):
+    """What a result's probabilities follow from. It is a byte a point, as results share `radii`."""
+
+    k: int
+    radii: Array
+    median_radii: Array
+    """As from `Background.median_radii`."""
+    alike: Array
+
+    def probabilities(self, xp: Arrays, labels: Array) -> Array:
         """float32: the share of a point's neighbours in its cluster, less where it is sparse."""
-        backend, xp = self.points.backend, self.points.backend.xp
-        alike = backend.graph.count_alike(self.points.graph(self.k).indices, self.k, labels)
         possible = xp.maximum(xp.minimum(_own_sizes(xp, labels), self.k + 1), 1).astype(np.float64)
-        share = (alike + 1).astype(np.float64) / possible
+        share = (self.alike + 1).astype(np.float64) / possible
+        sparseness = self.radii / xp.take(self.median_radii, labels + 1)
         # A GPU would flush anything much smaller to zero.
         firmness = xp.maximum(share / xp.maximum(sparseness, 1.0), 2.0**-100)
         return xp.where(labels == NOISE, 0.0, firmness).astype(np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array
+from gpuclust.backends.graph_protocol import LOW_WORD
 from gpuclust.density.auto import Chooser
 from gpuclust.density.background import Background
 from gpuclust.density.islands import closed_pieces, find_islands, split_off
@@ -20,7 +21,6 @@ from gpuclust.density.labels import (
 from gpuclust.density.ladder import ladder_for
 from gpuclust.density.members import MANY_DIMENSIONS, MST_DC, RNN_LDH, SMALLEST_FOREST_K, has_curves
 from gpuclust.density.mst_dc_adaptive import (
-    LOW_WORD,
     Forest,
     adaptive_forest,
     default_k,

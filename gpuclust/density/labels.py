@@ -73,3 +73,8 @@ def number_by_size(points: Points, labels: Array) -> tuple[Array, int]:
     numbers = xp.full(len(points) + 1, NOISE, np.int32)
     xp.put(numbers, clusters + 1, xp.arange(len(clusters)))
     return xp.take(numbers, labels + 1), len(clusters)
+
+
+def narrowed(labels: Array, count: int) -> Array:
+    """Labels below `count` in the narrowest dtype, for their way to the host."""
+    return labels.astype(np.min_scalar_type(-max(count, 1)))

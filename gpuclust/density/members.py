@@ -5,9 +5,8 @@ from functools import cached_property
 
 from gpuclust import progress
 from gpuclust.backends import Array
-from gpuclust.backends.graph_protocol import NO_COLUMN
 from gpuclust.density.communities import Communities
-from gpuclust.density.labels import NOISE, fill_noise
+from gpuclust.density.labels import fill_noise
 from gpuclust.density.ladder import ladder_for, resolutions_for
 from gpuclust.density.mst_dc_adaptive import (
     adaptive_forest,
@@ -16,7 +15,6 @@ from gpuclust.density.mst_dc_adaptive import (
     is_narrow,
 )
 from gpuclust.density.rnn_ldh import RnnLdh
-from gpuclust.neighbors.arithmetic import row_entries
 from gpuclust.neighbors.points import Points
 
 RNN_LDH = "rnn-ldh"
@@ -80,17 +78,7 @@ class Pool:
 
     def widened(self, run: Run) -> Array:
         """A quick stand-in for `partition`: noise takes the first label in its row, if any."""
-        backend, xp = self.points.backend, self.points.backend.xp
-        indices = self.points.graph(1).indices
-        is_noise = run.labels == NOISE
-        # With a group each, labelled points end their rows' search at once.
-        groups = xp.where(is_noise, NOISE, xp.arange(len(indices)))
-        columns = backend.graph.first_outside(indices, groups)
-        borrowers = xp.flatnonzero(is_noise & (columns != NO_COLUMN))
-        lenders = row_entries(xp, indices, borrowers, xp.take(columns, borrowers))
-        labels = run.labels.copy()
-        xp.put(labels, borrowers, xp.take(labels, lenders))
-        return labels
+        return self.points.backend.graph.first_labels(self.points.graph(1).indices, run.labels)
 
     @cached_property
     def _communities(self) -> Communities:

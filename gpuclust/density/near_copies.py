@@ -40,17 +40,15 @@ def merge_near_copies(points: Points) -> Points:
     xp.minimum_at(lowest_ranks, clumps, points.ranks)
     if xp.sum(lowest_ranks < len(points)) < FEWEST_CLUMPS:
         return points
-    places = points.space.at(xp.take(points.by_rank, xp.take(lowest_ranks, clumps)))
+    originals = xp.take(points.by_rank, xp.take(lowest_ranks, clumps))
     weights = RowWeights(points.weights, points.weight_unit)
-    merged = CoordinatePoints.from_rows(backend, places, row_weights=weights)
+    merged = CoordinatePoints.from_rows(backend, points.space.at(originals), row_weights=weights)
 
     positions = xp.concatenate([xp.full(1, NO_POINT, np.int32), merged.point_of_row])
-    first_rows = xp.full(len(merged), len(points.point_of_row), np.int32)
-    xp.minimum_at(first_rows, merged.point_of_row, points.first_rows)
     return replace(
         merged,
         point_of_row=xp.take(positions, points.point_of_row + 1),
-        first_rows=first_rows,
+        first_rows=xp.take(points.first_rows, xp.take(originals, merged.first_rows)),
         scale=points.scale * merged.scale,
         metric=points.metric,
     )

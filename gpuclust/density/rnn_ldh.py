@@ -16,6 +16,9 @@ from gpuclust.neighbors.points import Points
 # repeats do not make a peak.
 SMOOTHING_NEIGHBORS = 4
 
+# Pointer jumps between two looks at which chains go on. These end all chains of up to four links.
+JUMPS_AT_ONCE = 2
+
 
 class RnnLdhResult(NamedTuple):
     labels: Array
@@ -103,10 +106,11 @@ def _attach_along_parents(
     longest = xp.where(outside, hops, 0.0)
     moving = xp.flatnonzero(outside)
     while len(moving):
-        middles = xp.take(ends, moving)
-        farther = xp.take(ends, middles)
-        xp.put(longest, moving, xp.maximum(xp.take(longest, moving), xp.take(longest, middles)))
-        xp.put(ends, moving, farther)
-        moving = xp.take(moving, xp.flatnonzero(farther != middles))
+        for _ in range(JUMPS_AT_ONCE):
+            middles = xp.take(ends, moving)
+            farther = xp.take(ends, middles)
+            xp.put(longest, moving, xp.maximum(xp.take(longest, moving), xp.take(longest, middles)))
+            xp.put(ends, moving, farther)
+        moving = xp.take(moving, xp.flatnonzero(xp.take(ends, farther) != farther))
     labels = xp.take(regions, ends)
     return xp.where(longest <= xp.take(inner_distances, xp.maximum(labels, 0)), labels, NOISE)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backends import Array
+from gpuclust.backends import Array, Arrays
 from gpuclust.density.agreement import pairwise_ari
 from gpuclust.density.labels import cluster_sizes, drop_small
 from gpuclust.density.members import COMMUNITIES, MANY_DIMENSIONS, MST_DC, RNN_LDH, Pool, Run
@@ -77,7 +77,7 @@ class Vote:
     def __init__(self, pool: Pool, min_cluster_size: int | None) -> None:
         self.pool = pool
         self._sample = pool.points.sample(AGREEMENT_SAMPLE)
-        outlines = [self._outline(run, min_cluster_size) for run in pool.runs]
+        outlines = self._outlines(min_cluster_size)
         self._sampled = [outline.sampled for outline in outlines]
         self.counts = np.array([outline.large_count for outline in outlines])
         self.similarity = pairwise_ari(self._sampled)
@@ -129,7 +129,7 @@ class Vote:
     def agreements(self, partitions: list[tuple[Array, int | None]]) -> list[float]:
         """From 0 to 1, how well the members agree with each partition, its source run aside."""
         xp = self.pool.points.backend.xp
-        sampled = [xp.to_host(xp.take(labels, self._sample)) for labels, _ in partitions]
+        sampled = xp.all_to_host([xp.take(labels, self._sample) for labels, _ in partitions])
         likenesses = pairwise_ari([*sampled, *self._sampled])[: len(sampled), len(sampled) :]
         quota = AGREEING_SHARE * self._weights.sum()
         results = []
@@ -140,20 +140,17 @@ class Vote:
             results.append(float(np.average(likeness[order], weights=heard)))
         return results
 
-    def _outline(self, run: Run, min_cluster_size: int | None) -> Outline:
+    def _outlines(self, min_cluster_size: int | None) -> list[Outline]:
         points, xp = self.pool.points, self.pool.points.backend.xp
-        labels = self.pool.widened(run)
-        sizes = large = cluster_sizes(xp, labels)
-        if min_cluster_size is not None:
-            large = cluster_sizes(xp, drop_small(points, labels, min_cluster_size))
-        sampled = xp.to_host(xp.take(labels, self._sample))
-        return Outline(
-            sampled=np.where(sampled < 0, sampled, np.unique(sampled, return_inverse=True)[1]),
-            cluster_count=xp.sum(sizes > 0),
-            rest=(xp.sum(sizes) - xp.max(sizes)) / len(points),
-            large_count=xp.sum(large > 0),
-            mostly_large=2 * xp.sum(large) > xp.sum(sizes),
-        )
+        sampled, sizes, large_sizes = [], [], []
+        for run in self.pool.runs:
+            labels = self.pool.widened(run)
+            sampled.append(xp.take(labels, self._sample))
+            sizes.append(_sizes_in_use(xp, labels))
+            large = drop_small(points, labels, min_cluster_size)
+            large_sizes.append(sizes[-1] if large is labels else _sizes_in_use(xp, large))
+        on_host = map(xp.all_to_host, (sampled, sizes, large_sizes))
+        return [_outline(len(points), *parts) for parts in zip(*on_host, strict=True)]
 
     def _weight(self, run: Run) -> float:
         weight = METHOD_WEIGHTS[run.method]
@@ -165,6 +162,21 @@ class Vote:
         pool = self.pool
         scale = TRUSTED_SCALE_ON_CURVES if pool.has_curves else TRUSTED_SCALE
         return pool.is_flat and run.method == MST_DC and run.k >= scale * pool.usual_k
+
+
+def _sizes_in_use(xp: Arrays, labels: Array) -> Array:
+    sizes = cluster_sizes(xp, labels)
+    return xp.take(sizes, xp.flatnonzero(sizes))
+
+
+def _outline(count: int, sampled: np.ndarray, sizes: np.ndarray, large: np.ndarray) -> Outline:
+    return Outline(
+        sampled=np.where(sampled < 0, sampled, np.unique(sampled, return_inverse=True)[1]),
+        cluster_count=len(sizes),
+        rest=(sizes.sum() - sizes.max(initial=0)) / count,
+        large_count=len(large),
+        mostly_large=2 * large.sum() > sizes.sum(),
+    )
 
 
 def _has_long_gaps(pool: Pool) -> bool:

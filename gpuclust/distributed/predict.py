@@ -1,6 +1,7 @@
 """A density estimator's `predict`, chunk by chunk, with one index on each worker."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -29,25 +30,27 @@ def predict_density(job: Job, locator: Locator, label: LabelNearest) -> da.Array
 
 def _share(
     locator: CoordinateLocator, choice: DeviceChoice, token: str
-) -> tuple[SharedPoints, float, str]:
-    count, columns = locator.coordinates.shape
+) -> tuple[SharedPoints, CoordinateLocator]:
+    """The fitted points, and a locator that holds none of them."""
+    backend = choice.backend()
+    count, columns = locator.rows.shape
     what = f"Searching {count:,} fitted rows on every worker"
     needed = count * limits.search_bytes(columns)
-    require_memory(choice.backend(), needed, what, "Give the workers more memory.")
-    points = share_points(token, locator.coordinates, np.arange(count, dtype=np.int32), count)
-    return points, locator.scale, locator.metric
+    require_memory(backend, needed, what, "Give the workers more memory.")
+    coordinates = backend.xp.to_host(locator.coordinates(backend))
+    points = share_points(token, coordinates, np.arange(count, dtype=np.int32), count)
+    return points, replace(locator, rows=locator.rows[:0].copy(), _host_space=None)
 
 
 def _label_chunk(
     choice: DeviceChoice,
-    model: tuple[SharedPoints, float, str],
+    model: tuple[SharedPoints, CoordinateLocator],
     label: LabelNearest,
     matrix: Any,
     first_row: int,
 ) -> np.ndarray:
     if matrix is None:
         return np.empty(0, np.int32)
-    points, scale, metric = model
-    locator = CoordinateLocator(points.coordinates, scale, metric)
+    points, locator = model
     queries = locator.as_queries(choice.backend(), matrix, first_row)
     return label(*locator.locate_in(points.indexed(choice).space, queries))

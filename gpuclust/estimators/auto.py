@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust import progress
-from gpuclust.backends import Array
+from gpuclust.backends import Array, Arrays
 from gpuclust.density.auto import Chooser
-from gpuclust.density.labels import FEWEST_POINTS, NOISE, number_by_size, one_cluster
+from gpuclust.density.background import Firmness
+from gpuclust.density.labels import FEWEST_POINTS, NOISE, narrowed, number_by_size
 from gpuclust.density.near_copies import merge_near_copies
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
@@ -50,7 +51,8 @@ class _Result(NamedTuple):
 
     summary: Alternative
     labels: np.ndarray
-    probabilities: np.ndarray
+    probabilities: np.ndarray | Firmness
+    """Only the result of `fit` has them worked out in advance."""
 
 
 class AutoCluster(DensityClusterer):
@@ -147,6 +149,8 @@ class AutoCluster(DensityClusterer):
                 f"not {index}."
             )
         summary, labels, probabilities = self._results[index]
+        if isinstance(probabilities, Firmness):
+            probabilities = probabilities.probabilities(Arrays(np), labels.astype(np.int32))
         self.selected_ = int(index)
         self.chosen_ = summary.description
         self.agreement_ = summary.agreement
@@ -165,10 +169,9 @@ class AutoCluster(DensityClusterer):
         if len(points) < FEWEST_POINTS:
             k = len(points) - 1
             self.members_: list[Member] = []
-            certain = points.backend.xp.full(len(points), 1, np.float32)
-            self._results = [
-                _result(points, one_cluster(points), certain, "too few distinct rows to split", 1.0)
-            ]
+            summary = Alternative("too few distinct rows to split", 1, 0.0, 1.0)
+            everyone = np.zeros(len(points), np.int8)
+            self._results = [_Result(summary, everyone, np.ones(len(points), np.float32))]
         else:
             chooser = Chooser(points, self.min_cluster_size)
             k = chooser.pool.usual_k
@@ -196,13 +199,27 @@ class AutoCluster(DensityClusterer):
         agreements = chooser.vote.agreements(
             [(partition.labels, partition.source) for partition in partitions]
         )
+        points, background, xp = chooser.points, chooser.background, chooser.points.backend.xp
+        radii = points.for_ranks(background.radii) if len(partitions) > 1 else None
         by_count: dict[int, _Result] = {}
         for partition, agreement in zip(partitions, agreements, strict=True):
-            labels, probabilities = chooser.finish(partition, self.assign_noise)
-            result = _result(
-                chooser.points, labels, probabilities, partition.description, agreement
+            labels, count = number_by_size(points, chooser.with_noise(partition, self.assign_noise))
+            if count in by_count:
+                continue
+            medians, alike = background.median_radii(labels), background.count_alike(labels)
+            if by_count:
+                probabilities: np.ndarray | Firmness = Firmness(
+                    background.k, radii, xp.to_host(medians), points.for_ranks(alike)
+                )
+            else:
+                firmness = Firmness(background.k, background.radii, medians, alike)
+                probabilities = points.for_ranks(firmness.probabilities(xp, labels))
+            summary = Alternative(
+                partition.description, count, _noise_share(points, labels), agreement
             )
-            by_count.setdefault(result.summary.n_clusters, result)
+            by_count[count] = _Result(
+                summary, points.for_ranks(narrowed(labels, count)), probabilities
+            )
         first, *others = by_count.values()
         return [first, *sorted(others, key=lambda result: result.summary.n_clusters)]
 
@@ -215,11 +232,6 @@ def _members(chooser: Chooser) -> list[Member]:
     ]
 
 
-def _result(
-    points: Points, labels: Array, probabilities: Array, description: str, agreement: float
-) -> _Result:
+def _noise_share(points: Points, labels: Array) -> float:
     xp = points.backend.xp
-    labels, count = number_by_size(points, labels)
-    noise_share = xp.sum(xp.where(labels == NOISE, points.weights, 0)) / xp.sum(points.weights)
-    summary = Alternative(description, count, noise_share, agreement)
-    return _Result(summary, points.for_ranks(labels), points.for_ranks(probabilities))
+    return xp.sum(xp.where(labels == NOISE, points.weights, 0)) / xp.sum(points.weights)

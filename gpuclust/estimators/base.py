@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gpuclust import progress
 from gpuclust.backends import Backend, select_backend
 from gpuclust.backends.cuda.discovery import GpuUnavailableError
+from gpuclust.estimators import migration
 from gpuclust.inputs import RowWeights, as_matrix, as_weights, is_dask
 
 if TYPE_CHECKING:
@@ -85,7 +86,13 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out lazy labels: their graph holds the input, and may need its cluster."""
-        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
+        state = super().__getstate__()
+        return migration.stamped(
+            {name: value for name, value in state.items() if not is_dask(value)}
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migration.migrated(state))
 
     def _fit_dask(self, X: Any, sample_weight: Any) -> Self:
         from gpuclust.distributed.job import Job

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from gpuclust.backends import Array, Backend
-from gpuclust.density.labels import NOISE, drop_small, fill_noise, number_by_size
+from gpuclust.density.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
 from gpuclust.estimators.base import Clusterer
 from gpuclust.inputs import RowWeights, as_count
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
@@ -76,13 +76,13 @@ class DensityClusterer(Clusterer):
         if self.assign_noise:
             labels = fill_noise(points, labels)
         self._remember(points, matrix, k)
-        self._adopt(points.for_ranks(number_by_size(points, labels)[0]))
+        self._adopt(points.for_ranks(narrowed(*number_by_size(points, labels))))
 
     def _remember(self, points: Points, matrix: Any, k: int) -> None:
         """Keep what leads from a row, old or new, to the rank of its point."""
         backend, xp = points.backend, points.backend.xp
-        self._locator = points.locator()
-        self._rank_reaches = points.for_ranks(_reaches(points, k))
+        self._locator = points.locator(matrix)
+        self._rank_reaches = _reaches(points, k)
         self._chunk_lengths = None
         self._row_ranks = points.for_rows(points.ranks, NO_POINT)
         weightless = xp.flatnonzero(points.point_of_row == NO_POINT)
@@ -93,8 +93,9 @@ class DensityClusterer(Clusterer):
             self._row_ranks[rows] = self._locate(backend, queries)
 
     def _adopt(self, rank_labels: np.ndarray) -> None:
-        self._rank_labels = rank_labels
-        self.labels_ = self._for_rows(rank_labels, NOISE)
+        self._rank_labels = rank_labels.astype(np.int32)
+        # Narrow labels are gathered from the cache.
+        self.labels_ = self._for_rows(rank_labels, NOISE).astype(np.int32, copy=False)
         self.n_clusters_ = int(rank_labels.max()) + 1
         if self._chunk_lengths is not None:
             from gpuclust.distributed.rows import labels_in_chunks
@@ -102,7 +103,8 @@ class DensityClusterer(Clusterer):
             self.labels_ = labels_in_chunks(self.labels_, self._chunk_lengths)
 
     def _for_rows(self, rank_values: np.ndarray, absent: int) -> np.ndarray:
-        return np.where(self._row_ranks == NO_POINT, absent, rank_values[self._row_ranks])
+        # NO_POINT, being -1, takes the last entry.
+        return np.append(rank_values, rank_values.dtype.type(absent)).take(self._row_ranks)
 
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
         return self._label_nearest()(*self._locator.locate(backend, matrix))
@@ -161,13 +163,14 @@ def _labels_within_reach(
     return np.where(ranks == NO_POINT, NOISE, labels[ranks])
 
 
-def _reaches(points: Points, k: int) -> Array:
+def _reaches(points: Points, k: int) -> np.ndarray:
+    """By rank, on the host."""
     xp = points.backend.xp
     k = min(k, points.most_neighbors)
     if k == 0:
-        return xp.full(len(points), 0.0, np.float64)
+        return np.zeros(len(points))
     graph = points.graph(k)
-    radii = graph.radii(k).astype(np.float64)
+    radii = graph.radii(k)
     # An outlier's own radius spans the gap to the data; its nearest neighbour's does not.
     radii = xp.minimum(radii, xp.take(radii, graph.indices[:, 0]))
-    return radii * (REACH_FACTOR * graph.unit)
+    return np.multiply(points.for_ranks(radii), REACH_FACTOR * graph.unit, dtype=np.float64)

@@ -7,9 +7,9 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array
+from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE
 from gpuclust.density.judged import judged_mst_dc
 from gpuclust.density.labels import FEWEST_POINTS, fill_noise, one_cluster
-from gpuclust.density.mst_dc_adaptive import LOW_WORD
 from gpuclust.density.mst_dc_global import cut_tree
 from gpuclust.density.near_copies import merge_near_copies
 from gpuclust.estimators.density import DensityClusterer
@@ -134,11 +134,12 @@ class MSTDC(DensityClusterer):
         xp = points.backend.xp
         forest, self.n_neighbors_ = judged_mst_dc(points, self.min_cluster_size)
         self.core_mask_ = points.for_rows(forest.cores, False)
+        taken = xp.flatnonzero(forest.keys != NO_EDGE)
+        keys, pairs = xp.take(forest.keys, taken), xp.take(forest.pairs, taken)
         first, second = (
-            xp.take(points.by_rank, ranks)
-            for ranks in (forest.pairs >> 32, forest.pairs & LOW_WORD)
+            xp.take(points.by_rank, ranks) for ranks in (pairs >> 32, pairs & LOW_WORD)
         )
-        lengths = (forest.keys & LOW_WORD).astype(np.int32).view(np.float32).astype(np.float64)
+        lengths = (keys & LOW_WORD).astype(np.int32).view(np.float32).astype(np.float64)
         self._store_tree(points, Edges(first, second, lengths * lengths), points.graph(1).unit)
         return forest.labels
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array, Backend
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.inputs import RowWeights
 from gpuclust.neighbors.arithmetic import inverse_permutation
 from gpuclust.neighbors.coordinates import load_coordinates, safe_scale, scaled
@@ -118,10 +120,16 @@ class CoordinatePoints(Points):
         columns = self.space.coordinates.shape[1]
         return max(1, columns if self.metric == "euclidean" else columns - 1)
 
-    def locator(self) -> CoordinateLocator:
-        return CoordinateLocator(
-            self.backend.xp.to_host(self.space.at(self.by_rank)), self.scale, self.metric
-        )
+    def locator(self, matrix: Any) -> CoordinateLocator:
+        xp = self.backend.xp
+        if matrix is None:
+            coordinates = xp.to_host(self.space.at(self.by_rank))
+            return CoordinateLocator.from_coordinates(coordinates, self.scale, self.metric)
+        if is_on_gpu(matrix) and is_on_gpu(self.ranks):
+            rows = xp.to_host(xp.take(matrix, xp.take(self.first_rows, self.by_rank)))
+        else:
+            rows = CpuBackend().move(matrix).take(self.for_ranks(self.first_rows), axis=0)
+        return CoordinateLocator(rows, self.metric, self.scale, self.metric)
 
     def _find_graph(self, width: int) -> NeighborGraph:
         xp = self.backend.xp

@@ -1,7 +1,7 @@
 """Finding the nearest fitted point of new rows."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,12 +14,26 @@ from gpuclust.neighbors.space import Space
 
 @dataclass
 class CoordinateLocator:
-    """Implements `Locator`. `coordinates` are in rank order, and multiplied by `scale`."""
+    """Implements `Locator`."""
 
-    coordinates: np.ndarray
+    rows: np.ndarray
+    """One for each point, in rank order, and in the dtype in which they were given."""
+
+    row_metric: str
+    """What turns `rows` into coordinates: `metric`, or "euclidean" if that has been done."""
+
     scale: float
     metric: str
     _host_space: Space | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_coordinates(cls, coordinates: np.ndarray, scale: float, metric: str) -> Self:
+        """For when the rows are no longer at hand. `coordinates` are multiplied by `scale`."""
+        return cls(scaled(coordinates, 1 / scale), "euclidean", scale, metric)
+
+    def coordinates(self, backend: Backend) -> Array:
+        """The fitted points, exactly as the fit had them."""
+        return scaled(load_coordinates(backend, self.rows, self.row_metric), self.scale)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_host_space": None}
@@ -48,7 +62,7 @@ class CoordinateLocator:
         """The host's index is kept for the next call. A model holds no GPU memory."""
         if self._host_space is not None and not on_gpu:
             return replace(self._host_space, backend=backend)
-        coordinates = backend.xp.to_device(self.coordinates)
+        coordinates = self.coordinates(backend)
         space = Space.build(backend, coordinates, backend.xp.arange(len(coordinates)))
         if not on_gpu:
             self._host_space = space

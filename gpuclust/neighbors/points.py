@@ -8,11 +8,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from gpuclust.backends import Array, Backend
-from gpuclust.backends.graph_protocol import NO_COLUMN
-from gpuclust.neighbors.arithmetic import inverse_permutation, lower_median, row_entries
+from gpuclust.neighbors.arithmetic import inverse_permutation, lower_median
 from gpuclust.neighbors.graph import NeighborGraph
 
 NO_POINT = -1
+
+DISTANCE_SAMPLE = 10_000
 
 
 class Locator(Protocol):
@@ -43,10 +44,11 @@ class Points(ABC):
     """int32: the position of each input row, or NO_POINT for a row of zero weight."""
 
     first_rows: Array
-    """int32: the first input row of each point."""
+    """int32: the first input row that lies exactly at each point."""
 
     def __post_init__(self) -> None:
         self._graph: NeighborGraph | None = None
+        self._sampled_logs = np.empty((0, 0))
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -62,7 +64,8 @@ class Points(ABC):
         """A bound on the points' intrinsic dimension."""
 
     @abstractmethod
-    def locator(self) -> Locator: ...
+    def locator(self, matrix: Any) -> Locator:
+        """`matrix` is the input that the points came from, or None if it has been let go."""
 
     @abstractmethod
     def _find_graph(self, width: int) -> NeighborGraph: ...
@@ -78,16 +81,20 @@ class Points(ABC):
             self._graph = self._find_graph(width)
         return self._graph
 
+    def sampled_log_distances(self, k: int) -> np.ndarray:
+        """On the host: the logarithms of the first k distances in a sample of the graph's rows."""
+        if self._sampled_logs.shape[1] < k:
+            xp = self.backend.xp
+            sampled = xp.take(self.graph(k).distances, self.sample(DISTANCE_SAMPLE))
+            self._sampled_logs = np.log(xp.to_host(sampled).astype(np.float64))
+        return self._sampled_logs[:, :k]
+
     def nearest_members(self, members: Array) -> Array:
         """int32: each point's nearest among bool `members`, or NO_POINT if it can reach none."""
         xp = self.backend.xp
-        nearest = xp.arange(len(self))
-        indices = self.graph(1).indices
-        # With a group each, members end their rows' search at once.
-        columns = self.backend.graph.first_outside(indices, xp.where(members, nearest, NO_POINT))
-        listing = xp.flatnonzero(~members & (columns != NO_COLUMN))
-        xp.put(nearest, listing, row_entries(xp, indices, listing, xp.take(columns, listing)))
-        searchers = xp.flatnonzero(~members & (columns == NO_COLUMN))
+        own = xp.where(members, xp.arange(len(self)), NO_POINT)
+        nearest = self.backend.graph.first_labels(self.graph(1).indices, own)
+        searchers = xp.flatnonzero(nearest == NO_POINT)
         if len(searchers):
             xp.put(nearest, searchers, self._find_members(members, searchers))
         return nearest

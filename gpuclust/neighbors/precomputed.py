@@ -99,7 +99,7 @@ class GraphPoints(Points):
     def most_dimensions(self) -> float:
         return math.inf
 
-    def locator(self) -> "GraphLocator":
+    def locator(self, matrix: Any) -> "GraphLocator":
         return GraphLocator(self.backend.xp.to_host(self.point_of_row))
 
     def _find_graph(self, width: int) -> NeighborGraph:

@@ -166,6 +166,12 @@ def test_empty_has_the_shape_and_dtype(backend):
     assert (array.shape, array.ndim, len(array), array.dtype) == ((3, 0, 2), 3, 3, np.uint16)
 
 
+def test_several_arrays_come_to_the_host_together(backend):
+    parts = [np.arange(3), np.arange(0), np.arange(5, 7)]
+    found = backend.xp.all_to_host([backend.xp.to_device(part) for part in parts])
+    assert [part.tolist() for part in found] == [[0, 1, 2], [], [5, 6]]
+
+
 def test_no_operation_goes_untested():
     offered = {name for name in vars(Arrays) if not name.startswith("_")}
-    assert offered == {*OPERATIONS, "empty", "to_device", "to_host"}
+    assert offered == {*OPERATIONS, "empty", "to_device", "to_host", "all_to_host"}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.backends.graph_protocol import NO_COLUMN, NO_EDGE, NO_PIECE, EdgeCosts
+from gpuclust.backends.graph_protocol import NO_COLUMN, NO_EDGE, NO_PIECE, EdgeCosts, Pieces
 from tests import oracle
 from tests.hard_numbers import hard_rows
 
@@ -78,6 +78,14 @@ def test_first_outside(backend):
     assert_array_equal(columns, first_columns(groups[TABLE] != groups[:, None]))
 
 
+def test_first_labels(backend):
+    labels = np.where(np.arange(COUNT) < 2, draw(9, seed=1), -1).astype(np.int32)
+    rows = [labels[[point, *row]] for point, row in enumerate(TABLE)]
+    expected = [next((label for label in row if label >= 0), -1) for row in rows]
+    assert -1 in expected
+    assert_array_equal(call(backend, "first_labels", TABLE, labels), expected)
+
+
 @pytest.mark.parametrize(("k", "spread"), [(4, 3), (33, 2**44)])
 def test_sums_and_medians(backend, k, spread):
     values = draw(spread)
@@ -99,32 +107,55 @@ def test_labels_among_neighbors(backend, k, kinds):
     assert_array_equal(call(backend, "neighbor_modes", TABLE, k, labels), modes)
 
 
-@pytest.mark.parametrize(("k", "count"), [(2, 3), (6, 60), (35, 5)])
-def test_lightest_edges(backend, k, count):
-    xp = backend.xp
-    pieces = draw(count + 1, np.int32) + NO_PIECE
-    ranks = np.random.default_rng(1).permutation(COUNT).astype(np.int32)
-    distances = np.sqrt(SQUARED).astype(np.float32)
-    radii, stretches = draw(3, np.float32, seed=2), 1 + draw(2, np.float32, seed=3)
-
-    best = [(NO_EDGE, NO_EDGE)] * count
-    lists_another = np.zeros(COUNT, bool)
+def first_exits(k, costs, names):
+    """Each piece's (key, pair of ranks, ends), and a mask of the points that list another piece."""
+    exits, lists_another = {}, np.zeros(COUNT, bool)
     for point, column in np.ndindex(COUNT, k):
         ends = [point, TABLE[point, column]]
-        if NO_PIECE in pieces[ends] or pieces[ends[0]] == pieces[ends[1]]:
+        if NO_PIECE in names[ends] or names[ends[0]] == names[ends[1]]:
             continue
         lists_another[point] = True
-        cost = max(*radii[ends], distances[point, column] * stretches[ends].max())
-        key = int(cost.view(np.int32)) << 32 | int(distances[point, column].view(np.int32))
-        for piece in pieces[ends]:
-            best[piece] = min(
-                best[piece], (key, int(ranks[ends].min()) << 32 | int(ranks[ends].max()))
-            )
+        distance, ranks = costs.distances[point, column], costs.ranks[ends].tolist()
+        cost = max(*costs.radii[ends], distance * costs.stretches[ends].max())
+        key = int(cost.view(np.int32)) << 32 | int(distance.view(np.int32))
+        edge = (key, min(ranks) << 32 | max(ranks), cost, ends)
+        for name in names[ends]:
+            exits[name] = min(exits.get(name, edge), edge)
+    return exits, lists_another
 
-    costs = EdgeCosts(*map(xp.to_device, (distances, radii, stretches, ranks)))
-    bordering = xp.to_device(pieces != NO_PIECE)
-    result = backend.graph.lightest_edges(
-        xp.to_device(TABLE), k, costs, xp.to_device(pieces), count, bordering
+
+@pytest.mark.parametrize(("k", "tolerance"), [(2, 0.9), (6, 1.0), (35, 9.0)])
+def test_every_round_of_joining_pieces(backend, k, tolerance):
+    xp = backend.xp
+    ranks = np.random.default_rng(1).permutation(COUNT).astype(np.int32)
+    radii, stretches = draw(3, np.float32, seed=2), 1 + draw(2, np.float32, seed=3)
+    costs = EdgeCosts(
+        np.sqrt(SQUARED).astype(np.float32), radii, stretches, ranks, ranks.argsort().astype("i4")
     )
-    assert list(zip(*map(xp.to_host, result), strict=True)) == best
-    assert_array_equal(xp.to_host(bordering), lists_another)
+    sizes = draw(4)
+    names = np.where(sizes > 0, np.arange(COUNT), NO_PIECE).astype(np.int32)
+    unset = np.full((2, COUNT), NO_EDGE)
+    pieces = Pieces(
+        *(xp.to_device(part.copy()) for part in (names, sizes, radii, sizes > 0, *unset))
+    )
+    placed = (xp.to_device(TABLE), k, EdgeCosts(*map(xp.to_device, costs)), tolerance, pieces)
+
+    taken, joins = {}, None
+    while joins != 0:
+        exits, lists_another = first_exits(k, costs, names)
+        before = len(taken)
+        for name, (key, pair, cost, ends) in exits.items():
+            if sizes[names == name].sum() < k or cost <= tolerance * radii[names == name].min():
+                taken[key, pair] = ends
+        names = np.where(sizes > 0, oracle.components(COUNT, taken.values()), NO_PIECE)
+
+        joins = backend.graph.join_pieces(*placed)
+        found = Pieces(*map(xp.to_host, pieces))
+        assert joins == len(taken) - before
+        assert_array_equal(found.names, names)
+        assert_array_equal(found.bordering, lists_another)
+        assert {*zip(found.keys, found.pairs, strict=True)} == {*taken, (NO_EDGE, NO_EDGE)}
+        for name in set(names) - {NO_PIECE}:
+            assert found.sizes[name] == sizes[names == name].sum()
+            assert found.peaks[name] == radii[names == name].min()
+    assert len(taken) > 20

@@ -151,3 +151,12 @@ def test_no_single_move_improves_the_communities(resolution):
             modularity(np.where(np.arange(60) == vertex, found[other], found))
             <= modularity(found) + 1e-9
         )
+
+
+def test_an_alternative_gets_its_probabilities_when_it_is_selected():
+    X, _, _ = nested()
+    model, coarse = AutoCluster().fit(X), AutoCluster(3).fit(X)
+    index = [alternative.n_clusters for alternative in model.alternatives_].index(3)
+    assert not isinstance(model._results[index].probabilities, np.ndarray)
+    assert_array_equal(model.select(index).labels_, coarse.labels_)
+    assert_array_equal(model.probabilities_, coarse.probabilities_)

@@ -39,6 +39,10 @@ class EmulatedDevice(Device):
         The number of launches, by kernel name.
     uploads, downloads : Transfers
         The `count` and `bytes` of copies to and from the device, scalar results included.
+    waits : int
+        How often the host waited for the device: once for each download and each `wait()`.
+    scanned : Counter
+        The entries that went through the array operations that gather, scatter, scan or sort.
     traffic : list of LaunchTraffic
     """
 
@@ -52,8 +56,10 @@ class EmulatedDevice(Device):
         self.launches = Counter()
         self.uploads = Transfers()
         self.downloads = Transfers()
+        self.scanned = Counter()
         self.traffic = []
-        self.xp = StrictArrays(self.uploads, self.downloads)
+        self.xp = StrictArrays(self.uploads, self.downloads, self.scanned)
+        self._explicit_waits = 0
         self._free_bytes = free_bytes
         self._measure_traffic = measure_traffic
 
@@ -66,8 +72,13 @@ class EmulatedDevice(Device):
     def adopt(self, foreign):
         return DeviceArray(contents(foreign))
 
+    @property
+    def waits(self):
+        return self.downloads.count + self._explicit_waits
+
     def wait(self):
         """Emulated launches have finished by the time they return."""
+        self._explicit_waits += 1
 
     def _is_kernel_array(self, argument):
         return isinstance(argument, DeviceArray) and contents(argument).flags.c_contiguous

@@ -1,5 +1,6 @@
 """The stand-in for the `cupy` module. It raises wherever CuPy would raise or silently differ."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -17,6 +18,13 @@ from tests.emulator.arrays import (
     operand,
     require,
 )
+
+# For each operation that is a pass of its own on a GPU, the argument whose size is its work.
+_SCANNED_ARGUMENTS = {
+    **dict.fromkeys(("take", "put", "add_at", "minimum_at", "maximum_at", "searchsorted"), 1),
+    **dict.fromkeys(("cumsum", "argsort", "quick_argsort", "sort", "flatnonzero"), 0),
+    **dict.fromkeys(("sum", "min", "max", "any"), 0),
+}
 
 
 @dataclass
@@ -138,8 +146,10 @@ class StrictModule:
 class StrictArrays(Arrays):
     """`Arrays` over the stand-in. Device arrays refuse the indexing that `put` and `item` do."""
 
-    def __init__(self, uploads: Transfers, downloads: Transfers) -> None:
+    def __init__(self, uploads: Transfers, downloads: Transfers, scanned: Counter) -> None:
         super().__init__(StrictModule(uploads, downloads))
+        for name, place in _SCANNED_ARGUMENTS.items():
+            setattr(self, name, partial(_counted, scanned, name, place, getattr(self, name)))
 
     def to_device(self, host):
         require(isinstance(host, np.ndarray), f"xp.to_device takes an array, not {type(host)}.")
@@ -165,6 +175,12 @@ class StrictArrays(Arrays):
     def item(self, array, index):
         require(array.ndim == 1, "xp.item takes a 1-D array.")
         return self._module.scalar(contents(array)[index]).item()
+
+
+def _counted(scanned: Counter, name: str, place: int, operation, *arguments):
+    result = operation(*arguments)
+    scanned[name] += contents(arguments[place]).size
+    return result
 
 
 class _Ufunc:

@@ -28,6 +28,9 @@ class HostCost(NamedTuple):
     transfers: int
     bytes_up: int
     bytes_down: int
+    waits: int
+    passes: float
+    """Entries gathered, scattered, scanned or sorted by array operations, for each row."""
 
 
 def search_cost(X, k, queries=128):
@@ -53,15 +56,20 @@ def search_cost(X, k, queries=128):
     return SearchCost(distances / queries, coalescing)
 
 
-def host_cost(task, X):
+def host_cost(task, X, **options):
     """The cost of a call whose input is already on the device."""
     device = EmulatedDevice(checked=False)
     placed = device.xp.to_device(X)
     with mock.patch.object(discovery, "_outcome", device):
-        TASKS[task](placed)
+        TASKS[task](placed, **options)
     up, down = device.uploads, device.downloads
     return HostCost(
-        device.launches.total(), up.count - 1 + down.count, up.bytes - X.nbytes, down.bytes
+        launches=device.launches.total(),
+        transfers=up.count - 1 + down.count,
+        bytes_up=up.bytes - X.nbytes,
+        bytes_down=down.bytes,
+        waits=device.waits,
+        passes=device.scanned.total() / len(X),
     )
 
 
@@ -69,7 +77,7 @@ TASKS = {
     "knn": lambda X: gpuclust.knn(X, 16),
     "minimum_spanning_tree": lambda X: gpuclust.minimum_spanning_tree(X),
     "MSTDC": lambda X: gpuclust.MSTDC().fit(X),
-    "AutoCluster": lambda X: gpuclust.AutoCluster().fit(X),
+    "AutoCluster": lambda X, **options: gpuclust.AutoCluster(**options).fit(X),
 }
 
 if __name__ == "__main__":

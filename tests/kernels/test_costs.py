@@ -6,6 +6,8 @@ from numpy.testing import assert_array_equal
 import gpuclust
 from benchmarks.workloads import blobs, uniform
 from gpuclust.backends.cuda import graph, tiles, tree
+from gpuclust.density import communities
+from gpuclust.neighbors.points import Points
 from tests.kernels.costs import host_cost, search_cost
 
 pytestmark = pytest.mark.usefixtures("make_emulator")
@@ -34,6 +36,26 @@ def test_launches_and_transfers_grow_slowly(task):
     assert large.bytes_up - small.bytes_up < 100
     if task != "MSTDC":  # An estimator's results come back to the host.
         assert large.bytes_down < 1000
+
+
+@pytest.mark.parametrize(("columns", "most_waits"), [(3, 391), (24, 369)])
+def test_a_default_fit_seldom_waits_for_the_device(columns, most_waits):
+    cost = host_cost("AutoCluster", blobs(1000, columns)[0])
+    assert cost.waits <= most_waits
+    assert cost.passes <= 1300
+
+
+@pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
+@pytest.mark.parametrize(("columns", "metric"), [(3, "euclidean"), (24, "cosine")])
+def test_a_default_fit_brings_back_little_beyond_its_input(monkeypatch, columns, metric):
+    # Samples and cells are bounded in number. These inputs are too small to reach the bounds.
+    monkeypatch.setattr(communities, "MOST_CELLS", 100)
+    sample = Points.sample
+    monkeypatch.setattr(Points, "sample", lambda points, size: sample(points, min(size, 100)))
+    small, large = (
+        host_cost("AutoCluster", blobs(rows, columns)[0], metric=metric) for rows in (600, 2600)
+    )
+    assert (large.bytes_down - small.bytes_down) / 2000 <= 40 + 4 * columns
 
 
 @pytest.mark.parametrize("columns", [3, 20])

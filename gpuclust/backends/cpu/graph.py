@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backends.cpu import lightest_edges, neighbor_labels, table_rows, union_find
-from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts
+from gpuclust.backends.cpu import boruvka, neighbor_labels, table_rows, union_find
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Pieces
 from gpuclust.backends.protocol import Backend
 
 
@@ -56,6 +56,9 @@ class CpuGraph:
             np.int32, indices.shape[1], table_rows.first_outside, indices, groups
         )
 
+    def first_labels(self, indices: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return self._for_each_row(np.int32, 4, table_rows.first_labels, indices, labels)
+
     def neighbor_sums(self, indices: np.ndarray, k: int, values: np.ndarray) -> np.ndarray:
         return self._for_each_row(np.int64, k, table_rows.neighbor_sums, indices, k, values)
 
@@ -68,20 +71,17 @@ class CpuGraph:
     def neighbor_modes(self, indices: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
         return self._for_each_row(np.int32, k, neighbor_labels.neighbor_modes, indices, k, labels)
 
-    def lightest_edges(
-        self,
-        indices: np.ndarray,
-        k: int,
-        costs: EdgeCosts,
-        pieces: np.ndarray,
-        count: int,
-        bordering: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def join_pieces(
+        self, indices: np.ndarray, k: int, costs: EdgeCosts, tolerance: float, pieces: Pieces
+    ) -> int:
+        count = len(indices)
         keys, pairs = np.full((2, count), NO_EDGE, np.int64)
-        shared = (costs, pieces, keys, np.empty(len(indices), np.uint16))
-        self._over_rows(len(indices), k, lightest_edges.lower_keys, indices, k, *shared, bordering)
-        self._over_rows(len(indices), k, lightest_edges.lower_pairs, indices, *shared, pairs)
-        return keys, pairs
+        shared = (costs, pieces.names, keys, np.empty(count, np.uint16))
+        self._over_rows(count, k, boruvka.lower_keys, indices, k, *shared, pieces.bordering)
+        self._over_rows(count, k, boruvka.lower_pairs, indices, *shared, pairs)
+        joins = boruvka.take_exits(keys, pairs, costs.by_rank, k, tolerance, pieces)
+        boruvka.rename_pieces(keys, pieces)
+        return int(joins)
 
     def _over_rows(self, rows: int, entries: int, loop: Any, *arguments: Any) -> None:
         self._backend.map_chunks(partial(loop, *arguments), rows, item_bytes=4 * entries)

@@ -76,6 +76,18 @@ def first_outside(
 
 
 @compiled
+def first_labels(
+    indices: np.ndarray, labels: np.ndarray, firsts: np.ndarray, start: int, stop: int
+) -> None:
+    for point in range(start, stop):
+        firsts[point] = labels[point]
+        for column in range(indices.shape[1]):
+            if firsts[point] >= 0:
+                break
+            firsts[point] = labels[np.uint32(indices[point, column])]
+
+
+@compiled
 def neighbor_sums(
     indices: np.ndarray, k: int, values: np.ndarray, sums: np.ndarray, start: int, stop: int
 ) -> None:

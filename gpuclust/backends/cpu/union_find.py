@@ -8,7 +8,7 @@ from gpuclust.backends.cpu.prefetch import prefetch_row, row_ahead
 
 
 @inlined
-def _find(parents: np.ndarray, vertex: np.uint32) -> np.uint32:
+def find(parents: np.ndarray, vertex: np.uint32) -> np.uint32:
     parent = np.uint32(parents[vertex])
     while True:
         grandparent = np.uint32(parents[parent])
@@ -23,8 +23,8 @@ def _find(parents: np.ndarray, vertex: np.uint32) -> np.uint32:
 def _unite(parents: np.ndarray, first: np.uint32, second: np.uint32) -> np.uint32:
     """Join two sets, and return the root that they had at that moment."""
     while True:
-        first = _find(parents, first)
-        second = _find(parents, second)
+        first = find(parents, first)
+        second = find(parents, second)
         low = min(first, second)
         high = max(first, second)
         if low == high or compare_and_swap(parents, high, np.int32(high), np.int32(low)):

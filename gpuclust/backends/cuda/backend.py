@@ -77,6 +77,7 @@ class CudaBackend:
             for start in range(0, total, size):
                 stop = min(start + size, total)
                 results.append(function(start, stop))
-                self.device.wait()
+                if stop < total:
+                    self.device.wait()
                 advance(stop - start)
         return results

@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import BLOCK_THREADS, Device
 from gpuclust.backends.cuda.sources import KernelFile
-from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Pieces
 
 ROWS = KernelFile(
     "table_rows.cu",
@@ -15,12 +15,13 @@ ROWS = KernelFile(
     "mutual_ranks",
     "first_higher",
     "first_outside",
+    "first_labels",
     "neighbor_sums",
     "neighbor_medians",
 )
 LABELS = KernelFile("neighbor_labels.cu", "count_alike", "neighbor_modes")
 UNION_FIND = KernelFile("union_find.cu", "unite_edges", "unite_mutual", "find_roots")
-LIGHTEST = KernelFile("lightest_edges.cu", "lower_keys", "lower_pairs")
+BORUVKA = KernelFile("boruvka.cu", "lower_keys", "lower_pairs", "take_exits", "rename_pieces")
 
 # Mutual ranks read width² entries for each row. This many take about 100 ms from the cache.
 LAUNCH_ENTRIES = 1 << 35
@@ -49,9 +50,10 @@ class CudaGraph:
         # Whole blocks, so that launches do not overlap.
         rows = (1 + LAUNCH_ENTRIES // width**2 // BLOCK_THREADS) * BLOCK_THREADS
         for first in range(0, count, rows):
+            if first:
+                self._device.wait()
             arguments = (*_table(indices), np.int64(first), mutual)
             self._device.launch_warps(ROWS, "mutual_ranks", min(rows, count - first), *arguments)
-            self._device.wait()
         return mutual
 
     def mutual_components(self, indices: Array, mutual: Array, k: int, members: Array) -> Array:
@@ -74,6 +76,9 @@ class CudaGraph:
     def first_outside(self, indices: Array, groups: Array) -> Array:
         return self._for_each_row(np.int32, ROWS, "first_outside", indices, groups)
 
+    def first_labels(self, indices: Array, labels: Array) -> Array:
+        return self._for_each_row(np.int32, ROWS, "first_labels", indices, labels)
+
     def neighbor_sums(self, indices: Array, k: int, values: Array) -> Array:
         return self._for_each_row(np.int64, ROWS, "neighbor_sums", indices, np.int32(k), values)
 
@@ -86,17 +91,24 @@ class CudaGraph:
     def neighbor_modes(self, indices: Array, k: int, labels: Array) -> Array:
         return self._for_each_row(np.int32, LABELS, "neighbor_modes", indices, np.int32(k), labels)
 
-    def lightest_edges(
-        self, indices: Array, k: int, costs: EdgeCosts, pieces: Array, count: int, bordering: Array
-    ) -> tuple[Array, Array]:
-        keys, pairs = (self._xp.full(count, NO_EDGE, np.int64) for _ in range(2))
-        table = (*_table(indices), np.int32(k), costs.distances)
-        shared = (*table, costs.radii, costs.stretches, pieces, bordering, keys)
-        self._device.launch_warps(LIGHTEST, "lower_keys", len(indices), *shared)
-        self._device.launch_warps(
-            LIGHTEST, "lower_pairs", len(indices), *shared, costs.ranks, pairs
-        )
-        return keys, pairs
+    def join_pieces(
+        self, indices: Array, k: int, costs: EdgeCosts, tolerance: float, pieces: Pieces
+    ) -> int:
+        device, xp, count = self._device, self._xp, len(indices)
+        exits = [xp.full(count, NO_EDGE, np.int64) for _ in range(2)]
+        table = (*_table(indices), np.int32(k), costs.distances, costs.radii, costs.stretches)
+        shared = (*table, pieces.names, pieces.bordering, exits[0])
+        device.launch_warps(BORUVKA, "lower_keys", count, *shared)
+        device.launch_warps(BORUVKA, "lower_pairs", count, *shared, costs.ranks, exits[1])
+
+        joins = xp.full(1, 0, np.int32)
+        rule = (np.int64(k), np.float64(tolerance), pieces.sizes, pieces.peaks)
+        taken = (pieces.names, pieces.keys, pieces.pairs, joins)
+        ends = (np.int64(count), *exits, costs.by_rank)
+        device.launch_threads(BORUVKA, "take_exits", count, *ends, *rule, *taken)
+        merged = (pieces.names, pieces.sizes, pieces.peaks.view(np.int32))
+        device.launch_threads(BORUVKA, "rename_pieces", count, np.int64(count), exits[0], *merged)
+        return int(xp.item(joins, 0))
 
     def _roots(self, parents: Array) -> Array:
         roots = self._xp.empty(len(parents), np.int32)

@@ -135,6 +135,8 @@ class TreeIndex:
             self.ranks,
         )
         for start in range(0, len(queries), self.chunk_rows(k)):
+            if start:
+                self.device.wait()
             rows = slice(start, start + self.chunk_rows(k))
             count = len(queries[rows])
             asked = (queries[rows], avoid[rows], limits[rows], np.int64(count), np.int32(k))
@@ -148,5 +150,4 @@ class TreeIndex:
                 squared[rows],
                 found[rows],
             )
-            self.device.wait()
         return squared, found

@@ -1,7 +1,8 @@
-// The first edge out of each piece, with a warp for each row of the neighbour table. An edge's
-// key does not fit one atomic: one launch finds each piece's least (cost, distance), and a second
-// finds the least (lower rank, higher rank) among the edges that have it.
-#include "common.cuh"
+// A Borůvka round over a neighbour table; gpuclust/backends/graph_protocol.py describes the arrays.
+// An edge's key does not fit one atomic: one launch finds each piece's least (cost, distance), and
+// a second the least (lower rank, higher rank) among the edges that have it. A third joins the
+// pieces, and a fourth renames them.
+#include "union_find.cuh"
 
 constexpr int NO_PIECE = -1;
 constexpr int64 NO_EDGE = LARGEST_INT64;
@@ -63,4 +64,42 @@ __global__ void lower_pairs(const int* __restrict__ indices, int64 count, int wi
                   if (key == keys[piece]) lower(pairs + piece, pair);
                   if (key == keys[other_piece]) lower(pairs + other_piece, pair);
                 });
+}
+
+// A thread for each name. The names serve as the parents of a union-find.
+__global__ void take_exits(int64 count, const int64* __restrict__ keys,
+                           const int64* __restrict__ pairs, const int* __restrict__ by_rank,
+                           int64 least_size, double tolerance, const int64* __restrict__ sizes,
+                           const float* __restrict__ peaks, int* names, int64* taken_keys,
+                           int64* taken_pairs, int* joins) {
+  const int64 piece = global_thread();
+  int gone = NO_ROOT;
+  if (piece < count && keys[piece] != NO_EDGE) {
+    const double cost = __int_as_float(int(keys[piece] >> 32));
+    if (sizes[piece] < least_size || cost <= tolerance * peaks[piece]) {
+      gone = unite(names, by_rank[pairs[piece] >> 32], by_rank[uint32(pairs[piece])]);
+    }
+  }
+  if (gone != NO_ROOT) {
+    taken_keys[gone] = keys[piece];
+    taken_pairs[gone] = pairs[piece];
+  }
+  const int joined = __syncthreads_count(gone != NO_ROOT);
+  if (threadIdx.x == 0 && joined > 0) atomicAdd(joins, joined);
+}
+
+// A thread for each point. Peaks are ordered like their bits.
+__global__ void rename_pieces(int64 count, const int64* __restrict__ keys, int* names, int64* sizes,
+                              int* peak_bits) {
+  const int64 point = global_thread();
+  volatile int* parents = names;
+  if (point >= count || parents[point] == NO_PIECE) return;
+  // Only its own thread writes a name here, or a late halving could undo the renaming. Showing
+  // each step lets the threads of a long chain jump over each other.
+  int name = parents[point];
+  for (int above; (above = parents[name]) != name; name = above) parents[point] = above;
+  if (name != point && keys[point] != NO_EDGE) {  // It named a piece until this round.
+    atomicAdd(reinterpret_cast<uint64*>(sizes + name), uint64(sizes[point]));
+    atomicMin(peak_bits + name, peak_bits[point]);
+  }
 }

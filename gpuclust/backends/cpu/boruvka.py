@@ -1,11 +1,12 @@
-"""The first edge out of each piece. Its key does not fit one atomic, so there are two passes."""
+"""A Borůvka round. An edge's key does not fit one atomic, so finding the exits takes two passes."""
 
 import numpy as np
 
 from gpuclust.backends.cpu.atomics import atomic_min
 from gpuclust.backends.cpu.jit import compiled, inlined
 from gpuclust.backends.cpu.prefetch import prefetch_row, row_ahead
-from gpuclust.backends.graph_protocol import NO_EDGE, NO_PIECE, EdgeCosts
+from gpuclust.backends.cpu.union_find import find
+from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE, NO_PIECE, EdgeCosts, Pieces
 
 
 @inlined
@@ -92,3 +93,45 @@ def lower_pairs(
                     low = min(costs.ranks[point], costs.ranks[other])
                     high = max(costs.ranks[point], costs.ranks[other])
                     atomic_min(pairs, end, np.int64(low) << 32 | high)
+
+
+@compiled
+def take_exits(
+    keys: np.ndarray,
+    pairs: np.ndarray,
+    by_rank: np.ndarray,
+    k: int,
+    tolerance: float,
+    pieces: Pieces,
+) -> int:
+    """The names serve as the parents of a union-find."""
+    joins = 0
+    for piece in range(len(keys)):
+        if keys[piece] == NO_EDGE:
+            continue
+        cost = np.float64(np.int32(keys[piece] >> 32).view(np.float32))
+        if pieces.sizes[piece] >= k and cost > tolerance * np.float64(pieces.peaks[piece]):
+            continue
+        first = find(pieces.names, np.uint32(by_rank[pairs[piece] >> 32]))
+        second = find(pieces.names, np.uint32(by_rank[pairs[piece] & LOW_WORD]))
+        if first != second:
+            gone = max(first, second)
+            pieces.names[gone] = min(first, second)
+            pieces.keys[gone] = keys[piece]
+            pieces.pairs[gone] = pairs[piece]
+            joins += 1
+    return joins
+
+
+@compiled
+def rename_pieces(keys: np.ndarray, pieces: Pieces) -> None:
+    """A parent is lower than its child, so it has been renamed already."""
+    names = pieces.names
+    for point in range(len(names)):
+        if names[point] == NO_PIECE:
+            continue
+        name = np.uint32(names[np.uint32(names[point])])
+        names[point] = name
+        if name != point and keys[point] != NO_EDGE:  # It named a piece until this round.
+            pieces.sizes[name] += pieces.sizes[point]
+            pieces.peaks[name] = min(pieces.peaks[name], pieces.peaks[point])
