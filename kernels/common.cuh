@@ -54,3 +54,12 @@ __device__ inline Value warp_sum(Value value) {
   }
   return value;
 }
+
+// One instruction from Ampere on.
+__device__ inline int warp_total(int value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(ALL_LANES, value);
+#else
+  return warp_sum(value);
+#endif
+}

@@ -94,3 +94,18 @@ struct MemoryList {
 
   __device__ void finish() {}
 };
+
+// Inserts the neighbours of the lanes that offer one, as long as they are within `limit`, which
+// falls to the k-th key. Returns that limit.
+template <class List>
+__device__ inline int64 admit(List& list, Neighbor own, bool offers, int64 limit, const int* ranks) {
+  uint32 offering = __ballot_sync(ALL_LANES, offers);
+  while (offering) {
+    const int source = first_lane(offering);
+    const Neighbor newcomer = {__shfl_sync(ALL_LANES, own.key, source),
+                               __shfl_sync(ALL_LANES, own.position, source)};
+    limit = min(limit, list.insert(newcomer, ranks));
+    offering &= (offering - 1) & __ballot_sync(ALL_LANES, own.key <= limit);
+  }
+  return limit;
+}

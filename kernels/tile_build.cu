@@ -80,3 +80,19 @@ __global__ void nearest_tiles(const double* __restrict__ query_centres,
   nearest = warp_min(least == warp_min(least) ? nearest : LARGEST_INT);
   if (lane_index() == 0) homes[query_tile] = nearest;
 }
+
+// A thread for each pair of a tile of queries and a tile of points: counts those whose balls come
+// within the queries' squared limit. It only estimates a search's cost.
+__global__ void count_visits(const double* __restrict__ query_centres,
+                             const double* __restrict__ query_radii,
+                             const double* __restrict__ limits, int64 query_tiles,
+                             const double* __restrict__ centres, const double* __restrict__ radii,
+                             int64 tiles, int columns, int* visits) {
+  const int64 query_tile = global_thread() / tiles;
+  const int64 tile = global_thread() % tiles;
+  if (query_tile >= query_tiles) return;
+  const double reach = query_radii[query_tile] + radii[tile] + sqrt(limits[query_tile]);
+  const double squared =
+      between_centres(query_centres, query_tiles, query_tile, centres, tiles, tile, columns);
+  if (squared <= square(reach)) atomicAdd(visits + query_tile, 1);
+}

@@ -69,14 +69,8 @@ search_tree(const double* __restrict__ leaves, const double* __restrict__ boxes,
   const auto scan_leaf = [&](int leaf) {
     const double* points = leaves + int64(leaf) * columns * WARP_SIZE;
     const int64 key = distance_to_point(points + lane, query, columns);
-    const int first = leaf * WARP_SIZE;
-    uint32 offers = __ballot_sync(ALL_LANES, key <= limit && groups[first + lane] != avoided);
-    while (offers) {
-      const int source = first_lane(offers);
-      const Neighbor newcomer = {__shfl_sync(ALL_LANES, key, source), first + source};
-      limit = min(limit, list.insert(newcomer, ranks));
-      offers &= (offers - 1) & __ballot_sync(ALL_LANES, key <= limit);
-    }
+    const int position = leaf * WARP_SIZE + lane;
+    limit = admit(list, {key, position}, key <= limit && groups[position] != avoided, limit, ranks);
   };
 
   uint32 waiting_above[MOST_LEVELS];

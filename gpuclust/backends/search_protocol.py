@@ -4,7 +4,7 @@ The deciding distance is the float64 sum of squared differences, in column order
 Coordinates are finite float64 in C order, small enough for that sum not to overflow.
 """
 
-from typing import Protocol, Self
+from typing import Protocol
 
 from gpuclust.backends.arrays import Array
 
@@ -53,7 +53,14 @@ class SearchIndex(Protocol):
         Queries that follow each other should be close. A call uses one CPU thread.
         """
 
-    def regrouped(self, groups: Array) -> Self:
+    def nearest_of_all(self, k: int, stage: str | None) -> tuple[Array, Array] | None:
+        """`nearest` for every position, each avoiding its own group, and with no limits.
+
+        None if asking in chunks is as quick, or the memory is short. `stage` names the work for a
+        progress bar.
+        """
+
+    def regrouped(self, groups: Array) -> "SearchIndex":
         """The same index, with an int32 group, 0 or more, for each position."""
 
     def chunk_rows(self, k: int) -> int:

@@ -52,8 +52,16 @@ class Space:
         limits: Array | None = None,
         stage: str | None = None,
     ) -> None:
-        """Find the neighbours of the points at `positions`, which should ascend."""
+        """Find the neighbours of the points at `positions`, which ascend."""
         xp = self.backend.xp
+        is_everyone = len(positions) == len(self) and limits is None
+        if is_everyone and (table := self.index.nearest_of_all(k, stage)):
+
+            def hand_over(start: int, stop: int) -> None:
+                receive(slice(start, stop), *(part[start:stop] for part in table))
+
+            self.backend.map_chunks(hand_over, len(self), item_bytes=ENTRY_BYTES * k)
+            return
 
         def ask(rows: slice) -> tuple[Array, Array]:
             return self.at(positions[rows]), xp.take(self.groups, positions[rows])

@@ -19,6 +19,7 @@ CACHE_FOLDER = FOLDER.parents[1] / "build" / "emulator"
 IS_X86 = platform.machine() == "x86_64"
 
 _COMMON_FLAGS = ("-std=c++17", "-fPIC", "-fno-plt", "-fno-semantic-interposition")
+_RUNTIME_FLAGS = (*_COMMON_FLAGS, "-O3", "-ffp-contract=off", "-fno-trapping-math")
 _KERNEL_FLAGS = (
     *_COMMON_FLAGS,
     "-ffp-contract=off" if "--fmad=false" in COMPILER_OPTIONS else "-ffp-contract=fast",
@@ -55,7 +56,7 @@ def is_available() -> bool:
 @cache
 def build_runtime() -> Path:
     def build(target: Path) -> None:
-        _gxx(*_COMMON_FLAGS, "-O3", "-shared", FOLDER / "runtime" / "launch.cpp", "-o", target)
+        _gxx(*_RUNTIME_FLAGS, "-shared", FOLDER / "runtime" / "launch.cpp", "-o", target)
 
     return _cached(_fingerprint("runtime/*"), build)
 

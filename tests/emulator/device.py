@@ -28,6 +28,7 @@ class EmulatedDevice(Device):
         Whether to check every memory access, which is far slower.
     seed : int
         The order of blocks and threads: 0 is forward, 1 is backward, and others are random.
+        It also sets which way the matrix instruction rounds.
     free_bytes : int
         What `free_bytes()` reports until `set_free_bytes` changes it.
     measure_traffic : bool
@@ -51,6 +52,8 @@ class EmulatedDevice(Device):
     def __init__(self, checked=True, seed=2, free_bytes=DEFAULT_FREE_BYTES, measure_traffic=False):
         if measure_traffic and not checked:
             raise ValueError("Only checked mode sees the reads that measure_traffic counts.")
+        super().__init__()
+        self.tensor_verdicts[0] = True  # Proving them again in every test would be slow.
         self.checked = checked
         self.seed = seed
         self.launches = Counter()
@@ -62,6 +65,9 @@ class EmulatedDevice(Device):
         self._explicit_waits = 0
         self._free_bytes = free_bytes
         self._measure_traffic = measure_traffic
+
+    def ordinal(self):
+        return 0
 
     def free_bytes(self):
         return self._free_bytes

@@ -67,6 +67,9 @@ class BlockIndex:
         block_groups = common_groups(groups, self.blocks.bounds[:-1])
         return replace(self, blocks=self.blocks._replace(groups=groups, block_groups=block_groups))
 
+    def nearest_of_all(self, k: int, stage: str | None) -> None:
+        return None
+
     def chunk_rows(self, k: int) -> int:
         return int(np.clip(CHUNK_PRODUCTS // self.blocks.points.size, BATCH_SIZE // 8, BATCH_SIZE))
 

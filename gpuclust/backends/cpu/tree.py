@@ -89,6 +89,9 @@ class TreeIndex:
             levels.insert(0, common_groups(levels[0], np.arange(0, len(levels[0]), FAN_OUT)))
         return replace(self, groups=groups, node_groups=np.concatenate(levels))
 
+    def nearest_of_all(self, k: int, stage: str | None) -> None:
+        return None
+
     def chunk_rows(self, k: int) -> int:
         return max(
             16, CHUNK_DISTANCES // tree_points_seen(len(self.order), self.leaves.shape[1], k)

@@ -71,13 +71,9 @@ class CudaBackend:
         stage: str | None = None,
     ) -> list[Result]:
         budget = min(MOST_CHUNK_BYTES, self.free_bytes() // CHUNK_SHARE_OF_FREE)
-        size = max(1, budget // max(1, item_bytes))
         results = []
         with progress.stage(stage, total) as advance:
-            for start in range(0, total, size):
-                stop = min(start + size, total)
-                results.append(function(start, stop))
-                if stop < total:
-                    self.device.wait()
-                advance(stop - start)
+            for part in self.device.in_turns(total, budget // max(1, item_bytes)):
+                results.append(function(part.start, part.stop))
+                advance(part.stop - part.start)
         return results

@@ -13,10 +13,14 @@ class CupyDevice(Device):
     """Whichever GPU is current in the calling thread; CuPy compiles for each on first use."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.xp = Arrays(cupy)
         self._modules: dict[KernelFile, cupy.RawModule] = {}
-        properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
+        properties = cupy.cuda.runtime.getDeviceProperties(self.ordinal())
         self.name = properties["name"].decode()
+
+    def ordinal(self) -> int:
+        return int(cupy.cuda.runtime.getDevice())
 
     def free_bytes(self) -> int:
         unallocated, _ = cupy.cuda.runtime.memGetInfo()

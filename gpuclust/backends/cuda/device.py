@@ -1,6 +1,7 @@
 """The narrow view of a GPU that launchers have, and the checks that CuPy leaves out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,14 @@ class Device(ABC):
     name: str
     xp: Arrays
 
+    def __init__(self) -> None:
+        self.tensor_verdicts: dict[int, bool] = {}
+        """By `ordinal`: whether a GPU's tensor cores have passed their check."""
+
+    @abstractmethod
+    def ordinal(self) -> int:
+        """Which of the machine's GPUs is the current one."""
+
     @abstractmethod
     def free_bytes(self) -> int:
         """The memory that new arrays can take."""
@@ -47,6 +56,14 @@ class Device(ABC):
         self, file: KernelFile, name: str, blocks: int, threads: int, arguments: tuple[Any, ...]
     ) -> None:
         """Launch a kernel whose arguments have been checked."""
+
+    def in_turns(self, total: int, most: int) -> Iterator[slice]:
+        """Cover `total` items with slices of up to `most`, and wait for the device between them."""
+        size = max(1, most)
+        for start in range(0, total, size):
+            if start:
+                self.wait()
+            yield slice(start, min(start + size, total))
 
     def launch(self, file: KernelFile, name: str, blocks: int, threads: int, *args: Any) -> None:
         """Run kernel `name`. Arguments are contiguous device arrays and sized NumPy scalars."""

@@ -49,11 +49,9 @@ class CudaGraph:
         mutual = self._xp.full(indices.shape, width, np.uint16)
         # Whole blocks, so that launches do not overlap.
         rows = (1 + LAUNCH_ENTRIES // width**2 // BLOCK_THREADS) * BLOCK_THREADS
-        for first in range(0, count, rows):
-            if first:
-                self._device.wait()
-            arguments = (*_table(indices), np.int64(first), mutual)
-            self._device.launch_warps(ROWS, "mutual_ranks", min(rows, count - first), *arguments)
+        for part in self._device.in_turns(count, rows):
+            arguments = (*_table(indices), np.int64(part.start), mutual)
+            self._device.launch_warps(ROWS, "mutual_ranks", part.stop - part.start, *arguments)
         return mutual
 
     def mutual_components(self, indices: Array, mutual: Array, k: int, members: Array) -> Array:

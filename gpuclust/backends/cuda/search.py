@@ -5,8 +5,8 @@ import numpy as np
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import BLOCK_THREADS, WARP_SIZE, Device, blocks_for
 from gpuclust.backends.cuda.sources import KernelFile
-from gpuclust.backends.cuda.tiles import TileIndex
 from gpuclust.backends.cuda.tree import TreeIndex, tree_order
+from gpuclust.backends.cuda.wide import wide_index
 from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, SearchIndex
 
 PAIRWISE = KernelFile("pairwise.cu", "pairwise_squared")
@@ -22,8 +22,8 @@ class CudaSearch:
         return tree_order(self._device, points, WARP_SIZE)
 
     def build_index(self, points: Array, ranks: Array) -> SearchIndex:
-        kind = TreeIndex if points.shape[1] <= MOST_TREE_COLUMNS else TileIndex
-        return kind.build(self._device, points, ranks)
+        build = TreeIndex.build if points.shape[1] <= MOST_TREE_COLUMNS else wide_index
+        return build(self._device, points, ranks)
 
     def squared_distances(self, first: Array, second: Array) -> Array:
         squared = self._device.xp.empty((len(first), len(second)), np.float64)

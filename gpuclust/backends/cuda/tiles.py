@@ -1,4 +1,4 @@
-"""Launchers of the search in many dimensions: kernels/tile_*.cu."""
+"""Launchers of the pruned search in many dimensions: kernels/tile_*.cu."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,11 +8,14 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import BLOCK_THREADS, Device, blocks_for
+from gpuclust.backends.cuda.lists import empty_lists
 from gpuclust.backends.cuda.sources import KernelFile
-from gpuclust.backends.cuda.tree import common_groups, empty_lists, tree_order
+from gpuclust.backends.cuda.tree import common_groups, tree_order
 from gpuclust.backends.search_protocol import MIXED_GROUPS
 
-BUILD = KernelFile("tile_build.cu", "tile_centres", "tile_radii", "pack_tiles", "nearest_tiles")
+BUILD = KernelFile(
+    "tile_build.cu", "tile_centres", "tile_radii", "pack_tiles", "nearest_tiles", "count_visits"
+)
 SEARCH = KernelFile("tile_search.cu", "search_tiles")
 
 # These two repeat kernels/tile_search.cu.
@@ -51,7 +54,7 @@ def _make_tiles(
 ) -> Tiles:
     """With no `scale`, takes the power of two that brings the median radius below 1."""
     xp = device.xp
-    count, columns = points.shape
+    count, columns = len(order), points.shape[1]
     tiles = blocks_for(count, rows)
     centres, radii = xp.empty((columns, tiles), np.float64), xp.empty(tiles, np.float64)
     shared = (
@@ -72,6 +75,15 @@ def _make_tiles(
         BUILD, "pack_tiles", tiles * rows, *shared, np.float64(scale), packed, norms
     )
     return Tiles(packed, norms, centres, radii, scale)
+
+
+def mean_row(device: Device, points: Array, rows: Array) -> Array:
+    """The mean of some rows, as a column."""
+    count, columns = len(rows), points.shape[1]
+    mean = device.xp.empty((columns, 1), np.float64)
+    shape = (np.int64(count), np.int32(columns), np.int32(count), np.int64(1))
+    device.launch_threads(BUILD, "tile_centres", columns, points, rows, *shape, mean)
+    return mean
 
 
 @dataclass(frozen=True)
@@ -100,6 +112,9 @@ class TileIndex:
         tile_groups = common_groups(self.device, groups, TILE_POINTS)
         return replace(self, groups=groups, tile_groups=tile_groups)
 
+    def nearest_of_all(self, k: int, stage: str | None) -> None:
+        return None
+
     def chunk_rows(self, k: int) -> int:
         return len(self.order)
 
@@ -125,14 +140,27 @@ class TileIndex:
             *(np.int32(columns), np.float64(own.scale), np.float32(filter_margin(columns))),
         )
         steps = 1 << (len(own.radii) - 1).bit_length()
-        stride = max(1, LAUNCH_PRODUCTS // (count * TILE_POINTS * columns))
-        for first in range(0, steps, stride):
-            span = (np.int32(first), np.int32(min(first + stride, steps)), np.int32(k))
+        stride = LAUNCH_PRODUCTS // (count * TILE_POINTS * columns)
+        for part in device.in_turns(steps, stride):
+            span = (np.int32(part.start), np.int32(part.stop), np.int32(k))
             device.launch(
                 SEARCH, "search_tiles", len(homes), BLOCK_THREADS, *arguments, *span, squared, found
             )
-            device.wait()
         return squared, found
+
+    def visits(self, matrix: Array, rows: Array, limits: Array) -> Array:
+        """int32: how many tiles a search would scan for each tile of `rows`, given its limit."""
+        device, own = self.device, self.tiles
+        asked = _make_tiles(device, matrix, rows, TILE_QUERIES, own.scale)
+        visits = device.xp.full(len(limits), 0, np.int32)
+        device.launch_threads(
+            BUILD,
+            "count_visits",
+            len(limits) * len(own.radii),
+            *(asked.centres, asked.radii, limits, np.int64(len(limits))),
+            *(own.centres, own.radii, np.int64(len(own.radii)), np.int32(matrix.shape[1]), visits),
+        )
+        return visits
 
     def _nearest_tiles(self, asked: Tiles, avoided: Array) -> Array:
         homes = self.device.xp.empty(len(avoided), np.int32)

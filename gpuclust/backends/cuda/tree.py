@@ -8,23 +8,17 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import WARP_SIZE, Device, blocks_for
+from gpuclust.backends.cuda.lists import empty_lists, every_instance, instance_for
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.search_protocol import (
     MIXED_GROUPS,
-    NOT_FOUND,
     tree_level_sizes,
     tree_points_seen,
 )
 
-# The search for each size of list that fits in registers, and the one for any k.
-_REGISTER_SEARCHES = {
-    WARP_SIZE * slots: f"search_tree<RegisterList<{slots}>>" for slots in (1, 2, 4, 8)
-}
-_MEMORY_SEARCH = "search_tree<MemoryList>"
-
 ORDER = KernelFile("tree_order.cu", "choose_axes", "split_keys")
 BUILD = KernelFile("tree_build.cu", "fill_leaves", "merge_boxes", "common_groups")
-SEARCH = KernelFile("tree_search.cu", *_REGISTER_SEARCHES.values(), _MEMORY_SEARCH)
+SEARCH = KernelFile("tree_search.cu", *every_instance("search_tree"))
 
 # Distances to points in one launch, sized for about 100 ms on a GPU with slow float64.
 LAUNCH_DISTANCES = 1 << 31
@@ -54,12 +48,6 @@ def common_groups(device: Device, groups: Array, width: int) -> Array:
     arguments = (groups, np.int64(len(groups)), np.int32(width), common)
     device.launch_warps(BUILD, "common_groups", len(common), *arguments)
     return common
-
-
-def empty_lists(device: Device, count: int, k: int) -> tuple[Array, Array]:
-    """A search's results before it has found anything."""
-    shape = (count, k)
-    return device.xp.full(shape, np.inf, np.float64), device.xp.full(shape, NOT_FOUND, np.int32)
 
 
 @dataclass(frozen=True)
@@ -114,15 +102,15 @@ class TreeIndex:
             levels.insert(0, common_groups(self.device, levels[0], WARP_SIZE))
         return replace(self, groups=groups, node_groups=self.device.xp.concatenate(levels[:-1]))
 
+    def nearest_of_all(self, k: int, stage: str | None) -> None:
+        return None
+
     def chunk_rows(self, k: int) -> int:
         return max(
             1, LAUNCH_DISTANCES // tree_points_seen(len(self.order), self.leaves.shape[1], k)
         )
 
     def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
-        name = next(
-            (name for most, name in _REGISTER_SEARCHES.items() if k <= most), _MEMORY_SEARCH
-        )
         squared, found = empty_lists(self.device, len(queries), k)
         levels = np.int32(len(self.level_starts) - 1)
         tree = (
@@ -134,15 +122,12 @@ class TreeIndex:
             self.groups,
             self.ranks,
         )
-        for start in range(0, len(queries), self.chunk_rows(k)):
-            if start:
-                self.device.wait()
-            rows = slice(start, start + self.chunk_rows(k))
-            count = len(queries[rows])
+        for rows in self.device.in_turns(len(queries), self.chunk_rows(k)):
+            count = rows.stop - rows.start
             asked = (queries[rows], avoid[rows], limits[rows], np.int64(count), np.int32(k))
             self.device.launch_warps(
                 SEARCH,
-                name,
+                instance_for("search_tree", k),
                 count,
                 *tree,
                 np.int32(queries.shape[1]),

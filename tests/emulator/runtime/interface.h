@@ -14,7 +14,24 @@ constexpr int MOST_ARGUMENTS = 64;
 
 using Bits = unsigned long long;
 
-enum class WarpOperation : unsigned { shuffle, ballot, match, minimum, maximum, sum, sync };
+enum class WarpOperation : unsigned {
+  shuffle,
+  ballot,
+  match,
+  minimum,
+  maximum,
+  sum,
+  sync,
+  m16n8k8,
+  m16n8k16
+};
+
+// One lane's share of a matrix instruction. A register holds two halves, the first in its low bits.
+struct Fragments {
+  unsigned a[4];
+  unsigned b[2];
+  float sums[4];
+};
 
 struct Fiber {
   Context context;
@@ -30,6 +47,8 @@ struct Handover {
 
 Handover arrive_at_barrier(int line, bool vote);
 Handover arrive_in_warp(WarpOperation operation, unsigned mask, Bits offered, int source_lane);
+unsigned short round_to_half(double value);
+float widen_half(unsigned short bits);
 void check_atomic(const void* address, int size, void* code);
 void check_launch_bounds(int most_threads, int least_blocks = 0);
 

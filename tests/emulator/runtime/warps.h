@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "state.h"
+#include "tensor.h"
 #include "traffic.h"
 
 namespace emulator {
@@ -110,6 +111,12 @@ __attribute__((noinline)) static void try_to_complete(int warp_number, int leade
       break;
     case WarpOperation::sync:
       if (launch->is_checked) order_memory(warp, lanes);
+      break;
+    case WarpOperation::m16n8k8:
+      deliver_product(warp, lanes, 8);
+      break;
+    case WarpOperation::m16n8k16:
+      deliver_product(warp, lanes, 16);
       break;
   }
   if (launch->measures_traffic) settle_loads(warp_number, lanes);

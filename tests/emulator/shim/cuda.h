@@ -41,5 +41,6 @@ constexpr int warpSize = 32;
 #include "bits.h"
 #include "export.h"
 #include "maths.h"
+#include "ptx.h"
 #include "synchronisation.h"
 #include "vectors.h"

@@ -1,0 +1,229 @@
+"""Launchers of the search on tensor cores: kernels/tensor*.cu, which describe the arrays."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpuclust import progress
+from gpuclust.backends.arrays import Array, Arrays
+from gpuclust.backends.cuda.device import WARP_SIZE, Device, blocks_for
+from gpuclust.backends.cuda.lists import empty_lists, every_instance, instance_for
+from gpuclust.backends.cuda.sources import KernelFile
+from gpuclust.backends.cuda.tiles import TileIndex, mean_row
+
+PACK = KernelFile("tensor_pack.cu", "pack_halves")
+FILTER = KernelFile("tensor_filter.cu", "filter_tiles")
+LISTS = KernelFile("tensor_lists.cu", "tighten", *every_instance("decide"))
+
+# These repeat the kernels' files.
+TILE_SLOTS = 128
+STEP_COLUMNS = 16
+FILTER_THREADS = 128
+DECIDE_THREADS = 128
+EMPTY_SLOT = -1
+
+# The proof in kernels/tensor_lists.cu needs these two.
+MOST_COLUMNS = 1 << 16
+LARGEST_SCALE_BITS = 400
+
+# Points are scaled to below this power of two, which leaves queries eight times their range.
+RANGE_BITS = 13
+
+CENTRE_SAMPLE = 1024
+
+# Products in one launch: about 100 ms at 40 TFLOP/s. And values that `decide` reads in one.
+LAUNCH_PRODUCTS = 1 << 41
+LAUNCH_VALUES = 1 << 32
+
+# A block takes a run of up to this many tiles, as long as that leaves blocks to fill any GPU.
+LONGEST_RUN = 16
+ENOUGH_BLOCKS = 2048
+
+
+def slip(columns: int) -> float:
+    """The products' error, as a share of the two squared norms."""
+    return (columns + 32) * 2.0**-21
+
+
+def list_capacity(k: int) -> int:
+    """Room for a whole first tile, and later for k held and twice k new, with chance and ties."""
+    return 4 * k + TILE_SLOTS + WARP_SIZE
+
+
+def query_bytes(k: int, columns: int) -> int:
+    """A query's list, its result, and its rounded row."""
+    return 8 * list_capacity(k) + 12 * k + 2 * columns + 128
+
+
+class Halves(NamedTuple):
+    """Rounded rows in their slots."""
+
+    numbers: Array
+    """int32, for each slot: a point's position, a query's number, or EMPTY_SLOT."""
+    packed: Array
+    norms: Array
+    errors: Array
+    starts: Array
+    share: Array
+
+
+class Found(NamedTuple):
+    squared: Array
+    found: Array
+    overflowed: Array
+    """A mask of the queries whose lists overflowed. Their rows of the result are empty."""
+
+
+@dataclass(frozen=True)
+class TensorSearch:
+    """The points of a `TileIndex`, by the same positions."""
+
+    index: TileIndex
+    centre: Array
+    scale: float
+    points: Halves
+
+    @classmethod
+    def build(cls, index: TileIndex) -> Self:
+        device, xp = index.device, index.device.xp
+        shuffle = _shuffle(xp, len(index.order))
+        centre = mean_row(device, index.points, xp.take(index.order, shuffle[:CENTRE_SAMPLE]))
+        extent = xp.max(abs(index.tiles.centres - centre) + index.tiles.radii[None, :])
+        scale = math.ldexp(1.0, min(RANGE_BITS - math.frexp(extent)[1], LARGEST_SCALE_BITS))
+        points = _pack(device, index.points, index.order, _dealt(xp, shuffle), centre, scale)
+        return cls(index, centre, scale, points)
+
+    def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> Found:
+        """As `SearchIndex.nearest`, where each position is its own group."""
+        xp = self.index.device.xp
+        rows = xp.arange(len(queries))
+        asked = _pack(self.index.device, queries, rows, _dealt(xp, rows), self.centre, self.scale)
+        return self._decide(queries, rows, limits, k, *self._filter(asked, k, avoid, None))
+
+    def nearest_of_all(self, k: int, stage: str | None = None) -> Found:
+        """Each position's k nearest others, from one product for each pair of tiles."""
+        xp, count = self.index.device.xp, len(self.index.order)
+        lists = self._filter(self.points, k, xp.arange(count), stage)
+        no_limits = xp.full(count, np.inf, np.float64)
+        return self._decide(self.index.points, self.index.order, no_limits, k, *lists)
+
+    def _filter(
+        self, asked: Halves, k: int, avoid: Array, stage: str | None
+    ) -> tuple[Array, Array]:
+        """Points come in a random order, so each doubling of those seen adds about k to a list."""
+        device, xp, points = self.index.device, self.index.device.xp, self.points
+        columns, capacity = self.index.points.shape[1], list_capacity(k)
+        query_tiles, tiles = (len(side.numbers) // TILE_SLOTS for side in (asked, points))
+        mutual = asked is points
+        floors = xp.empty(len(asked.numbers), np.float32)
+        candidates = xp.empty((len(avoid), capacity), np.uint64)
+        counts = xp.full(len(avoid), 0, np.int32)
+        lists = (np.int32(capacity), candidates, counts)
+
+        def tighten() -> None:
+            slots = (asked.numbers, np.int64(len(floors)), np.int32(columns))
+            bound = (asked.norms, asked.errors, points.share, np.float64(slip(columns)))
+            device.launch_warps(
+                LISTS, "tighten", len(floors), *slots, *bound, np.int32(k), *lists, floors
+            )
+
+        def multiply(first: int, last: int) -> None:
+            run = min(max(1, query_tiles * (last - first) // ENOUGH_BLOCKS), LONGEST_RUN)
+            device.launch(
+                FILTER,
+                "filter_tiles",
+                query_tiles * blocks_for(last - first, run),
+                FILTER_THREADS,
+                *(asked.packed, asked.starts, asked.numbers),
+                *(points.packed, points.starts, points.numbers),
+                *(np.int32(tiles), np.int32(_steps(columns)), np.bool_(mutual), avoid, floors),
+                *(np.int32(first), np.int32(last), np.int32(run), *lists),
+            )
+
+        offsets = tiles // 2 + 1 if mutual else tiles
+        stride = max(1, LAUNCH_PRODUCTS // (len(floors) * TILE_SLOTS * columns))
+        tighten()
+        with progress.stage(stage, offsets) as advance:
+            for start, stop in _doublings(offsets):
+                for first in range(start, stop, stride):
+                    if first >= stride:
+                        device.wait()
+                    last = min(first + stride, stop)
+                    multiply(first, last)
+                    advance(last - first)
+                tighten()
+        return candidates, counts
+
+    def _decide(
+        self, queries: Array, rows: Array, limits: Array, k: int, candidates: Array, counts: Array
+    ) -> Found:
+        index, device = self.index, self.index.device
+        columns, capacity = queries.shape[1], candidates.shape[1]
+        squared, found = empty_lists(device, len(rows), k)
+        for part in device.in_turns(len(rows), LAUNCH_VALUES // (capacity * max(columns, k))):
+            count = part.stop - part.start
+            device.launch(
+                LISTS,
+                instance_for("decide", k),
+                blocks_for(count * WARP_SIZE, DECIDE_THREADS),
+                DECIDE_THREADS,
+                *(index.points, index.order, index.ranks, np.int32(columns)),
+                *(queries, rows[part], limits[part], np.int64(count)),
+                *(np.int32(capacity), candidates[part], counts[part]),
+                *(np.int32(k), squared[part], found[part]),
+            )
+        return Found(squared, found, counts > capacity)
+
+
+def _steps(columns: int) -> int:
+    return 2 * blocks_for(columns, 2 * STEP_COLUMNS)
+
+
+def _doublings(total: int) -> list[tuple[int, int]]:
+    """The ranges 0 to 1, 1 to 2, 2 to 4, and so on up to `total`."""
+    ends = [1 << power for power in range((total - 1).bit_length())]
+    return list(zip([0, *ends], [*ends, total], strict=True))
+
+
+def _shuffle(xp: Arrays, count: int) -> Array:
+    """An int32 permutation that looks random: the order of a multiplicative hash."""
+    keys = xp.arange(count, np.uint32)
+    for _ in range(3):
+        keys = keys * np.uint32(2654435761)
+        keys ^= keys >> 16
+    return xp.quick_argsort(keys).astype(np.int32)
+
+
+def _dealt(xp: Arrays, numbers: Array) -> Array:
+    """Deal numbers to the tiles in turn, so that no tile is much emptier than another."""
+    tiles = blocks_for(len(numbers), TILE_SLOTS)
+    slots = xp.arange(tiles * TILE_SLOTS)
+    padded = xp.concatenate([numbers, xp.full(len(slots) - len(numbers), EMPTY_SLOT, np.int32)])
+    return xp.take(padded, slots % TILE_SLOTS * tiles + slots // TILE_SLOTS)
+
+
+def _pack(
+    device: Device, matrix: Array, rows: Array, numbers: Array, centre: Array, scale: float
+) -> Halves:
+    """`rows` gives the row of `matrix` that each of the slots' `numbers` stands for."""
+    xp, slots, columns = device.xp, len(numbers), matrix.shape[1]
+    halves = Halves(
+        numbers,
+        packed=xp.full(slots * _steps(columns) * STEP_COLUMNS, 0, np.uint16),
+        norms=xp.empty(slots, np.float64),
+        errors=xp.empty(slots, np.float64),
+        starts=xp.empty(slots, np.float32),
+        share=xp.full(1, 0, np.float32),
+    )
+    slot_rows = xp.where(numbers == EMPTY_SLOT, numbers, xp.take(rows, xp.maximum(numbers, 0)))
+    device.launch_warps(
+        PACK,
+        "pack_halves",
+        slots,
+        *(matrix, slot_rows, np.int64(slots), np.int32(columns), np.int32(_steps(columns))),
+        *(centre, np.float64(scale), np.float64(slip(columns))),
+        *(halves.packed, halves.norms, halves.errors, halves.starts, halves.share.view(np.int32)),
+    )
+    return halves

@@ -1,0 +1,124 @@
+"""The GPU's search in many dimensions: on tensor cores, unless the pruned search will do better."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuclust.backends.arrays import Array
+from gpuclust.backends.cuda import tensor
+from gpuclust.backends.cuda.device import Device
+from gpuclust.backends.cuda.tensor import Found, TensorSearch
+from gpuclust.backends.cuda.tensor_check import tensor_cores_work
+from gpuclust.backends.cuda.tiles import TILE_QUERIES, TileIndex
+from gpuclust.backends.search_protocol import SearchIndex
+
+# The sample is one tile of queries. A search of only a few tiles costs no more, and needs none.
+SAMPLE_ROWS = tensor.TILE_SLOTS
+FEWEST_SAMPLED = 8 * SAMPLE_ROWS
+
+# How many pairs the tensor cores get through while the pruned search gets through one.
+TENSOR_SPEED = 12
+
+# Overflowed queries are searched twice, and lie too far apart to be pruned well.
+MOST_OVERFLOWED = 0.25
+
+# The lists may take this part of the free memory.
+SHARE_OF_FREE = 2
+
+
+def wide_index(device: Device, points: Array, ranks: Array) -> SearchIndex:
+    pruned = TileIndex.build(device, points, ranks)
+    if points.shape[1] > tensor.MOST_COLUMNS or not tensor_cores_work(device):
+        return pruned
+    return WideIndex(pruned, TensorSearch.build(pruned))
+
+
+@dataclass(frozen=True)
+class WideIndex:
+    """Implements `SearchIndex`."""
+
+    pruned: TileIndex
+    tensor: TensorSearch
+
+    @property
+    def order(self) -> Array:
+        return self.pruned.order
+
+    @property
+    def ranks(self) -> Array:
+        return self.pruned.ranks
+
+    def regrouped(self, groups: Array) -> TileIndex:
+        """Only the pruned search can skip whole groups."""
+        return self.pruned.regrouped(groups)
+
+    def chunk_rows(self, k: int) -> int:
+        return self.pruned.chunk_rows(k)
+
+    def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
+        device, xp = self.pruned.device, self.pruned.device.xp
+        rows = xp.arange(len(queries))
+        if not self._suits_tensor_cores(queries, rows, k, avoid, TENSOR_SPEED):
+            return self.pruned.nearest(queries, k, avoid, limits)
+        parts = [
+            self.tensor.nearest(queries[part], k, avoid[part], limits[part])
+            for part in device.in_turns(len(queries), self._queries_that_fit(k))
+        ]
+        found = Found(*map(xp.concatenate, zip(*parts, strict=True)))
+        return self._completed(found, queries, rows, avoid, limits)
+
+    def nearest_of_all(self, k: int, stage: str | None) -> tuple[Array, Array] | None:
+        xp, points = self.pruned.device.xp, self.pruned.points
+        everyone = xp.arange(len(points))
+        if len(points) > self._queries_that_fit(k) or not self._suits_tensor_cores(
+            points, self.order, k, everyone, 2 * TENSOR_SPEED
+        ):
+            return None
+        found = self.tensor.nearest_of_all(k, stage)
+        no_limits = xp.full(len(points), np.inf, np.float64)
+        return self._completed(found, points, self.order, everyone, no_limits)
+
+    def _queries_that_fit(self, k: int) -> int:
+        budget = self.pruned.device.free_bytes() // SHARE_OF_FREE
+        return budget // tensor.query_bytes(k, self.pruned.points.shape[1])
+
+    def _suits_tensor_cores(
+        self, matrix: Array, rows: Array, k: int, avoid: Array, speed: float
+    ) -> bool:
+        """Search a sample of the queries, which are the `rows` of `matrix`, on tensor cores.
+
+        That shows how many lists overflow, and how much the pruned search could skip.
+        """
+        if len(rows) < FEWEST_SAMPLED:
+            return True
+        xp = self.pruned.device.xp
+        tiles = xp.arange(SAMPLE_ROWS, np.int64) * (len(rows) // TILE_QUERIES) // SAMPLE_ROWS
+        sampled = tiles * TILE_QUERIES + xp.arange(SAMPLE_ROWS) % TILE_QUERIES
+        squared, _, overflowed = self.tensor.nearest(
+            xp.take(matrix, xp.take(rows, sampled)),
+            k,
+            xp.take(avoid, sampled),
+            xp.full(SAMPLE_ROWS, np.inf, np.float64),
+        )
+        members = (tiles[:, None] * TILE_QUERIES + xp.arange(TILE_QUERIES)[None, :]).reshape(-1)
+        visits = self.pruned.visits(matrix, xp.take(rows, members), squared[:, -1].copy())
+        overflowed, visits = xp.all_to_host([overflowed.astype(np.int32), visits])
+        if overflowed.mean() > MOST_OVERFLOWED:
+            return False
+        return bool(visits[overflowed == 0].mean() * speed > len(self.pruned.tiles.radii))
+
+    def _completed(
+        self, found: Found, matrix: Array, rows: Array, avoid: Array, limits: Array
+    ) -> tuple[Array, Array]:
+        """Have the pruned search answer the queries whose lists overflowed."""
+        device, xp = self.pruned.device, self.pruned.device.xp
+        k = found.squared.shape[1]
+        overflowed = xp.flatnonzero(found.overflowed)
+        # It needs no lists, but six times a rounded row's room for its own copies of a query.
+        for part in device.in_turns(len(overflowed), self._queries_that_fit(k) // 6):
+            again = overflowed[part]
+            queries = xp.take(matrix, xp.take(rows, again))
+            answers = self.pruned.nearest(queries, k, xp.take(avoid, again), xp.take(limits, again))
+            xp.put(found.squared, again, answers[0])
+            xp.put(found.found, again, answers[1])
+        return found.squared, found.found
