@@ -3,12 +3,14 @@
 import resource
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -40,6 +42,8 @@ class Measurement:
     """What the process's memory pools hold after the runs; 0 with no real GPU."""
     stages: dict[str, float]
     """Seconds in the last run."""
+    kernels: dict[str, float]
+    """Seconds in each of our kernels, in one more run that waits for every launch."""
     score: float
     """For knn the share of exact rows, for a tree its length, and otherwise the ARI."""
 
@@ -69,7 +73,27 @@ def measure(job: Job, contender: str, device: str, repeats: int) -> Measurement:
             seconds.append(time.perf_counter() - start)
     peaks = _host_peak(job), _gpu_memory_in_use()
     score = _score(job, X, truth, select_backend("cpu").move(answer))
-    return Measurement(seconds, *peaks, dict(stages), score)
+    kernels = {}
+    if contender == US and device == "cuda":
+        del answer
+        kernels = _kernel_times(partial(run, job.task, placed, job.k))
+    return Measurement(seconds, *peaks, dict(stages), kernels, score)
+
+
+def _kernel_times(work: Callable[[], Any]) -> dict[str, float]:
+    gpu = discovery.open_device()
+    launch, totals = gpu.launch, defaultdict[str, float](float)
+
+    def timed_launch(file: Any, name: str, *arguments: Any) -> None:
+        gpu.wait()
+        start = time.perf_counter()
+        launch(file, name, *arguments)
+        gpu.wait()
+        totals[name.partition("<")[0]] += time.perf_counter() - start
+
+    with mock.patch.object(gpu, "launch", timed_launch):
+        work()
+    return dict(totals)
 
 
 def _stopwatch(totals: Any, wait: Callable[[], None]) -> progress.Listener:
@@ -106,7 +130,9 @@ def _score(job: Job, X: np.ndarray, truth: np.ndarray, answer: np.ndarray) -> fl
     if job.task == "knn":
         rows = np.linspace(0, len(X) - 1, CHECKED_ROWS).astype(int)
         wide = X.astype(np.float64)
-        return float(np.mean([_is_exact(wide, row, answer[row], job.k) for row in rows]))
+        with ThreadPoolExecutor() as pool:
+            exact = pool.map(lambda row: _is_exact(wide, row, answer[row], job.k), rows)
+            return float(np.mean(list(exact)))
     if job.task == "tree":
         links = coo_array((np.ones(len(answer)), tuple(answer.T)), (len(X), len(X)))
         spans = len(answer) == len(X) - 1 and connected_components(links)[0] == 1

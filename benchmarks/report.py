@@ -2,6 +2,7 @@
 
 import math
 import platform
+from collections import Counter
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -24,6 +25,8 @@ HEADER = (
 
 LEAST_ARI = 0.95
 
+LISTED_KERNELS = 5
+
 # Peers measure lengths in float32, so their trees may be longer by about this share.
 TREE_TOLERANCE = 1e-6
 
@@ -36,6 +39,8 @@ _PACKAGES = (
     "fast_plscan",
     "fast_hdbscan",
     "torch",
+    "cupy-cuda12x",
+    "cupy-cuda13x",
 )
 
 
@@ -84,7 +89,12 @@ def stage_line(job: Job, ours: Measurement) -> str:
     stages = (
         f"{name.lower()} {seconds:.2f}" for name, seconds in {**ours.stages, "other": rest}.items()
     )
-    return f"- {job}: {', '.join(stages)}"
+    lines = [f"- {job}: {', '.join(stages)}"]
+    if ours.kernels:
+        costliest = Counter(ours.kernels).most_common(LISTED_KERNELS)
+        kernels = ", ".join(f"`{name}` {seconds:.3f}" for name, seconds in costliest)
+        lines.append(f"  - Our kernels, {sum(ours.kernels.values()):.3f} in all: {kernels}")
+    return "\n".join(lines)
 
 
 def our_answer_is_right(job: Job, outcomes: Outcomes) -> bool:

@@ -28,6 +28,18 @@ def uniform(rows: int, columns: int) -> Labelled:
     return np.random.default_rng(0).random((rows, columns), np.float32), np.zeros(rows, np.int8)
 
 
+def topics(rows: int, columns: int, count: int = 300) -> Labelled:
+    """Unit vectors like text embeddings: overlapping topics, with a falling spectrum."""
+    random = np.random.default_rng(0)
+    centres = random.standard_normal((count, columns), np.float32) + np.float32(0.3)
+    labels = random.integers(0, count, rows)
+    X = random.standard_normal((rows, columns), np.float32)
+    X += centres[labels]
+    X *= np.arange(1, columns + 1, dtype=np.float32) ** np.float32(-0.6)
+    X /= np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
+    return X, labels
+
+
 def sorted_blobs(rows: int, columns: int) -> Labelled:
     X, labels = blobs(rows, columns)
     order = np.argsort(X[:, 0])
@@ -71,7 +83,7 @@ class Job:
 
 _CLUSTERING_SHAPES = ((1_000_000, 3), (200_000, 8), (50_000, 64))
 _AWKWARD = (blobs, sorted_blobs, duplicated_blobs, uneven_blobs)
-_GPU_KNN: dict[str, float | None] = {"cuML NearestNeighbors": None, "CuPy KDTree": None}
+_CUML_KNN: dict[str, float | None] = {"cuML NearestNeighbors": None}
 
 SUITES: dict[str, list[Job]] = {
     "peers": [
@@ -99,14 +111,15 @@ SUITES: dict[str, list[Job]] = {
         for shape in ((500_000, 3), (50_000, 64))
         for data in _AWKWARD
     ],
+    # The jobs with targets come first, in case time runs out.
     "gpu": [
-        Job("knn", uniform, 1_000_000, 3, _GPU_KNN, k=30),
-        Job("knn", uniform, 10_000_000, 3, {"CuPy KDTree": None}, k=30, target_seconds=0.25),
-        Job("knn", blobs, 1_000_000, 128, {"PyTorch": 0.5, "cuML NearestNeighbors": None}),
-        Job("knn", one_gaussian, 1_000_000, 128, {"PyTorch": 0.5, "cuML NearestNeighbors": None}),
+        Job("knn", topics, 1_000_000, 384, {"PyTorch": 0.2, **_CUML_KNN}, k=64, target_seconds=3),
+        Job("knn", uniform, 10_000_000, 3, k=30, target_seconds=0.15),
+        Job("AutoCluster", blobs, 10_000_000, 3, target_seconds=2),
+        Job("MSTDC", blobs, 10_000_000, 3, target_seconds=2),
         Job("tree", blobs, 10_000_000, 3),
         Job("AutoCluster", blobs, 1_000_000, 3, {"cuML HDBSCAN": None}),
-        Job("MSTDC", blobs, 10_000_000, 3, target_seconds=2),
-        Job("AutoCluster", blobs, 10_000_000, 3, target_seconds=8),
+        Job("knn", uniform, 1_000_000, 3, {"CuPy KDTree": None, **_CUML_KNN}, k=30),
+        Job("knn", blobs, 1_000_000, 128, _CUML_KNN),
     ],
 }

@@ -13,7 +13,9 @@ __global__ void choose_axes(const double* __restrict__ points, const int* __rest
   const int64 start = run * width;
   if (start >= count) return;
   const int64 size = min(width, count - start);
-  const double* sample = points + int64(order[start + size * lane_index() / WARP_SIZE]) * columns;
+  // An odd step past each even share keeps the sample from falling in with a period of the rows.
+  const int64 place = (size * lane_index() / WARP_SIZE + lane_index()) % size;
+  const double* sample = points + int64(order[start + place]) * columns;
 
   int widest = 0;
   double widest_span = -1;

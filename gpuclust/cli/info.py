@@ -1,7 +1,6 @@
 """`gpuclust info`: what is installed, and whether the GPU gives the CPU's answers."""
 
 import platform
-from collections.abc import Callable
 from importlib import metadata
 
 import joblib
@@ -10,16 +9,18 @@ import numpy as np
 import gpuclust
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.cuda import discovery
+from gpuclust.backends.cuda.device import TURING
 from gpuclust.backends.cuda.sources import KERNEL_FOLDER
+from gpuclust.backends.cuda.tensor_check import tensor_fault
 from gpuclust.backends.memory import format_bytes
 from gpuclust.cli.errors import UserError
+from gpuclust.cli.gpu_checks import checks, timings
 from gpuclust.cli.methods import compiling_notice
 from gpuclust.cli.report import print_facts
 from gpuclust.cli.wording import counted
 
 _PACKAGES = ("numpy", "numba", "scikit-learn", "cupy", "cupy-cuda12x", "cupy-cuda13x")
 _EXTRAS = ("cuml-cu12", "cuml-cu13", "dask")
-_CHECK_ROWS = 600
 
 
 def run_info() -> None:
@@ -39,19 +40,26 @@ def run_info() -> None:
         if error.gpu_present:
             raise UserError("The GPU cannot be used, so everything runs on the CPU.") from error
         return
-    print_facts([*facts, ("GPU", f"{gpu.name}, {format_bytes(gpu.free_bytes())} free")])
+    described = f"{gpu.name}, sm_{gpu.architecture()}, {format_bytes(gpu.free_bytes())} free"
+    print_facts([*facts, ("GPU", described)])
+    fault = tensor_fault(gpu) if gpu.architecture() >= TURING else "needs sm_75 or later"
+    _print_line("Check", f"the search on tensor cores {fault or 'passed its own test'}")
+    agrees = True
     with compiling_notice():
-        agreements = {
-            name: np.array_equal(check("cuda"), check("cpu")) for name, check in _checks().items()
-        }
-    print_facts(
-        [
-            ("Check   ", f"{name}: {'same as' if same else 'DIFFERENT from'} the CPU")
-            for name, same in agreements.items()
-        ]
-    )
-    if not all(agreements.values()):
-        raise UserError("The GPU disagrees with the CPU. Use --device cpu, and please report this.")
+        for name, check in checks().items():
+            same = np.array_equal(check("cuda"), check("cpu"))
+            _print_line("Check", f"{name}: {'same as' if same else 'DIFFERENT from'} the CPU")
+            agrees &= same
+        if not agrees:
+            raise UserError(
+                "The GPU disagrees with the CPU. Use --device cpu, and please report this."
+            )
+        for job, seconds in timings(gpu):
+            _print_line("Time", f"{job}: {seconds:.3f} s")
+
+
+def _print_line(heading: str, text: str) -> None:
+    print_facts([(heading.ljust(len("gpuclust")), text)])
 
 
 def _installed(*names: str) -> list[str]:
@@ -62,19 +70,3 @@ def _installed(*names: str) -> list[str]:
         except metadata.PackageNotFoundError:
             continue
     return found
-
-
-def _checks() -> dict[str, Callable[[str], np.ndarray]]:
-    """Small runs through each family of kernels, on rounded data, where ties expose rounding."""
-    random = np.random.default_rng(0)
-    centers = 8 * np.eye(3, 40)[random.integers(3, size=_CHECK_ROWS)]
-    wide = np.round(centers + random.normal(size=centers.shape), 1)
-    narrow = wide[:, :2]
-    return {
-        "neighbours in 2 columns": lambda device: gpuclust.knn(narrow, 10, device=device)[1],
-        "neighbours in 40 columns": lambda device: gpuclust.knn(wide, 10, device=device)[1],
-        "density clusters": lambda device: gpuclust.AutoCluster(device=device).fit_predict(narrow),
-        "grid clusters": lambda device: gpuclust.PathLengthClustering(device=device).fit_predict(
-            narrow
-        ),
-    }

@@ -4,9 +4,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpuclust.backends.cuda import wide
 from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND
+from gpuclust.neighbors.space import Space
 from tests import oracle
 from tests.hard_numbers import hard_rows
+
+
+@pytest.fixture(params=["tensor", "pruned"])
+def wide_backend(request, backend, monkeypatch):
+    """A GPU has two searches for many columns."""
+    if request.param == "pruned":
+        monkeypatch.setattr(wide, "tensor_cores_work", lambda device: False)
+    return backend
 
 
 def check_search(backend, points, queries, k, groups=None, avoid=None, limits=None):
@@ -42,9 +52,23 @@ def test_tree_with_each_size_of_list(backend, k):
 
 
 @pytest.mark.parametrize(("rows", "columns", "k"), [(270, 17, 3), (150, 45, 40), (40, 300, 2)])
-def test_many_columns(backend, rows, columns, k):
+def test_many_columns(wide_backend, rows, columns, k):
     points = hard_rows("lattice", rows, columns)
-    check_search(backend, points, points[: 67 if k == 3 else 5], k)
+    check_search(wide_backend, points, points[: 67 if k == 3 else 5], k)
+
+
+def test_limits_in_many_columns(wide_backend):
+    points = hard_rows("lattice", 150, 14)
+    check_search(wide_backend, points, points[:8], 5, limits=np.arange(8.0))
+
+
+def test_a_search_of_everyone_in_many_columns(backend):
+    xp, points = backend.xp, hard_rows("decimals", 260, 13)
+    space = Space.build(backend, backend.as_float64(points), xp.arange(len(points)))
+    squared, found = map(xp.to_host, space.table(xp.arange(len(points)), 3))
+    order = xp.to_host(space.index.order)
+    for ours, expected in zip((squared, order[found]), oracle.knn(points, 3), strict=True):
+        assert_array_equal(ours, expected[order])
 
 
 @pytest.mark.parametrize("columns", [1, 14])

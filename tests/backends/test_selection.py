@@ -23,14 +23,22 @@ def driver(monkeypatch):
     monkeypatch.setattr(discovery, "_outcome", None)
     monkeypatch.setattr(selection, "_warned", set())
 
-    def install(status):
+    def install(status, version=12080, capability=(8, 6)):
         def set_version(pointer):
-            pointer._obj.value = 12080
+            pointer._obj.value = version
+
+        def set_attribute(pointer, attribute, gpu):
+            pointer._obj.value = capability[attribute - 75]
 
         def load(name):
             if status is None:
                 raise OSError(name)
-            return SimpleNamespace(cuInit=lambda flags: status, cuDriverGetVersion=set_version)
+            return SimpleNamespace(
+                cuInit=lambda flags: status,
+                cuDriverGetVersion=set_version,
+                cuDeviceGet=lambda pointer, ordinal: 0,
+                cuDeviceGetAttribute=set_attribute,
+            )
 
         stand_in = SimpleNamespace(CDLL=load, c_int=ctypes.c_int, byref=ctypes.byref)
         monkeypatch.setattr(discovery, "ctypes", stand_in)
@@ -69,6 +77,28 @@ def test_an_unusable_gpu_warns_once_with_cause_and_cure(driver, monkeypatch, sta
     assert len(caught) == 1
     with pytest.raises(RuntimeError, match=cure):
         select_backend("cuda")
+
+
+@pytest.mark.parametrize(
+    ("capability", "cure"),
+    [
+        ((7, 5), r"\[cuda13\]"),
+        ((7, 0), r"sm_70.*\[cuda12\]"),
+        ((6, 1), "sm_61.*needs sm_70.*'cpu'"),
+    ],
+)
+def test_the_cure_suits_the_age_of_the_gpu(driver, monkeypatch, capability, cure):
+    driver(0, version=13000, capability=capability)
+    monkeypatch.setitem(sys.modules, "gpuclust.backends.cuda.cupy_device", None)
+    with pytest.raises(RuntimeError, match=cure):
+        select_backend("cuda")
+
+
+@pytest.mark.filterwarnings("error")
+def test_volta_quietly_does_without_tensor_cores(emulator, monkeypatch):
+    monkeypatch.setattr(emulator, "architecture", lambda: 70)
+    gpuclust.knn(ROWS[:600].reshape(60, 20), 3, device="cuda")
+    assert emulator.launches["search_tiles"] > emulator.launches["filter_tiles"] == 0
 
 
 def test_auto_keeps_small_host_input_on_the_cpu(cuda_device):

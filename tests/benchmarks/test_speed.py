@@ -12,11 +12,12 @@ def run(capsys, *arguments):
 
 
 def test_gpu_suite_runs_with_input_on_the_device(cuda_device, capsys, monkeypatch):
-    monkeypatch.setattr(measure, "WARM_UP_ROWS", 40)
+    monkeypatch.setattr(measure, "WARM_UP_ROWS", 70)
     status, output = run(capsys, "gpu", "--no-peers")
     assert status == 0
     assert output.count("100% exact") == 4
     assert "finding neighbours" in output
+    assert "`filter_tiles`" in output
 
 
 def test_a_missing_peer_is_named(capsys, monkeypatch):

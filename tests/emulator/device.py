@@ -69,6 +69,9 @@ class EmulatedDevice(Device):
     def ordinal(self):
         return 0
 
+    def architecture(self):
+        return 75 if self.checked else 90
+
     def free_bytes(self):
         return self._free_bytes
 

@@ -15,6 +15,7 @@ def kernel_from_text(source: str, *names: str, filename: str = "fixture.cu") -> 
 
 def fixture_file(filename: str, *names: str) -> KernelFile:
     source = (_FOLDER / filename).read_text(encoding="utf-8")
+    source = source.replace('#include "ptx.cuh"', KernelFile("ptx.cuh").source)
     return kernel_from_text(source, *names, filename=filename)
 
 
@@ -50,4 +51,5 @@ INTRINSICS = fixture_file(
     "atomics<long long>",
     "narrow_types",
 )
+MATRIX = fixture_file("matrix.cu", "halves", "product")
 READS = fixture_file("reads.cu", "strided_reads<float>", "strided_reads<double>", "uneven_reads")

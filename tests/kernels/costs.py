@@ -34,7 +34,9 @@ class HostCost(NamedTuple):
 
 
 def search_cost(X, k, queries=128):
+    """That of the tree, or in many dimensions of the pruned search."""
     device = EmulatedDevice(checked=False)
+    device.tensor_verdicts[0] = False
     space = Space.build(
         CudaBackend(device), device.xp.to_device(X.astype(float)), device.xp.arange(len(X))
     )

@@ -62,6 +62,7 @@ def test_a_default_fit_brings_back_little_beyond_its_input(monkeypatch, columns,
 def test_work_is_tiled_to_the_free_memory_and_the_launch_limits(emulator, monkeypatch, columns):
     X, _ = blobs(700, columns)
     emulator.set_free_bytes(500_000)
+    emulator.tensor_verdicts[0] = False
     monkeypatch.setattr(tree, "LAUNCH_DISTANCES", 30_000)
     monkeypatch.setattr(tiles, "LAUNCH_PRODUCTS", 1_000_000)
     monkeypatch.setattr(graph, "LAUNCH_ENTRIES", 1)

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from gpuclust.backends.cuda.sources import COMPILER_OPTIONS, KERNEL_FOLDER
-from tests.emulator.fixtures import INTRINSICS, PATTERNS, READS, kernel_from_text
+from tests.emulator.fixtures import INTRINSICS, MATRIX, PATTERNS, READS, kernel_from_text
 from tests.kernels.nvrtc import ARCHITECTURES, compile_for, ptx_of, shipped_kernel_files
 
 needs_nvrtc = pytest.mark.skipif(
@@ -88,6 +88,11 @@ def test_fusing_would_be_noticed():
     assert not FUSED_OR_FUSABLE.search(ptx_of(SQUARED_DISTANCE))
 
 
+def test_one_header_holds_all_the_inline_ptx():
+    files = [path.name for path in KERNEL_FOLDER.glob("*.cu*") if "asm(" in path.read_text("utf-8")]
+    assert files == ["ptx.cuh"]
+
+
 @pytest.mark.parametrize("path", sorted(KERNEL_FOLDER.glob("*.cu")), ids=lambda path: path.name)
 def test_every_kernel_is_listed_by_a_launcher(path):
     files = [file for file in shipped_kernel_files() if file.filename == path.name]
@@ -96,7 +101,9 @@ def test_every_kernel_is_listed_by_a_launcher(path):
 
 
 @needs_nvrtc
-@pytest.mark.parametrize("file", [INTRINSICS, PATTERNS, READS], ids=lambda file: file.filename)
+@pytest.mark.parametrize(
+    "file", [INTRINSICS, MATRIX, PATTERNS, READS], ids=lambda file: file.filename
+)
 def test_what_the_emulator_is_tested_on_is_real_cuda(file):
     assert kernels_defined_in(file.source) == kernels_listed_by(file)
     for architecture in (ARCHITECTURES[0], ARCHITECTURES[-1]):

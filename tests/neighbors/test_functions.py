@@ -39,6 +39,12 @@ def test_knn_is_exact(device, kind, rows, columns):
     check_knn(hard_rows(kind, rows, columns), 7, device)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_knn_is_exact_with_no_tensor_cores(cuda_device, monkeypatch, kind):
+    monkeypatch.setattr("gpuclust.backends.cuda.wide.tensor_cores_work", lambda device: False)
+    check_knn(hard_rows(kind, 600, 64), 7, cuda_device)
+
+
 @pytest.mark.parametrize("columns", [2, 30])
 @pytest.mark.parametrize("kind", ["decimals", "mostly_equal", "one_far_row"])
 def test_knn_of_other_points(device, kind, columns):

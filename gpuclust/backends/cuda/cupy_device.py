@@ -5,7 +5,7 @@ from typing import Any
 import cupy
 
 from gpuclust.backends.arrays import Array, Arrays
-from gpuclust.backends.cuda.device import Device
+from gpuclust.backends.cuda.device import Device, largest_pooled_block
 from gpuclust.backends.cuda.sources import COMPILER_OPTIONS, KernelFile
 
 
@@ -22,9 +22,17 @@ class CupyDevice(Device):
     def ordinal(self) -> int:
         return int(cupy.cuda.runtime.getDevice())
 
+    def architecture(self) -> int:
+        return int(cupy.cuda.Device().compute_capability)
+
     def free_bytes(self) -> int:
-        unallocated, _ = cupy.cuda.runtime.memGetInfo()
-        return int(unallocated + cupy.get_default_memory_pool().free_bytes())
+        unallocated, total = cupy.cuda.runtime.memGetInfo()
+        allocate = cupy.cuda.get_allocator()
+        pool = getattr(allocate, "__self__", None)
+        if not isinstance(pool, cupy.cuda.MemoryPool):  # Importing cuML or cuDF brings in RMM.
+            return int(unallocated + largest_pooled_block(allocate, unallocated, total))
+        within_limit = (pool.get_limit() or total) - pool.used_bytes()
+        return int(min(unallocated + pool.free_bytes(), within_limit))
 
     def adopt(self, foreign: Any) -> Array:
         if hasattr(foreign, "to_cupy"):  # cuDF

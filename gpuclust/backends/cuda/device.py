@@ -1,7 +1,7 @@
 """The narrow view of a GPU that launchers have, and the checks that CuPy leaves out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,10 @@ from gpuclust.backends.cuda.sources import KernelFile
 # These two repeat kernels/common.cuh.
 WARP_SIZE = 32
 BLOCK_THREADS = 256
+
+# The kernels need Volta. The matrix instruction, and CUDA 13, need Turing.
+VOLTA = 70
+TURING = 75
 
 _MOST_BLOCKS = 2**31 - 1
 _MOST_THREADS = 1024
@@ -34,6 +38,10 @@ class Device(ABC):
     @abstractmethod
     def ordinal(self) -> int:
         """Which of the machine's GPUs is the current one."""
+
+    @abstractmethod
+    def architecture(self) -> int:
+        """The current GPU's compute capability, such as 90."""
 
     @abstractmethod
     def free_bytes(self) -> int:
@@ -88,3 +96,20 @@ class Device(ABC):
     def launch_warps(self, file: KernelFile, name: str, items: int, *args: Any) -> None:
         """Run a kernel that gives each of `items` a warp."""
         self.launch_threads(file, name, items * WARP_SIZE, *args)
+
+
+def largest_pooled_block(allocate: Callable[[int], Any], unallocated: int, total: int) -> int:
+    """About the largest free block of a pool that does not say, such as RMM's.
+
+    It tries only sizes that the driver could not supply, so the pool does not grow. A smaller block
+    counts as 0.
+    """
+    size = total - unallocated
+    while size > unallocated:
+        try:
+            allocate(size)
+        except MemoryError:
+            size = size * 4 // 5
+        else:
+            return size
+    return 0

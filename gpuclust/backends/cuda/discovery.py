@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from gpuclust.backends.cuda.convert import widen
-from gpuclust.backends.cuda.device import Device
+from gpuclust.backends.cuda.device import TURING, VOLTA, Device
 
 _DLPACK_CUDA_KINDS = (2, 13)  # Device memory and managed memory.
 _DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _CUDA_ERROR_NOT_INITIALIZED = 3  # What the driver answers in the child of a fork.
 _CUDA_ERROR_NO_DEVICE = 100
+_COMPUTE_CAPABILITY_MAJOR = 75
+_COMPUTE_CAPABILITY_MINOR = 76
 
 _FORKED = (
     "CUDA cannot be used in a process that was forked after CUDA had started. Start worker "
@@ -58,8 +60,7 @@ def open_device() -> Device:
 
 
 def _probe() -> Device:
-    extra = f"cuda{min(max(_driver_major_version(), 12), 13)}"
-    cure = f'In a clone of gpuclust, run: pip install ".[{extra}]"'
+    cure = _cure(_start_driver())
     try:
         from gpuclust.backends.cuda.cupy_device import CupyDevice
     except ImportError as error:
@@ -78,7 +79,30 @@ def _probe() -> Device:
     return device
 
 
-def _driver_major_version() -> int:
+def _cure(driver: Any) -> str:
+    """What to install, for this driver and the first GPU."""
+    version, gpu, major, minor = (ctypes.c_int() for _ in range(4))
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    driver.cuDeviceGet(ctypes.byref(gpu), 0)
+    driver.cuDeviceGetAttribute(ctypes.byref(major), _COMPUTE_CAPABILITY_MAJOR, gpu)
+    driver.cuDeviceGetAttribute(ctypes.byref(minor), _COMPUTE_CAPABILITY_MINOR, gpu)
+    architecture = 10 * major.value + minor.value
+    if architecture < VOLTA:
+        raise GpuUnavailableError(
+            f"The GPU is sm_{architecture}, and gpuclust needs sm_{VOLTA} (Volta) or later. Use "
+            "device 'cpu', or choose another GPU with CUDA_VISIBLE_DEVICES.",
+            gpu_present=True,
+        )
+    if architecture < TURING:
+        return (
+            f"CUDA 13 does not compile for this GPU (sm_{architecture}). Uninstall cupy-cuda13x if "
+            'it is there, and in a clone of gpuclust run: pip install ".[cuda12]"'
+        )
+    extra = "cuda13" if version.value >= 13000 else "cuda12"
+    return f'In a clone of gpuclust, run: pip install ".[{extra}]"'
+
+
+def _start_driver() -> Any:
     """Start the driver directly, which finds a GPU even where CuPy is not installed."""
     try:
         driver = ctypes.CDLL(_DRIVER_LIBRARY)
@@ -101,9 +125,7 @@ def _driver_major_version() -> int:
             "works; after a driver update, reboot.",
             gpu_present=True,
         )
-    version = ctypes.c_int()
-    driver.cuDriverGetVersion(ctypes.byref(version))
-    return version.value // 1000
+    return driver
 
 
 def _forget_device_after_fork() -> None:

@@ -88,12 +88,20 @@ class TensorSearch:
     @classmethod
     def build(cls, index: TileIndex) -> Self:
         device, xp = index.device, index.device.xp
-        shuffle = _shuffle(xp, len(index.order))
-        centre = mean_row(device, index.points, xp.take(index.order, shuffle[:CENTRE_SAMPLE]))
+        sample = xp.contiguous(index.order[:: blocks_for(len(index.order), CENTRE_SAMPLE)])
+        centre = mean_row(device, index.points, sample)
         extent = xp.max(abs(index.tiles.centres - centre) + index.tiles.radii[None, :])
         scale = math.ldexp(1.0, min(RANGE_BITS - math.frexp(extent)[1], LARGEST_SCALE_BITS))
-        points = _pack(device, index.points, index.order, _dealt(xp, shuffle), centre, scale)
-        return cls(index, centre, scale, points)
+        return cls.around(index, centre, scale)
+
+    @classmethod
+    def around(cls, index: TileIndex, centre: Array, scale: float) -> Self:
+        """Any centre is exact, and any power of two that keeps the points within range."""
+        device = index.device
+        numbers = _dealt(device.xp, _shuffle(device.xp, len(index.order)))
+        return cls(
+            index, centre, scale, _pack(device, index.points, index.order, numbers, centre, scale)
+        )
 
     def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> Found:
         """As `SearchIndex.nearest`, where each position is its own group."""

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from gpuclust.backends.cuda.device import Device
+from gpuclust.backends.cuda.device import TURING, Device
 from gpuclust.backends.cuda.tensor import TensorSearch
 from gpuclust.backends.cuda.tiles import TileIndex
 
@@ -22,6 +22,8 @@ _lock = threading.Lock()
 
 def tensor_cores_work(device: Device) -> bool:
     """Checks each GPU once in a process, and warns if it fails."""
+    if device.architecture() < TURING:
+        return False
     with _lock:
         ordinal = device.ordinal()
         if ordinal not in device.tensor_verdicts:

@@ -4,16 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.backends.cuda.discovery import open_device
 from tests.emulator.compiler import IS_X86
 from tests.emulator.fixtures import INTRINSICS
-
-
-@pytest.fixture(params=["fast", "checked", pytest.param("gpu", marks=pytest.mark.gpu)])
-def gpu(request):
-    if request.param == "gpu":
-        return open_device()
-    return request.getfixturevalue("make_emulator")(checked=request.param == "checked")
 
 
 def columns_of(gpu, name, width, dtype, *inputs):
