@@ -7,11 +7,6 @@
 constexpr int NO_PIECE = -1;
 constexpr int64 NO_EDGE = LARGEST_INT64;
 
-// Looking first spares most edges the atomic, which matters once pieces are few.
-__device__ inline void lower(int64* least, int64 value) {
-  if (value < *static_cast<volatile int64*>(least)) atomicMin(least, value);
-}
-
 // Calls `visit(other point, its piece, key)` for this lane's share of a row's edges to other pieces.
 template <class Visit>
 __device__ inline void for_each_exit(const int* indices, const float* distances, int64 point,
@@ -59,8 +54,7 @@ __global__ void lower_pairs(const int* __restrict__ indices, int64 count, int wi
   for_each_exit(indices, distances, point, width, k, radii, stretches, pieces,
                 [&](int other, int other_piece, int64 key) {
                   if (key != keys[piece] && key != keys[other_piece]) return;
-                  const int64 low = min(ranks[point], ranks[other]);
-                  const int64 pair = low << 32 | max(ranks[point], ranks[other]);
+                  const int64 pair = ordered_pair(ranks[point], ranks[other]);
                   if (key == keys[piece]) lower(pairs + piece, pair);
                   if (key == keys[other_piece]) lower(pairs + other_piece, pair);
                 });
@@ -84,8 +78,7 @@ __global__ void take_exits(int64 count, const int64* __restrict__ keys,
     taken_keys[gone] = keys[piece];
     taken_pairs[gone] = pairs[piece];
   }
-  const int joined = __syncthreads_count(gone != NO_ROOT);
-  if (threadIdx.x == 0 && joined > 0) atomicAdd(joins, joined);
+  count_joins(joins, gone);
 }
 
 // A thread for each point. Peaks are ordered like their bits.

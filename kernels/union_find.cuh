@@ -25,3 +25,20 @@ __device__ inline int unite(int* parents, int first, int second) {
     if (atomicCAS(parents + high, high, min(first, second)) == high) return high;
   }
 }
+
+// The rest serves Borůvka rounds.
+
+// The whole block calls this, each thread with what `unite` returned.
+__device__ inline void count_joins(int* joins, int gone) {
+  const int joined = __syncthreads_count(gone != NO_ROOT);
+  if (threadIdx.x == 0 && joined > 0) atomicAdd(joins, joined);
+}
+
+// Looking first spares most edges the atomic, which matters once pieces are few.
+__device__ inline void lower(int64* least, int64 value) {
+  if (value < *static_cast<volatile int64*>(least)) atomicMin(least, value);
+}
+
+__device__ inline int64 ordered_pair(int rank, int other_rank) {
+  return int64(min(rank, other_rank)) << 32 | max(rank, other_rank);
+}

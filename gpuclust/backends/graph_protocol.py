@@ -59,6 +59,22 @@ class Pieces(NamedTuple):
     """int64, beside `keys`: the edge's lower rank above its higher."""
 
 
+class Edges(NamedTuple):
+    first: Array
+    second: Array
+    squared: Array
+
+
+class Exits(NamedTuple):
+    """The ways out of the pieces of a spanning tree."""
+
+    columns: Array
+    """int32: each point's first column that lies in another piece, or NO_COLUMN."""
+
+    shortest: Array
+    """float64, at a piece's name: the least squared length among those, or infinity."""
+
+
 class GraphPrimitives(Protocol):
     def add_reverse_counts(self, indices: Array, start: int, stop: int, counts: Array) -> None:
         """Add to int32 `counts` how often each point stands in columns `start` to `stop`."""
@@ -107,4 +123,16 @@ class GraphPrimitives(Protocol):
 
         Each piece finds its first edge to another, whichever end lists it. It takes that edge if
         its size is under k, or if the edge costs at most `tolerance` times its peak, in float64.
+        """
+
+    def shortest_exits(self, indices: Array, squared: Array, names: Array) -> Exits:
+        """`squared` is float64, beside `indices`. The lowest point of a piece is its int32 name."""
+
+    def join_by_exits(
+        self, indices: Array, squared: Array, names: Array, exits: Exits, ranks: Array, tree: Edges
+    ) -> int:
+        """Join each piece by its shortest exit, rename the points in place, and count the joins.
+
+        Ties go to the lowest (lower rank, higher rank). Each edge is written into `tree` at the
+        name of a piece that is gone. `exits` is used up.
         """

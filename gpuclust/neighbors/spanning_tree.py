@@ -4,15 +4,13 @@ In each round every piece takes its first edge out, in the order (length, lower 
 rank). That order is total, so the tree is unique and does not depend on the backend.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array, Arrays, Backend
-from gpuclust.backends.graph_protocol import NO_COLUMN, NO_EDGE
+from gpuclust.backends.graph_protocol import NO_COLUMN, Edges, Exits
 from gpuclust.backends.memory import require_memory
-from gpuclust.neighbors.arithmetic import renumber_roots, row_entries
+from gpuclust.backends.search_protocol import NOT_FOUND
 from gpuclust.neighbors.coordinates import safe_scale, scaled
 from gpuclust.neighbors.distinct import distinct_rows
 from gpuclust.neighbors.space import Space
@@ -27,32 +25,23 @@ SCOUT_STRIDE = 64
 ROW_BYTES = 12 * LISTED_NEIGHBORS + 150
 
 
-class Edges(NamedTuple):
-    first: Array
-    second: Array
-    squared: Array
-
-
 def spanning_tree(space: Space) -> Edges:
     """The tree's edges, as positions and squared lengths, in no set order."""
-    backend, xp = space.backend, space.backend.xp
-    pieces, count = xp.arange(len(space)), len(space)
-    rounds = [Edges(pieces[:0], pieces[:0], xp.empty(0, np.float64))]
-    if count == 1:
-        return rounds[0]
-    with progress.stage("Growing the spanning tree", count - 1) as advance:
-        squared, found = space.table(pieces, min(LISTED_NEIGHBORS, count - 1))
-        while count > 1:
-            exits = _shortest_exits(space, squared, found, pieces, count)
-            edges = _first_exits(xp, exits, space.index.ranks, pieces, count)
-            roots = backend.graph.components(
-                count, xp.take(pieces, edges.first), xp.take(pieces, edges.second)
-            )
-            merged, count = renumber_roots(xp, roots)
-            pieces = xp.take(merged, pieces)
-            rounds.append(edges)
-            advance(len(edges.first))
-    return Edges(*(xp.concatenate(parts) for parts in zip(*rounds, strict=True)))
+    xp, primitives, count = space.backend.xp, space.backend.graph, len(space)
+    tree = Edges(xp.empty(count, np.int32), xp.empty(count, np.int32), xp.empty(count, np.float64))
+    if count > 1:
+        names = xp.arange(count)
+        with progress.stage("Growing the spanning tree", count - 1) as advance:
+            squared, found = space.table(names, min(LISTED_NEIGHBORS, count - 1))
+            while count > 1:
+                exits = primitives.shortest_exits(found, squared, names)
+                _search_for_exits(space, squared, found, names, exits)
+                joins = primitives.join_by_exits(
+                    found, squared, names, exits, space.index.ranks, tree
+                )
+                count -= joins
+                advance(joins)
+    return Edges(*(part[1:] for part in tree))  # The first point names the last piece.
 
 
 def row_spanning_tree(backend: Backend, rows: Array) -> tuple[Array, Array]:
@@ -93,61 +82,38 @@ def sorted_edges(xp: Arrays, edges: Edges) -> tuple[Array, Array]:
     return xp.take(ends, order), xp.sqrt(xp.take(edges.squared, order))
 
 
-def _shortest_exits(space: Space, squared: Array, found: Array, pieces: Array, count: int) -> Edges:
-    """The shortest edges out of each piece, at most one from each point.
+def _search_for_exits(
+    space: Space, squared: Array, found: Array, names: Array, exits: Exits
+) -> None:
+    """Add to `exits` those that the table does not list, wherever they could be the shortest.
 
     A point whose listed neighbours are all in its own piece has no exit shorter than its last
     column. It searches only if that could match its piece's best, and the outcome replaces that
     column for later rounds: either its exit, or the limit within which it has none.
     """
     xp = space.backend.xp
-    columns = space.backend.graph.first_outside(found, pieces)
-    listed = xp.flatnonzero(columns != NO_COLUMN)
-    columns_listed = xp.take(columns, listed)
-    exits = [
-        Edges(listed, *(row_entries(xp, part, listed, columns_listed) for part in (found, squared)))
-    ]
-    shortest = xp.full(count, np.inf, np.float64)
-    xp.minimum_at(shortest, xp.take(pieces, listed), exits[0].squared)
+    floors, last_column = squared[:, -1], found.shape[1] - 1
+    waiting = xp.flatnonzero(
+        (exits.columns == NO_COLUMN) & (floors <= xp.take(exits.shortest, names))
+    )
+    if len(waiting) == 0:
+        return
+    grouped = space.regrouped(names)
 
-    floors = squared[:, -1]
-    waiting = columns == NO_COLUMN
-    grouped = None
-    for stride in (SCOUT_STRIDE, 1):
-        searchers = xp.flatnonzero(waiting & (floors <= xp.take(shortest, pieces)))[::stride]
-        if len(searchers) == 0:
-            break
-        grouped = grouped or space.regrouped(pieces)
-        limits = xp.take(shortest, xp.take(pieces, searchers))
+    def limits_of(points: Array) -> Array:
+        return xp.take(exits.shortest, xp.take(names, points))
+
+    def search(searchers: Array) -> None:
+        limits = limits_of(searchers)
         lengths, targets = (part[:, 0] for part in grouped.table(searchers, 1, limits))
+        lucky = targets != NOT_FOUND
         xp.put(floors, searchers, xp.minimum(lengths, limits))
-        xp.put(waiting, searchers, False)
-        lucky = xp.flatnonzero(targets >= 0)
-        exits.append(Edges(*(xp.take(part, lucky) for part in (searchers, targets, lengths))))
-        xp.put(found[:, -1], exits[-1].first, exits[-1].second)
-        xp.minimum_at(shortest, xp.take(pieces, exits[-1].first), exits[-1].squared)
+        xp.put(found[:, -1], searchers, xp.where(lucky, targets, searchers.astype(np.int32)))
+        xp.put(exits.columns, searchers, xp.where(lucky, last_column, NO_COLUMN).astype(np.int32))
+        xp.minimum_at(exits.shortest, xp.take(names, searchers), lengths)
 
-    every = Edges(*(xp.concatenate(parts) for parts in zip(*exits, strict=True)))
-    return _chosen(xp, every, every.squared == xp.take(shortest, xp.take(pieces, every.first)))
-
-
-def _first_exits(xp: Arrays, exits: Edges, ranks: Array, pieces: Array, count: int) -> Edges:
-    """Among equally short exits keep each piece's first, and only once if both ends chose it."""
-    first_ranks, second_ranks = xp.take(ranks, exits.first), xp.take(ranks, exits.second)
-    pairs = xp.minimum(first_ranks, second_ranks).astype(np.int64) << 32 | xp.maximum(
-        first_ranks, second_ranks
-    )
-    own, other = xp.take(pieces, exits.first), xp.take(pieces, exits.second)
-    least = xp.full(count, NO_EDGE, np.int64)
-    xp.minimum_at(least, own, pairs)
-    repeated = (pairs == xp.take(least, other)) & (other < own)
-    return _chosen(xp, exits, (pairs == xp.take(least, own)) & ~repeated)
-
-
-def _chosen(xp: Arrays, edges: Edges, mask: Array) -> Edges:
-    kept = xp.flatnonzero(mask)
-    return Edges(
-        xp.take(edges.first, kept).astype(np.int32),
-        xp.take(edges.second, kept),
-        xp.take(edges.squared, kept),
-    )
+    search(waiting[::SCOUT_STRIDE])
+    hopeful = xp.take(floors, waiting) <= limits_of(waiting)
+    hopeful[::SCOUT_STRIDE] = False
+    if len(others := xp.flatnonzero(hopeful)):
+        search(xp.take(waiting, others))

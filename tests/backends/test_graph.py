@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.backends.graph_protocol import NO_COLUMN, NO_EDGE, NO_PIECE, EdgeCosts, Pieces
+from gpuclust.backends.graph_protocol import NO_COLUMN, NO_EDGE, NO_PIECE, EdgeCosts, Edges, Pieces
 from tests import oracle
 from tests.hard_numbers import hard_rows
 
@@ -159,3 +159,32 @@ def test_every_round_of_joining_pieces(backend, k, tolerance):
             assert found.sizes[name] == sizes[names == name].sum()
             assert found.peaks[name] == radii[names == name].min()
     assert len(taken) > 20
+
+
+@pytest.mark.parametrize("width", [1, 8])
+def test_a_round_of_the_spanning_tree(backend, width):
+    xp = backend.xp
+    table, squared = TABLE[:, :width], SQUARED[:, :width]
+    names = oracle.components(COUNT, [(point, TABLE[point, 0]) for point in range(70)])
+    ranks = 3 * np.random.default_rng(1).permutation(COUNT).astype(np.int32)
+    columns = first_columns(names[table] != names[:, None])
+    firsts = {}
+    for point in np.flatnonzero(columns != NO_COLUMN):
+        other = table[point, columns[point]]
+        edge = (squared[point, columns[point]], *sorted(ranks[[point, other]]), point, other)
+        firsts[names[point]] = min(firsts.get(names[point], edge), edge)
+    ends = [edge[3:] for edge in firsts.values()]
+    renamed = oracle.components(COUNT, [*enumerate(names), *ends])
+
+    placed = [xp.to_device(part) for part in (table, squared, names.astype(np.int32))]
+    exits = backend.graph.shortest_exits(*placed)
+    assert_array_equal(xp.to_host(exits.columns), columns)
+    shortest = [firsts.get(name, [np.inf])[0] for name in range(COUNT)]
+    assert_array_equal(xp.to_host(exits.shortest), shortest)
+
+    tree = Edges(*(xp.full(COUNT, -1, kind) for kind in (np.int32, np.int32, np.float64)))
+    joins = backend.graph.join_by_exits(*placed, exits, xp.to_device(ranks), tree)
+    assert_array_equal(xp.to_host(placed[2]), renamed)
+    taken = {(length, *sorted(pair)) for *pair, length in zip(*map(xp.to_host, tree), strict=True)}
+    assert taken - {(-1, -1, -1)} <= {(edge[0], *sorted(edge[3:])) for edge in firsts.values()}
+    assert joins == len(taken) - 1 == len(set(names)) - len(set(renamed)) > 0

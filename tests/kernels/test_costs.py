@@ -38,6 +38,12 @@ def test_launches_and_transfers_grow_slowly(task):
         assert large.bytes_down < 1000
 
 
+def test_a_round_of_the_spanning_tree_makes_few_passes_and_waits():
+    cost = host_cost("minimum_spanning_tree", blobs(2000, 3)[0])
+    assert cost.waits <= 30
+    assert cost.passes <= 95
+
+
 @pytest.mark.parametrize(("columns", "most_waits"), [(3, 391), (24, 369)])
 def test_a_default_fit_seldom_waits_for_the_device(columns, most_waits):
     cost = host_cost("AutoCluster", blobs(1000, columns)[0])

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backends.cpu import boruvka, neighbor_labels, table_rows, union_find
-from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Pieces
+from gpuclust.backends.cpu import boruvka, neighbor_labels, spanning_tree, table_rows, union_find
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Edges, Exits, Pieces
 from gpuclust.backends.protocol import Backend
 
 
@@ -81,6 +81,26 @@ class CpuGraph:
         self._over_rows(count, k, boruvka.lower_pairs, indices, *shared, pairs)
         joins = boruvka.take_exits(keys, pairs, costs.by_rank, k, tolerance, pieces)
         boruvka.rename_pieces(keys, pieces)
+        return int(joins)
+
+    def shortest_exits(self, indices: np.ndarray, squared: np.ndarray, names: np.ndarray) -> Exits:
+        exits = Exits(np.empty(len(names), np.int32), np.full(len(names), np.inf))
+        arguments = (squared.view(np.int64), names, exits.columns, exits.shortest.view(np.int64))
+        self._over_rows(len(names), 8, spanning_tree.shortest_exits, indices, *arguments)
+        return exits
+
+    def join_by_exits(
+        self,
+        indices: np.ndarray,
+        squared: np.ndarray,
+        names: np.ndarray,
+        exits: Exits,
+        ranks: np.ndarray,
+        tree: Edges,
+    ) -> int:
+        leavers = np.full(len(names), -1, np.int32)
+        joins = spanning_tree.take_first_exits(indices, squared, names, exits, ranks, leavers, tree)
+        union_find.flatten(names)
         return int(joins)
 
     def _over_rows(self, rows: int, entries: int, loop: Any, *arguments: Any) -> None:

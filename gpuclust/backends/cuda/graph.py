@@ -7,7 +7,7 @@ import numpy as np
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import BLOCK_THREADS, Device
 from gpuclust.backends.cuda.sources import KernelFile
-from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Pieces
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Edges, Exits, Pieces
 
 ROWS = KernelFile(
     "table_rows.cu",
@@ -22,6 +22,7 @@ ROWS = KernelFile(
 LABELS = KernelFile("neighbor_labels.cu", "count_alike", "neighbor_modes")
 UNION_FIND = KernelFile("union_find.cu", "unite_edges", "unite_mutual", "find_roots")
 BORUVKA = KernelFile("boruvka.cu", "lower_keys", "lower_pairs", "take_exits", "rename_pieces")
+SPANNING = KernelFile("spanning_tree.cu", "shortest_exits", "lower_exit_pairs", "take_first_exits")
 
 # Mutual ranks read width² entries for each row. This many take about 100 ms from the cache.
 LAUNCH_ENTRIES = 1 << 35
@@ -106,6 +107,29 @@ class CudaGraph:
         device.launch_threads(BORUVKA, "take_exits", count, *ends, *rule, *taken)
         merged = (pieces.names, pieces.sizes, pieces.peaks.view(np.int32))
         device.launch_threads(BORUVKA, "rename_pieces", count, np.int64(count), exits[0], *merged)
+        return int(xp.item(joins, 0))
+
+    def shortest_exits(self, indices: Array, squared: Array, names: Array) -> Exits:
+        count = len(names)
+        exits = Exits(self._xp.empty(count, np.int32), self._xp.full(count, np.inf, np.float64))
+        table = (*_table(indices), squared.view(np.int64), names)
+        results = (exits.columns, exits.shortest.view(np.int64))
+        self._device.launch_threads(SPANNING, "shortest_exits", count, *table, *results)
+        return exits
+
+    def join_by_exits(
+        self, indices: Array, squared: Array, names: Array, exits: Exits, ranks: Array, tree: Edges
+    ) -> int:
+        device, xp, count = self._device, self._xp, len(names)
+        table = (*_table(indices), squared.view(np.int64), names)
+        ties = (ranks, exits.columns, xp.full(count, NO_EDGE, np.int64))
+        shortest = exits.shortest.view(np.int64)
+        device.launch_threads(SPANNING, "lower_exit_pairs", count, *table, shortest, *ties)
+
+        parents, joins = names.copy(), xp.full(1, 0, np.int32)
+        taken = (parents, tree.first, tree.second, tree.squared.view(np.int64), joins)
+        device.launch_threads(SPANNING, "take_first_exits", count, *table, *ties, *taken)
+        names[:] = self._roots(parents)
         return int(xp.item(joins, 0))
 
     def _roots(self, parents: Array) -> Array:
