@@ -3,17 +3,15 @@
 Loops release the GIL, never use fastmath, and run without Numba's reference counting, which
 would otherwise cost an atomic operation for each array that a call passes. So they cannot
 allocate: their callers pass in outputs and scratch space.
-
-Numba's cache notices changes to a loop's own file only. After editing a helper that other files
-use, delete this folder's __pycache__.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
+
+from gpuclust.backends.cpu.code_cache import keep_on_disk
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -21,9 +19,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a loop that Python calls, and keep its machine code on disk."""
     loop = numba.njit(nogil=True, **_OPTIONS)(function)
-    # With neither the package's folder nor the user's cache writable, each process compiles.
-    with suppress(RuntimeError):
-        loop.enable_caching()
+    keep_on_disk(loop)
     return loop
 
 
