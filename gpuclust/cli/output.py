@@ -4,14 +4,13 @@ import csv
 import gzip
 import io
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
+from gpuclust.cli.drafts import hidden_folder, replacing
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.tables import PARQUET_SUFFIXES, Column, Table
 from gpuclust.cli.tables.base import unused_name
@@ -40,30 +39,8 @@ def check_destination(path: Path, suffixes: Sequence[str], source: Path | None =
         problem = "it is read-only"
     if problem is not None:
         raise UserError(f"Cannot write {path}: {problem}.")
-    with _draft(path) as draft:
-        draft.touch()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` once the block has succeeded."""
-    with _draft(path) as draft:
-        yield draft
-        if path.exists():
-            shutil.copymode(path, draft)
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        draft.replace(path.resolve())
-
-
-@contextmanager
-def _draft(path: Path) -> Iterator[Path]:
-    """A file of the same name, in a temporary folder on the same file system."""
-    try:
-        with tempfile.TemporaryDirectory(prefix=".gpuclust-", dir=path.resolve().parent) as folder:
-            yield Path(folder) / path.name
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+    with hidden_folder(path) as folder:
+        (folder / path.name).touch()
 
 
 def cluster_column(names: Sequence[str]) -> str:
@@ -77,23 +54,21 @@ def write_labelled(
     """Write the table's rows and `labels`, in the format that the suffix of `path` names."""
     table.require_unchanged()
     suffix = path.suffix.lower()
-    with replacing(path) as draft:
+    with replacing(path) as file:
         if suffix == ".npy":
-            with draft.open("wb") as file:
-                np.save(file, labels.data)
+            np.save(file, labels.data)
         elif suffix in PARQUET_SUFFIXES:
-            _write_parquet(draft, table, used, labels)
+            _write_parquet(file, table, used, labels)
         else:
-            _write_text(draft, table, labels)
+            _write_text(file, path.name.lower(), table, labels)
 
 
-def _write_text(path: Path, table: Table, labels: np.ma.MaskedArray) -> None:
-    name = path.name.lower()
+def _write_text(raw: BinaryIO, name: str, table: Table, labels: np.ma.MaskedArray) -> None:
     separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else table.separator
     with (
-        gzip.open(path, "wt", _GZIP_LEVEL, encoding=table.encoding, newline="")
+        gzip.open(raw, "wt", _GZIP_LEVEL, encoding=table.encoding, newline="")
         if name.endswith(".gz")
-        else path.open("w", encoding=table.encoding, newline="")
+        else io.TextIOWrapper(raw, table.encoding, newline="")
     ) as file:
         header = [[name] for name in [*table.header, cluster_column(table.names)]]
         file.write(_as_lines(header, separator))
@@ -120,7 +95,7 @@ def _as_lines(columns: Sequence[Sequence], separator: str) -> str:
 
 
 def _write_parquet(
-    path: Path, table: Table, used: Sequence[Column], labels: np.ma.MaskedArray
+    file: BinaryIO, table: Table, used: Sequence[Column], labels: np.ma.MaskedArray
 ) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -136,7 +111,7 @@ def _write_parquet(
     batches = labelled()
     group = [next(batches)]
     size = group[0].nbytes
-    with pq.ParquetWriter(path, group[0].schema) as writer:
+    with pq.ParquetWriter(file, group[0].schema) as writer:
         for batch in batches:
             if size >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group))

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import gpuclust
+from gpuclust.cli.drafts import replacing
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.features import Features
 from gpuclust.cli.options import Method, Picture
-from gpuclust.cli.output import replacing
 from gpuclust.cli.summary import Summary
 from gpuclust.cli.wording import excerpt
 
@@ -41,10 +41,10 @@ def new_figure(inches: tuple[float, float] = _INCHES) -> "Figure":
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    with replacing(path) as draft, warnings.catch_warnings():
+    with replacing(path) as file, warnings.catch_warnings():
         # A box stands for each letter that the font lacks, which the picture itself makes plain.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(draft, dpi=_DOTS_PER_INCH)
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
 
 
 def draw(kind: Picture | None, estimator: Any, features: Features, summary: Summary) -> "Figure":

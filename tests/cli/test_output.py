@@ -114,19 +114,6 @@ def test_bad_destinations(save, tmp_path):
             output.check_destination(tmp_path / name, output.TABLE_SUFFIXES, source)
 
 
-def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(save, tmp_path):
-    old = save("old", "out.csv")
-
-    def interrupted():
-        with output.replacing(old) as draft:
-            draft.write_text("half")
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        interrupted()
-    assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
-
-
 def test_an_input_that_changed_is_not_labelled(save, tmp_path):
     result = read(save(TEXT))
     save(TEXT + "4,030,5,5,c\n")

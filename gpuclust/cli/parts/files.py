@@ -3,7 +3,6 @@
 import glob
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from dask.utils import natural_sort_key
 
-from gpuclust.cli import output
+from gpuclust.cli import drafts, output
 from gpuclust.cli.errors import UserError
 
 
@@ -76,31 +75,16 @@ def drafting(destination: Path, files: Sequence[PartFile]) -> Iterator[Draft]:
     else:
         _check_folder(destination, files)
     target = destination.resolve()
-    try:
-        hidden = tempfile.TemporaryDirectory(
-            prefix=".gpuclust-unfinished-", dir=target.parent, ignore_cleanup_errors=True
-        )
-    except OSError as error:
-        raise UserError(f"Cannot write {destination}: {error.strerror}.") from error
-
-    with hidden:
-        folder = Path(hidden.name) / "files"
+    with drafts.hidden_folder(destination) as hidden:
+        folder = hidden / "files"
         names = {file.name: target.name if is_one_file else file.output_name for file in files}
         draft = Draft(folder, {name: folder / new_name for name, new_name in names.items()})
         for path in draft.paths.values():
             path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-        except BaseException:
-            # Workers may still be writing. Once their paths lead nowhere, the removal can finish.
-            folder.rename(folder.with_name("abandoned"))
-            raise
-        for leftover in list(folder.rglob(".gpuclust-*")):  # From a worker that died as it wrote.
-            shutil.rmtree(leftover)
-        finished = folder / target.name if is_one_file else folder
-        if target.exists():
-            shutil.copymode(target, finished)
-        finished.replace(target)  # It fails, and loses nothing, if a folder has been filled since.
+        yield draft
+        for leftover in list(folder.rglob(f"{drafts.HIDDEN_PREFIX}*")):
+            shutil.rmtree(leftover)  # From a worker that died as it wrote.
+        drafts.publish(folder / target.name if is_one_file else folder, destination)
 
 
 def _check_folder(folder: Path, files: Sequence[PartFile]) -> None:

@@ -1,0 +1,118 @@
+"""Results are written out of sight, and take their name only once they are whole."""
+
+import io
+import os
+import shutil
+import signal
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+
+from gpuclust.cli.errors import UserError
+
+HIDDEN_PREFIX = ".gpuclust-unfinished-"
+
+# What `kill`, job schedulers and a closing terminal send. Windows has no SIGHUP.
+_ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file to write to, which takes the place of `path` once the block has succeeded."""
+    with hidden_folder(path) as folder:
+        draft = folder / path.name
+        with _naming(path):
+            with _CheckedFile(io.FileIO(draft, "w")) as file:
+                yield file
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+        publish(draft, path)
+
+
+@contextmanager
+def hidden_folder(destination: Path) -> Iterator[Path]:
+    """A new folder beside `destination`, which goes with the block, or with the process."""
+    folder = destination.resolve().with_name(HIDDEN_PREFIX + _token())
+
+    def remove() -> None:
+        doomed = folder
+        # Workers may still be writing. Once their paths lead nowhere, the removal can finish.
+        with suppress(OSError):
+            doomed = folder.rename(f"{folder}-abandoned")
+        shutil.rmtree(doomed, ignore_errors=True)
+
+    with _before_termination(remove):
+        try:
+            with _naming(destination):
+                folder.mkdir(mode=0o700)
+            yield folder
+        finally:
+            remove()
+
+
+def publish(finished: Path, destination: Path) -> None:
+    """Give a file or a folder its name. If that cannot be done, keep it under another."""
+    target = destination.resolve()
+    try:
+        if target.exists():
+            shutil.copymode(target, finished)
+        if finished.is_dir() and target.is_dir():
+            target.rmdir()  # Windows renames nothing over a folder. This fails unless it is empty.
+        finished.replace(target)
+    except OSError as error:
+        with _naming(destination):
+            kept = finished.rename(target.with_name(f"{_token()}-{target.name}"))
+        raise UserError(
+            f"Cannot write {destination}: {error.strerror or error}. The result is kept as {kept}."
+        ) from error
+
+
+class _CheckedFile(io.BufferedWriter):
+    """Given a descriptor, NumPy and Pillow write to it in C, and miss a failure near the end."""
+
+    def fileno(self) -> NoReturn:
+        raise io.UnsupportedOperation("fileno")
+
+
+@contextmanager
+def _naming(destination: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {destination}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _before_termination(action: Callable[[], None]) -> Iterator[None]:
+    """If a signal ends the process within the block, call `action` first.
+
+    The handler acts at once, since an exception raised from it can be lost in a callback from C.
+    """
+
+    def end(number: int, _: object) -> None:
+        action()
+        signal.signal(number, earlier[number])
+        signal.raise_signal(number)
+        raise SystemExit(128 + number)  # A container's first process survives the signal.
+
+    # Only the main thread may handle signals. Dask's threads write within its hidden folder.
+    numbers = _ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else []
+    earlier = {
+        int(number): handler
+        for number in numbers
+        if (handler := signal.getsignal(number)) not in (signal.SIG_IGN, None)
+    }
+    for number in earlier:
+        signal.signal(number, end)
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _token() -> str:
+    return uuid.uuid4().hex[:8]
