@@ -10,6 +10,7 @@ from gpuclust.cli import identifiers
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.sampling import sampled
 from gpuclust.cli.tables import Column, Table
+from gpuclust.cli.tables.base import STORED_INDEX
 from gpuclust.cli.wording import excerpt, listed
 
 # A list this long is an embedding, among whose small values a year or a price would decide alone.
@@ -129,7 +130,10 @@ def _reason_against(table: Table, column: Column) -> str | None:
     if column.values.ndim == 2:
         return None
     name = table.header[column.position] if table.has_header else None
-    return identifiers.why_no_measurement(name, column.values)
+    # pandas, Dask and R write their index as a first column with no name.
+    is_index = column.position == 0 and name is not None and not name.strip()
+    reason = identifiers.why_no_measurement(name, column.values)
+    return STORED_INDEX if is_index and reason is None else reason
 
 
 def _mostly_empty(table: Table, columns: list[Column]) -> dict[int, str]:

@@ -15,11 +15,12 @@ from gpuclust.cli.features import Features
 from gpuclust.cli.identifiers import LATITUDES, LONGITUDES, words_of
 from gpuclust.cli.profiles import Trait, profile_clusters, swamping_columns
 from gpuclust.cli.tables import Table, cells
+from gpuclust.cli.tables.base import STORED_INDEX
 from gpuclust.cli.wording import counted, listed
 
 # A typical row is spelled out only where it is short enough to take in.
 _MOST_SPELLED = 32
-_NAMING_REASONS = ("text", "ids", "codes with leading zeros")
+_NAMING_REASONS = ("text", "ids", "codes with leading zeros", STORED_INDEX)
 _WIDEST_WITH_UNITS = 64
 
 TOTALS_NOTE = "No cluster for the last row, which holds the totals of the others."

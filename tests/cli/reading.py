@@ -1,7 +1,10 @@
-"""Reading a file as `gpuclust fit` does, without clustering it."""
+"""Reading and copying a file as `gpuclust fit` does, without clustering it."""
 
 from types import SimpleNamespace
 
+import numpy as np
+
+from gpuclust.cli import output
 from gpuclust.cli.columns import ColumnOptions, choose_columns
 from gpuclust.cli.features import build_features
 from gpuclust.cli.tables import TextOptions, open_table
@@ -20,3 +23,10 @@ def read(path, text_options=None, array=None, metric=None, scale=False, **column
         rows=features.values.tolist(),
         included=features.included.tolist(),
     )
+
+
+def write(source, name, **options):
+    result = read(source, **options)
+    labels = result.features.labels_of_rows(np.arange(len(result.rows)) - 1)
+    output.write_labelled(source.parent / name, result.table, result.choice.used, labels)
+    return source.parent / name

@@ -41,6 +41,32 @@ def test_parquet_types(save_parquet):
     assert read(save_parquet(columns), columns=["area,ok"]).rows == [[10, 1], [20, 0], [30, 1]]
 
 
+@pytest.mark.parametrize("index", [["__null_dask_index__"], ["visit"], ["site", "visit"]])
+def test_a_stored_index_is_used_only_if_asked_for(tmp_path, index):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"x": ["1.5", "2.5", "3.5"]} | {name: [7, 900, 7] for name in index})
+    frame.set_index(index).to_parquet(tmp_path / "a.parquet")
+    result = read(tmp_path / "a.parquet")
+    assert (result.names, result.left_out) == (["x"], dict.fromkeys(index, "the stored index"))
+    assert read(tmp_path / "a.parquet", columns=index[:1]).rows == [[7], [900], [7]]
+
+
+@pytest.mark.parametrize("categories", [[7, 900, 7], [0.5, 9.5, 0.5], ["7", "900", "7"]])
+@pytest.mark.parametrize("recorded_by", ["pandas", "Arrow"])
+def test_categories_are_no_measurements(tmp_path, categories, recorded_by):
+    pd = pytest.importorskip("pandas")
+    pa = pytest.importorskip("pyarrow")
+    pq = pytest.importorskip("pyarrow.parquet")
+    table = pa.table(pd.DataFrame({"x": [1.5, 2.5, 3.5], "shop": pd.Categorical(categories)}))
+    with pq.ParquetWriter(
+        tmp_path / "a.parquet", table.schema.remove_metadata(), store_schema=recorded_by == "Arrow"
+    ) as writer:
+        writer.write_table(table)
+        if recorded_by == "pandas":
+            writer.add_key_value_metadata(table.schema.metadata)
+    assert read(tmp_path / "a.parquet").left_out == {"shop": "categories"}
+
+
 def test_an_embedding_is_used_alone_and_stays_single_precision(save_parquet):
     tokens = [[1] * length for length in range(13)]
     path = save_parquet({"year": [2001.5] * 13, "e": [*MATRIX, None], "tokens": tokens})

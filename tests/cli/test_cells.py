@@ -63,7 +63,7 @@ def test_spellings_of_no_value(text):
     ],
 )
 def test_the_mark_is_settled_by_the_whole_file(runs, usual, mark):
-    assert settle_decimal_mark(runs, usual) == mark
+    assert settle_decimal_mark(runs, usual).mark == mark
 
 
 @pytest.mark.parametrize(("text", "usual"), [("45,000", "."), ("45.000", ",")])

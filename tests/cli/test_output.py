@@ -11,16 +11,9 @@ from hypothesis import strategies as st
 
 from gpuclust.cli import output
 from gpuclust.cli.errors import UserError
-from tests.cli.reading import read
+from tests.cli.reading import read, write
 
 TEXT = 'id,zip,x,n,note\n12345678901234567890,007,1.50,3,"a, ""b"""\n2,010,NA,1,\n3,020,2e0,8,NA\n'
-
-
-def write(source, name, **options):
-    result = read(source, **options)
-    labels = result.features.labels_of_rows(np.arange(len(result.rows)) - 1)
-    output.write_labelled(source.parent / name, result.table, result.choice.used, labels)
-    return source.parent / name
 
 
 def test_csv_keeps_every_cell(save):

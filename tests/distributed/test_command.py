@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -165,6 +166,43 @@ def test_bad_requests_fail_before_any_work(message, arguments):
 def test_an_error_names_its_file(cluster, table, message):
     save(table, "parts/12.csv")
     assert_fails(message, "parts/*.csv", "-o", "out", "--scheduler", cluster.scheduler_address)
+
+
+def write_masses(**files):
+    """Each file's cells, with "#" for a digit that changes from row to row."""
+    for name, (*top, cell) in files.items():
+        rows = [f"{row % 7}\t{cell.replace('#', str(row % 4 + 1))}" for row in range(30)]
+        Path(f"{name}.tsv").write_text("\n".join(["x\tmass", *top, *rows]))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "message"),
+    [
+        (["1.# kg"], ["1#00 g"], "b.tsv: The numbers in column 'mass' have g, while in a.tsv they"),
+        (["1.#"], ["1#%"], "have %, while in a.tsv they have no unit"),
+        (["m\tkg", "1.#"], ["m\t(g)", "1#00"], "have g, while in a.tsv they have kg"),
+        (["1.#00,5"], ["1.#00"], "b.tsv: Numbers such as '1.100' are ambiguous"),
+    ],
+)
+@pytest.mark.parametrize("options", [[], ["--weights", "mass"]], ids=["used", "weights"])
+def test_files_must_agree_on_what_their_numbers_mean(a, b, message, options):
+    write_masses(a=a, b=b)
+    assert_fails(message, "*.tsv", "-o", "out", *options)
+
+
+def test_files_may_differ_in_ways_that_leave_no_doubt():
+    write_masses(a=["m\tkg", "1.#"], b=["m\t[kg]", "1,#"], c=["#"])
+    assert summary_of("*.tsv", "--method", "mst-dc")["columns_used"] == ["x", "mass"]
+    write_masses(a=["1.# kg"], b=["1#00 g"])
+    assert summary_of("*.tsv", "--method", "mst-dc", "--exclude", "mass")["n_rows"] == 90
+
+
+def test_the_index_that_dask_stores_is_left_out_and_kept():
+    dd.from_pandas(TABLE[["north"]], npartitions=3).reset_index(drop=True).to_parquet("stored")
+    summary = summary_of("stored/*.parquet", "-o", "out", "--method", "mst-dc")
+    assert summary["columns_left_out"] == {"__null_dask_index__": "the stored index"}
+    copy = dd.read_parquet("out").compute().drop(columns="cluster")
+    pd.testing.assert_frame_equal(copy, dd.read_parquet("stored").compute())
 
 
 @contextmanager

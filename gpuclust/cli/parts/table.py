@@ -13,6 +13,7 @@ from gpuclust.cli.errors import UserError
 from gpuclust.cli.features import dimension_names
 from gpuclust.cli.fit import FitRequest
 from gpuclust.cli.parts import workers
+from gpuclust.cli.parts.agreement import require_agreement
 from gpuclust.cli.parts.files import PartFile
 from gpuclust.cli.parts.workers import Layout, Part, PartFacts
 from gpuclust.cli.scaling import Scaling, column_limits, column_sums
@@ -35,6 +36,8 @@ class PartedTable:
         layout = _choose_layout(cluster, request, files)
         parts = cluster.run(each(partial(workers.load_part, request, layout), files), "Reading")
         facts = cluster.fetch(each(attrgetter("facts"), parts), None)
+        by_file = zip(files, facts, strict=True)
+        require_agreement({file.name: one.notation for file, one in by_file if one.notation})
         n_included = sum(one.n_included for one in facts)
         if n_included == 0:
             raise UserError("Every row has an empty cell. Leave out some columns with --exclude.")

@@ -13,6 +13,7 @@ from gpuclust.cli.columns import ColumnChoice, ColumnOptions, choose_columns
 from gpuclust.cli.errors import NoRowsError, UserError
 from gpuclust.cli.features import Features, as_clustered, build_features, dimension_names
 from gpuclust.cli.fit import FitRequest
+from gpuclust.cli.parts.agreement import Notation
 from gpuclust.cli.parts.files import PartFile
 from gpuclust.cli.scaling import Scaling
 from gpuclust.cli.tables import Table, cells, open_table
@@ -39,6 +40,9 @@ class PartFacts(NamedTuple):
     """The used columns that have an empty cell."""
 
     notes: list[str]
+
+    notation: Notation | None = None
+    """None if no row takes part."""
 
 
 class Part(NamedTuple):
@@ -157,6 +161,7 @@ def _read_part(request: FitRequest, layout: Layout, table: Table) -> Part:
         features.values.dtype,
         summary.columns_with_gaps(choice),
         [*table.notes, summary.TOTALS_NOTE] if features.has_total_row else table.notes,
+        Notation.of(table, choice),
     )
     return Part(facts, features.values, features.included, features.weights)
 

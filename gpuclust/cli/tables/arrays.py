@@ -126,6 +126,7 @@ def _checked(values: np.ndarray) -> np.ndarray:
 
 
 def _as_texts(values: np.ndarray) -> list[str]:
-    if values.ndim == 1:
-        return values.astype(str).tolist()
-    return [f"[{', '.join(row.astype(str).reshape(-1))}]" for row in values]
+    if values.ndim > 1:
+        return [f"[{', '.join(_as_texts(row.reshape(-1)))}]" for row in values]
+    # The width that NumPy allows for a duration cuts its unit short.
+    return list(map(str, values)) if values.dtype.kind == "m" else values.astype(str).tolist()

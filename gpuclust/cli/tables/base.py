@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpuclust.cli.errors import UserError
+from gpuclust.cli.tables.cells import DecimalMark
 from gpuclust.cli.wording import listed
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 # Cells and rows handled at a time: as Python strings, about what the CPU's cache holds.
 _RUN_CELLS = 100_000
 _RUN_ROWS = 2048
+
+STORED_INDEX = "the stored index"
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,10 @@ class Table(ABC):
         """The names as the file spells them, which may be empty or repeated."""
         self.notes: list[str] = []
         """Sentences on how the file was read."""
+        self.header_units: dict[str, str] = {}
+        """From a row of units under the header, by the column's name."""
+        self.decimal: DecimalMark | None = None
+        """What the numbers last read have shown, if anything."""
         self._version = _version(path)
 
     @abstractmethod

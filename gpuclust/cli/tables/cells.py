@@ -53,6 +53,13 @@ class Number(NamedTuple):
     unit: str
 
 
+class DecimalMark(NamedTuple):
+    mark: str
+
+    doubtful: str = ""
+    """If no number proved the mark: one that the other mark would read differently."""
+
+
 @lru_cache(maxsize=4096)  # Categories repeat.
 def read_number(text: str, mark: str) -> Number | None:
     """Read a cell such as '-1,234.5', '$12', '45%', '(3.5)' or 'yes'; None if it is no number."""
@@ -92,13 +99,13 @@ def is_unit(text: str) -> bool:
     return _UNIT_ALONE.fullmatch(text.strip()) is not None
 
 
-def settle_decimal_mark(runs: Iterable[Sequence[Sequence[str]]], usual: str) -> str:
+def settle_decimal_mark(runs: Iterable[Sequence[Sequence[str]]], usual: str) -> DecimalMark | None:
     """Decide once for a file whether its decimals follow a point or a comma.
 
     `runs` yields runs of rows, each as a list of columns, and is read only as far as needed.
     Most numbers can be read one way only, and those decide. One like 1.234 or 1,234 can be read
     both ways. If all are like that, they are decimals when their mark is the `usual` one for the
-    file's separator, and otherwise the file is ambiguous.
+    file's separator, and otherwise the file is ambiguous. None if no number has either mark.
     """
     doubtful: dict[str, str] = {}
     for columns in runs:
@@ -110,9 +117,9 @@ def settle_decimal_mark(runs: Iterable[Sequence[Sequence[str]]], usual: str) -> 
             else:
                 doubtful.setdefault(POINT if POINT in text else COMMA, text.strip())
         if proofs:
-            return proofs.most_common(1)[0][0]
+            return DecimalMark(proofs.most_common(1)[0][0])
         if set(doubtful) == {usual}:
-            return usual
+            return DecimalMark(usual, doubtful[usual])
     if doubtful:
         mark = OTHER_MARK[usual]
         raise UserError(
@@ -120,7 +127,7 @@ def settle_decimal_mark(runs: Iterable[Sequence[Sequence[str]]], usual: str) -> 
             f"decimals or thousands. Pass --decimal {MARK_NAMES[mark]} if it marks decimals, or "
             f"--decimal {MARK_NAMES[usual]} if it marks thousands."
         )
-    return usual
+    return None
 
 
 def _marked_numbers(columns: Sequence[Sequence[str]]) -> Iterable[str]:

@@ -67,6 +67,9 @@ class Layout:
     titles: Sequence[Record] = ()
     """What is above that, other than the header."""
 
+    units: Sequence[str] = ()
+    """The cells of a row of units under the header."""
+
     def is_comment(self, row: list[str]) -> bool:
         """Whether the row starts with a # that cannot be the start of a value."""
         return starts_with_hash(row) and (self.starts_with_number or len(row) < self.width)
@@ -98,7 +101,9 @@ def find_layout(lines: Sequence[str], options: TextOptions) -> Layout:
         names = column_names(sample, header.cells)
         layout = replace(layout, width=len(names), header=names)
         start = sample.records.index(header) + 1
-        start += any(has_only_units(sample, row) for _, row in sample.records[start : start + 1])
+        if start < len(sample.records) and has_only_units(sample, sample.records[start].cells):
+            layout = replace(layout, units=sample.records[start].cells)
+            start += 1
     if start == len(sample.records):
         raise NoRowsError("The file has a header but no rows.")
     titles = [record for record in sample.records[:start] if record is not header]

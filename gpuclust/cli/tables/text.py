@@ -56,6 +56,10 @@ class TextTable(Table):
         with _opened(path, "rb") as raw:
             if raw.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
                 self.encoding = "utf-8-sig"
+        units = zip(self.names, self._layout.units, strict=False)
+        self.header_units = {
+            name: unit.strip("()[] ") for name, unit in units if cells.is_unit(unit)
+        }
         self._skipped: dict[str, tuple[int, str]] = {}
         self._first_short_line: int | None = None
 
@@ -116,7 +120,8 @@ class TextTable(Table):
     def _settle_mark(self, positions: Sequence[int]) -> str:
         usual = cells.COMMA if self.separator == ";" else cells.POINT
         short_runs = self.read_runs(positions, min(_SAMPLE_LINES, chunk_rows(10 * len(self.names))))
-        return cells.settle_decimal_mark(short_runs, usual)
+        self.decimal = cells.settle_decimal_mark(short_runs, usual)
+        return usual if self.decimal is None else self.decimal.mark
 
     def _tidy_runs(self, size: int = 0) -> Iterator[Run]:
         """Yield runs of full-width rows, keeping count of the lines that are not rows."""
