@@ -1,4 +1,7 @@
-"""Telling measurements from numbers that only name things: row numbers, ids, dates and labels."""
+"""Telling measurements from numbers that only name things: row numbers, ids, dates and labels.
+
+A measurement that is left out changes the result unseen, so a rule must be hardly ever wrong.
+"""
 
 import math
 import re
@@ -13,12 +16,18 @@ _CODES |= {"sku", "isbn", "ean", "upc", "ssn", "plz", "fips", "rownames", "rowna
 _THINGS = {"account", "case", "client", "customer", "employee", "invoice", "item", "member", "obj"}
 _THINGS |= {"object", "obs", "order", "patient", "person", "phone", "product", "record", "row"}
 _THINGS |= {"sample", "serial", "student", "subject", "ticket", "transaction", "user"}
-_COUNTERS = {"no", "nr", "num", "number", "key", "#"}
+_SERIALS = {"no", "nr", "key", "#"}
+_COUNTERS = _SERIALS | {"num", "number"}
 _INDICES = {"index", "idx"}
-_LABELS = {"label", "labels", "class", "target", "cluster", "category", "group", "species", "truth"}
+_LABELS = {"label", "labels", "class", "cluster", "category", "group", "species", "truth"}
 _DATES = {"date", "datetime", "timestamp"}
-_TIMES = _DATES | {"time", "ts", "epoch", "day", "start", "end", "since", "at"}
-_PANDAS_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0", re.IGNORECASE)
+_CLOCKS = {"time", "ts", "epoch"}
+_EVENTS = {"created", "modified", "updated"}
+# These make an amount of what follows them: lines_of_code, pupils_in_class, n_species.
+_MEASURING = {"of", "per", "by", "in", "on", "n", "num", "number", "total"}
+_WRITTEN_INDEX = re.compile(
+    r"unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|__null_dask_index__", re.IGNORECASE
+)
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 
 LATITUDES = {"lat", "latitude"}
@@ -34,8 +43,8 @@ _EXPECTED_REPEATS = 10
 _MOST_LABELS = 100
 _EARLIEST_DAY = 10_000  # 1927, as a spreadsheet counts.
 # From 2000 to 2040: in a spreadsheet's days, and in s, ms, µs and ns since 1970.
-_RECENT_TIMES = [(36_526, 51_136), *((0.946e9 * 1000**n, 2.209e9 * 1000**n) for n in range(4))]
-_SHORTEST_LONG_ID = 1e9
+_RECENT_DAYS = [(36_526, 51_136)]
+_RECENT_INSTANTS = [(0.946e9 * 1000**n, 2.209e9 * 1000**n) for n in range(4)]
 
 
 def words_of(name: str) -> list[str]:
@@ -53,14 +62,14 @@ def why_no_measurement(name: str | None, values: np.ndarray) -> str | None:
         return "dates"
     if not is_whole(sample) or (LATITUDES | LONGITUDES) & set(words):
         return None
-    if words and words[-1] in _LABELS:
+    if _is_named(words, _LABELS) or words == ["target"]:
         return "labels"
     is_varied = len(np.unique(sample)) >= _NEARLY_ALL * len(sample)
     if is_varied and _counts_rows(_filled(values)):
         return "row numbers"
     if name is not None and _names_ids(name, words, is_varied):
         return "ids"
-    return "ids" if is_varied and _look_like_ids(_filled(values)) else None
+    return "ids" if is_varied and _repeat_too_seldom(_filled(values)) else None
 
 
 def look_like_labels(values: np.ndarray, in_runs: bool) -> bool:
@@ -82,14 +91,23 @@ def _filled(values: np.ndarray) -> np.ndarray:
     return values[np.isfinite(values)].astype(np.float64)
 
 
+def _is_named(words: list[str], kinds: set[str]) -> bool:
+    """Whether a name ends in one of `kinds`, and is not an amount of that."""
+    return bool(words) and words[-1] in kinds and _MEASURING.isdisjoint(words[:-1])
+
+
 def _are_dates(words: list[str], sample: np.ndarray) -> bool:
     """Days as a spreadsheet counts them, seconds since 1970, or digits such as 20240131."""
     lowest, highest = sample.min(), sample.max()
-    if _DATES & {*words[:1], *words[-1:]} and lowest >= _EARLIEST_DAY:
+    is_running_total = words[-2:] == ["to", "date"]
+    if _DATES & {*words[:1], *words[-1:]} and not is_running_total and lowest >= _EARLIEST_DAY:
         return True
-    # An event is often named in the past tense: created, shipped, signed_up.
-    is_event = any(word in _TIMES or word.endswith("ed") for word in words)
-    if is_event and any(first <= lowest <= highest <= last for first, last in _RECENT_TIMES):
+    is_event = words[-1:] == ["at"] or "".join(words).removeprefix("last") in _EVENTS
+    # A time near 40,000 may be a duration, so a spreadsheet's days need the name of an event.
+    spans = _RECENT_DAYS if is_event else []
+    if is_event or _CLOCKS.intersection(words[-1:]):
+        spans = spans + _RECENT_INSTANTS
+    if any(first <= lowest <= highest <= last for first, last in spans):
         return True
     if len(sample) < _FEWEST_COUNTED or not 1900_00_00 < lowest <= highest < 2100_00_00:
         return False
@@ -109,25 +127,20 @@ def _counts_rows(values: np.ndarray) -> bool:
 def _names_ids(name: str, words: list[str], is_varied: bool) -> bool:
     """Some names settle it. Others, such as 'index' or 'customer', need values that differ."""
     joined = "".join(words)
-    if _PANDAS_INDEX.fullmatch(name.strip()) or words[:1] == ["id"]:
-        return True
-    if words and words[-1] in _CODES and not {"of", "per", "by", "on"} & set(words):
+    if _WRITTEN_INDEX.fullmatch(name.strip()) or words[:1] == ["id"] or _is_named(words, _CODES):
         return True
     if any(joined.removesuffix(end) in _THINGS - {joined} for end in {"id"} | _COUNTERS | _INDICES):
         return True
-    is_hint = not name.strip() or joined in _THINGS | _INDICES or bool(_COUNTERS & set(words[-1:]))
-    return is_hint and is_varied
+    is_hint = joined in _THINGS | _INDICES | _COUNTERS or _is_named(words, _SERIALS)
+    return is_varied and (is_hint or not name.strip())
 
 
-def _look_like_ids(values: np.ndarray) -> bool:
-    """Whether the integers are long and of one length, or repeat far less than measurements would.
+def _repeat_too_seldom(values: np.ndarray) -> bool:
+    """Whether the integers repeat far less than measurements would.
 
     Draws from a range repeat least when they are uniform, which gives a bound for any measurement.
     """
-    lowest, highest = values.min(), values.max()
-    if lowest >= _SHORTEST_LONG_ID and highest < 10 * lowest:
-        return True
-    span = highest - lowest + 1
+    span = values.max() - values.min() + 1
     expected = len(values) + span * math.expm1(-len(values) / span)
     repeats = len(values) - len(np.unique(values))
     return expected >= _EXPECTED_REPEATS and repeats < expected / _EXPECTED_REPEATS

@@ -27,7 +27,6 @@ def beside_a_measurement(name, values, header=True):
         ("n", range(1000, 3000, 10), "row numbers"),
         ("n", random.permutation(N_ROWS), "ids"),
         ("n", np.sort(random.choice(2 * N_ROWS, N_ROWS, replace=False)), "ids"),
-        ("n", [10**18 + int(value) for value in DISTINCT], "ids"),
         ("n", [f"{value:05}" for value in COUNTS], "codes with leading zeros"),
         ("customerID", COUNTS, "ids"),
         ("userid", COUNTS, "ids"),
@@ -36,13 +35,21 @@ def beside_a_measurement(name, values, header=True):
         ("order no.", COUNTS, "ids"),
         ("account", DISTINCT, "ids"),
         ("Unnamed: 0", DISTINCT, "ids"),
+        ("__null_dask_index__", COUNTS, "ids"),
+        ("policy_no", DISTINCT, "ids"),
         ("class", CLASSES, "labels"),
+        ("target", CLASSES, "labels"),
+        ("age_group", CLASSES, "labels"),
         ("cluster", CLASSES - 1, "labels"),
         ("day", ["2024-01-31", "2024-02-01"] * 10, "dates"),
         ("day", ["31.01.2024", "01.02.2024"] * 10, "dates"),
         ("day", 20240101 + COUNTS % 28, "dates"),
         ("date", 45000 + COUNTS, "dates"),
-        ("signed_up", 45000 + COUNTS, "dates"),
+        ("created", 45000 + COUNTS, "dates"),
+        ("date_of_birth", 25000 + COUNTS, "dates"),
+        ("check_in_date", 45000 + COUNTS, "dates"),
+        ("lastModified", 1.7e12 + COUNTS, "dates"),
+        ("start_time", 1.7e9 + COUNTS, "dates"),
         ("created_at", 1.7e9 + COUNTS / 4, "dates"),
         ("city", ["Oslo", "Bern", "7"] * 10, "text"),
         ("member", ["yes", "no"] * 10, "true or false"),
@@ -72,10 +79,26 @@ def test_is_left_out_with_its_reason(read_text, name, values, reason):
         ("time", COUNTS),
         ("rating", random.integers(1, 6, N_ROWS)),
         ("target", COUNTS / 4),
+        *((name, 40_000 + COUNTS) for name in ("speed", "salary_offered", "lap_time", "start")),
+        *((name, 40_000 + COUNTS) for name in ("steps_per_day", "pay_at_hire", "sales_to_date")),
+        *((name, 2_100_000_000 + DISTINCT) for name in ("bytes_used", "end", "rows_updated")),
+        ("freq_hz", 2_400_000_000 + DISTINCT),
+        ("mass_kg", DISTINCT * 1e20),
+        ("reynolds_number", DISTINCT),
+        ("sales_target", DISTINCT),
+        ("n_species", COUNTS),
+        ("pupils in class", COUNTS),
+        ("num_ids", COUNTS),
     ],
 )
 def test_integer_measurements_are_used(read_text, name, values):
     assert read_text(beside_a_measurement(name, values)).names == ["length", name]
+
+
+@pytest.mark.parametrize("index", [COUNTS, COUNTS / 4], ids=["repeated", "fractions"])
+def test_an_unnamed_first_column_is_an_index(read_text, index):
+    result = read_text("\n".join([",x", *(f"{value},{value + 0.5}" for value in index)]))
+    assert (result.names, result.left_out) == (["x"], {"column_1": "the stored index"})
 
 
 def test_an_unnamed_last_column_is_labels_only_if_sorted_by_class(read_text):
