@@ -12,6 +12,7 @@ import numpy as np
 
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.distributed.cluster import Cluster
+from gpuclust.distributed.order import Glimpse, glimpse_chunks
 from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import on_host
 from gpuclust.inputs import (
@@ -50,9 +51,10 @@ class DaskRows:
             X = _with_whole_rows(X)
         template = np.empty((0, X.shape[1]), X.dtype) if is_array else X._meta
         chunks = Tasks.of_chunks(X)
-        lengths = _lengths(cluster, X, chunks)
+        glimpses = glimpse_chunks(cluster, X, chunks, name)
+        lengths = tuple(glimpse.length for glimpse in glimpses)
         require_matrix_shape((sum(lengths), template.shape[1]), name)
-        checked = each(partial(_checked_chunk, name=name), chunks, lengths)
+        checked = each(partial(_checked_chunk, name=name), chunks, glimpses)
         weights = (
             None if sample_weight is None else _aligned_weights(cluster, sample_weight, lengths)
         )
@@ -116,24 +118,13 @@ def _with_whole_rows(X: da.Array) -> da.Array:
     )
 
 
-def _checked_chunk(chunk: Any, length: int, name: str) -> Any:
-    if chunk.shape[0] != length:
-        raise ValueError(
-            f"A chunk of {name} has {chunk.shape[0]:,} rows, where {length:,} were expected. Its "
-            "chunks must have the declared sizes, and be the same each time they are computed."
-        )
-    return as_matrix(chunk, name) if length else None
+def _checked_chunk(chunk: Any, expected: Glimpse, name: str) -> Any:
+    expected.require_match(chunk, name)
+    return as_matrix(chunk, name) if expected.length else None
 
 
 def _host_chunk(chunk: Any, width: int, dtype: np.dtype) -> np.ndarray:
     return np.empty((0, width), dtype) if chunk is None else np.asarray(on_host(chunk), dtype)
-
-
-def _lengths(cluster: Cluster, collection: Any, chunks: Tasks) -> tuple[int, ...]:
-    """Chunks of unknown length are computed once to count their rows."""
-    if isinstance(collection, da.Array) and not math.isnan(collection.shape[0]):
-        return collection.chunks[0]
-    return tuple(cluster.fetch(each(len, chunks), "Counting rows"))
 
 
 def _aligned_weights(cluster: Cluster, weights: Any, lengths: tuple[int, ...]) -> Tasks:
@@ -144,9 +135,10 @@ def _aligned_weights(cluster: Cluster, weights: Any, lengths: tuple[int, ...]) -
     if weights.ndim != 1:
         require_weight_shape(weights.shape, sum(lengths))
     chunks = Tasks.of_chunks(weights)
-    own_lengths = _lengths(cluster, weights, chunks)
+    glimpses = glimpse_chunks(cluster, weights, chunks, "sample_weight")
+    own_lengths = tuple(glimpse.length for glimpse in glimpses)
     require_weight_shape((sum(own_lengths),), sum(lengths))
-    checked = each(_checked_weights, chunks, first_rows(own_lengths))
+    checked = each(_checked_weights, chunks, glimpses, first_rows(own_lengths))
     return _regrouped(checked, own_lengths, lengths)
 
 
@@ -158,7 +150,8 @@ def _regrouped(chunks: Tasks, old: tuple[int, ...], new: tuple[int, ...], *colum
     return Tasks.of_chunks(array.rechunk((new, *across), method="tasks"))
 
 
-def _checked_weights(chunk: Any, first_row: int) -> np.ndarray:
+def _checked_weights(chunk: Any, expected: Glimpse, first_row: int) -> np.ndarray:
+    expected.require_match(chunk, "sample_weight")
     host = CpuBackend(1)
     weights = host.as_float64(chunk)
     require_valid_weights(host.xp, weights, first_row)
