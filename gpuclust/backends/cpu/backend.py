@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
-import psutil
 
 from gpuclust import progress
 from gpuclust.backends.arrays import Arrays
+from gpuclust.backends.cpu.free_memory import free_host_bytes
 from gpuclust.backends.cuda import discovery
 from gpuclust.backends.protocol import Result
 
@@ -70,7 +70,7 @@ class CpuBackend:
         return np.ascontiguousarray(self.move(array), dtype=np.float64)
 
     def free_bytes(self) -> int:
-        return int(psutil.virtual_memory().available)
+        return free_host_bytes(self.threads)
 
     def map_chunks(
         self,
