@@ -26,7 +26,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    app(prog_name="gpuclust")
+    # On Windows, Typer would turn a pattern into many arguments, quoted or not.
+    app(prog_name="gpuclust", windows_expand_args=False)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,10 +1,12 @@
 """The commands, from arguments to files and messages."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from typer.testing import CliRunner
 import gpuclust
 from gpuclust.backends.cuda import discovery
 from gpuclust.cli import methods
-from gpuclust.cli.app import app
+from gpuclust.cli.app import app, main
 from gpuclust.cli.options import Method
 from tests.kernels.nvrtc import shipped_kernel_files
 
@@ -246,6 +248,21 @@ def test_info_fails_if_the_gpu_differs(emulator, monkeypatch):
     monkeypatch.setattr("gpuclust.cli.info.checks", lambda: checks)
     result = run("info")
     assert (result.exit_code, "a check: DIFFERENT" in result.stdout) == (1, True)
+
+
+def test_a_pattern_arrives_whole_on_windows(save, monkeypatch):
+    patterns = []
+    monkeypatch.setattr(
+        "gpuclust.cli.app.reporting_errors", lambda file: patterns.append(file) or sys.exit()
+    )
+    monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr("gc.set_threshold", lambda _: None)
+    monkeypatch.setattr("sys.argv", ["gpuclust", "fit", "*.csv"])
+    save("1", "a.csv")
+    save("2", "b.csv")
+    with pytest.raises(SystemExit):
+        main()
+    assert patterns == [Path("*.csv")]
 
 
 def test_help_imports_nothing_heavy():
