@@ -17,7 +17,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "dask.md").read_text(encoding="ut
 def running(role, *options, address=""):
     """The manual's command, with loopback for its private network and with any free ports."""
     (command,) = re.findall(f"^dask {role} .*", MANUAL, re.MULTILINE)
-    command = command.replace("tcp://10.0.0.1:8786", address).replace("10.0.0.1", "127.0.0.1")
+    command = re.sub(r"10\.0\.0\.\d", "127.0.0.1", command.replace("tcp://10.0.0.1:8786", address))
     arguments = [sys.executable, "-m", *command.replace(":8787", ":0").split(), *options]
     with subprocess.Popen(arguments) as process:
         try:
