@@ -86,6 +86,15 @@ def test_parquet_keeps_its_types_and_becomes_text_that_reads_back(tmp_path):
     assert read(as_text).rows == [[0.1, 2.0], [3.0, 4.0]]
 
 
+def test_parquet_keeps_awkward_names(tmp_path):
+    pa = pytest.importorskip("pyarrow")
+    pq = pytest.importorskip("pyarrow.parquet")
+    table = pa.table([["p"], [1.5], [{"b": 2}], [3.5], [4.5]], names=["", "x", "a", "a.b", "x"])
+    pq.write_table(table, tmp_path / "in.parquet")
+    copy = pq.ParquetFile(write(tmp_path / "in.parquet", "out.parquet")).read()
+    assert copy.drop_columns("cluster") == table
+
+
 def test_an_array_becomes_a_table(tmp_path):
     np.save(tmp_path / "in.npy", np.array([[0.1, 2.5]], np.float32))
     expected = "column_1,column_2,cluster\n0.1,2.5,-1\n"

@@ -13,6 +13,7 @@ import pytest
 from gpuclust.cli.errors import UserError
 from tests.cli.reading import read, write
 
+DAY = 86_400 * 10**9
 FAR = [datetime(9999, 12, 31, 23, 59, 59, 999_999), None, datetime(1, 1, 1)]
 FINE = pa.array([1_700_000_000_123_456_789, None, -1], pa.timestamp("ns"))
 
@@ -33,11 +34,14 @@ def as_text(source, name):
         return [row[name] for row in csv.DictReader(file)]
 
 
+def int96(day, nanoseconds):
+    return struct.pack("<qi", nanoseconds, day.toordinal() + 1_721_425)  # A Julian day.
+
+
 def add_nanoseconds(path):
     """Make the first of FAR the last nanosecond of 9999, as Hive can and Arrow cannot."""
-    day = date(9999, 12, 31).toordinal() + 1_721_425  # INT96 holds a Julian day.
-    old, new = (struct.pack("<qi", 86_400 * 10**9 - early, day) for early in (1000, 1))
-    path.write_bytes(path.read_bytes().replace(old, new))
+    old, new = (int96(date(9999, 12, 31), DAY - early) for early in (1000, 1))
+    path.write_bytes(path.read_bytes().replace(old, new).replace(b"parquet-cpp", b"parquet-mr "))
     return path
 
 
@@ -52,6 +56,17 @@ def test_int96_keeps_far_years_and_nanoseconds(save_times):
         "0001-01-01 00:00:00.000000",
     ]
     assert as_text(source, "fine")[0] == "2023-11-14 22:13:20.123456789"
+
+
+@pytest.mark.parametrize(("unit", "later"), [("us", FAR[0]), ("ns", 123)])
+def test_int96_before_1970_as_older_versions_of_arrow_wrote_it(save_times, unit, later):
+    times = pa.array([-1, None, later], pa.timestamp(unit))
+    source = save_times(when=times)
+    early = 1000 if unit == "us" else 1
+    usual, negative = int96(date(1969, 12, 31), DAY - early), int96(date(1970, 1, 1), -early)
+    source.write_bytes(source.read_bytes().replace(usual, negative))
+    assert negative in source.read_bytes()
+    assert pq.read_table(write(source, "out.parquet"))["when"].combine_chunks() == times
 
 
 def test_int96_that_no_arrow_time_holds_becomes_text(save_times):

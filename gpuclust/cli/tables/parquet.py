@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gpuclust.cli.errors import NoRowsError, UserError
-from gpuclust.cli.tables import cells, times
+from gpuclust.cli.tables import cells, int96, times
 from gpuclust.cli.tables.base import Column, Table, chunk_rows
 from gpuclust.cli.tables.parquet_schema import other_roles, period_frequency
 from gpuclust.cli.tables.parsing import ColumnParser, fill_with_vectors
@@ -39,7 +40,7 @@ class ParquetTable(Table):
             raise NoRowsError("The file has no rows.")
         super().__init__(path, self._schema.names, len(self._schema))
         self._fine_schema = self._open(metadata=self._file.metadata).schema_arrow
-        self._int96_units: dict[int, str] = {}
+        self._readings: dict[int, int96.Reading] = {}
 
     def read_columns(self, positions: Sequence[int]) -> list[Column]:
         columns = [self._read_column(position) for position in positions]
@@ -80,22 +81,22 @@ class ParquetTable(Table):
 
     def _read_exactly(self, positions: Sequence[int], n_rows: int) -> Iterator[list[pa.Array]]:
         """Like `_read`, with each column of INT96 times in a type that holds all of them."""
-        units = [self._int96_unit(position) for position in positions]
+        readings = [self._reading(position) for position in positions]
         runs = self._read(self._file, positions, n_rows)
-        if set(units) <= {None, "us"}:
+        if set(readings) == {int96.as_coarse}:
             return runs
         pairs = zip(runs, self._read(self._open(), positions, n_rows), strict=True)
-        return (list(map(times.exact_int96, units, coarse, fine)) for coarse, fine in pairs)
+        return (list(map(call, readings, coarse, fine)) for coarse, fine in pairs)
 
-    def _int96_unit(self, position: int) -> str | None:
-        """None for a column with no such times. Finding the unit takes a pass over the column."""
-        if self._fine_schema.field(position).type == self._schema.field(position).type:
-            return None
-        if position not in self._int96_units:
+    def _reading(self, position: int) -> int96.Reading:
+        """Choosing one takes a pass over a column with INT96 times. Others have only one form."""
+        has_int96 = self._fine_schema.field(position).type != self._schema.field(position).type
+        if has_int96 and position not in self._readings:
             fine = (part for (part,) in self._read(self._open(), [position], _BATCH_ROWS))
             pairs = zip(self._parts(position), fine, strict=True)
-            self._int96_units[position] = times.int96_unit(self.names[position], pairs)
-        return self._int96_units[position]
+            writer = self._file.metadata.created_by or ""
+            self._readings[position] = int96.choose_reading(self.names[position], pairs, writer)
+        return self._readings.get(position, int96.as_coarse)
 
     def _parts(self, position: int) -> Iterator[pa.Array]:
         return (part for (part,) in self._read(self._file, [position], _BATCH_ROWS))

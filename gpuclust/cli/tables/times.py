@@ -1,9 +1,8 @@
-"""Times that Arrow would change, or would spell as bare counts."""
+"""Spelling the times that Arrow would write as bare counts."""
 
 from collections.abc import Iterable
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpuclust.cli.errors import UserError
 
@@ -38,37 +37,3 @@ def spell_periods(counts: pa.Array, frequency: str) -> list[str]:
         "" if count is None else str(pd.Period(ordinal=count, freq=frequency))
         for count in counts.to_pylist()
     ]
-
-
-def int96_unit(name: str, parts: Iterable[tuple[pa.Array, pa.Array]]) -> str:
-    """What holds every time of a column: "us", "ns" or, failing both, "text".
-
-    Spark, Hive and Impala store times as INT96, which has nanoseconds in any year. `parts` are the
-    column as Arrow reads it in microseconds, which drops digits, and in nanoseconds, which wraps
-    around outside the years 1677 to 2262.
-    """
-    has_nanoseconds = is_far = False
-    for coarse, fine in parts:
-        has_nanoseconds |= not coarse.cast(fine.type, safe=False).equals(fine)
-        try:
-            coarse.cast(fine.type)
-        except pa.ArrowInvalid:
-            is_far = True
-    if not (has_nanoseconds and is_far):
-        return "ns" if has_nanoseconds else "us"
-    if not pa.types.is_timestamp(fine.type):
-        raise UserError(
-            f"Column {name!r} nests times that have both nanoseconds and years outside 1677 to "
-            "2262, which no copy can hold. Write the labels alone, to .npy."
-        )
-    return "text"
-
-
-def exact_int96(unit: str | None, coarse: pa.Array, fine: pa.Array) -> pa.Array:
-    """A part of a column, from its two readings, in the unit that `int96_unit` chose."""
-    if unit != "text":
-        return fine if unit == "ns" else coarse
-    # Both sides wrap around alike, so their difference is the last three digits.
-    rest = pc.subtract(fine.cast(pa.int64()), pc.multiply(coarse.cast(pa.int64()), 1000))
-    digits = pc.utf8_lpad(rest.cast(pa.string()), 3, "0")
-    return pc.binary_join_element_wise(coarse.cast(pa.string()), digits, "")
