@@ -24,7 +24,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file to write to, which takes the place of `path` once the block has succeeded."""
     with hidden_folder(path) as folder:
         draft = folder / path.name
-        with _naming(path):
+        with naming_errors(path):
             with _CheckedFile(io.FileIO(draft, "w")) as file:
                 yield file
             with draft.open("rb+") as written:
@@ -46,7 +46,7 @@ def hidden_folder(destination: Path) -> Iterator[Path]:
 
     with _before_termination(remove):
         try:
-            with _naming(destination):
+            with naming_errors(destination):
                 folder.mkdir(mode=0o700)
             yield folder
         finally:
@@ -63,7 +63,7 @@ def publish(finished: Path, destination: Path) -> None:
             target.rmdir()  # Windows renames nothing over a folder. This fails unless it is empty.
         finished.replace(target)
     except OSError as error:
-        with _naming(destination):
+        with naming_errors(destination):
             kept = finished.rename(target.with_name(f"{_token()}-{target.name}"))
         raise UserError(
             f"Cannot write {destination}: {error.strerror or error}. The result is kept as {kept}."
@@ -78,7 +78,8 @@ class _CheckedFile(io.BufferedWriter):
 
 
 @contextmanager
-def _naming(destination: Path) -> Iterator[None]:
+def naming_errors(destination: Path) -> Iterator[None]:
+    """Report an OSError under the name that the user gave, not the draft's."""
     try:
         yield
     except OSError as error:

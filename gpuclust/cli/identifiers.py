@@ -22,7 +22,8 @@ _INDICES = {"index", "idx"}
 _LABELS = {"label", "labels", "class", "cluster", "category", "group", "species", "truth"}
 _DATES = {"date", "datetime", "timestamp"}
 _CLOCKS = {"time", "ts", "epoch"}
-_EVENTS = {"created", "modified", "updated"}
+# As a whole name, these say when a thing happened.
+_EVENTS = {"day", "created", "modified", "updated"}
 # These make an amount of what follows them: lines_of_code, pupils_in_class, n_species.
 _MEASURING = {"of", "per", "by", "in", "on", "n", "num", "number", "total"}
 _WRITTEN_INDEX = re.compile(
@@ -99,13 +100,14 @@ def _is_named(words: list[str], kinds: set[str]) -> bool:
 def _are_dates(words: list[str], sample: np.ndarray) -> bool:
     """Days as a spreadsheet counts them, seconds since 1970, or digits such as 20240131."""
     lowest, highest = sample.min(), sample.max()
+    ends = {*words[:1], *words[-1:]}
     is_running_total = words[-2:] == ["to", "date"]
-    if _DATES & {*words[:1], *words[-1:]} and not is_running_total and lowest >= _EARLIEST_DAY:
+    if _DATES & ends and not is_running_total and lowest >= _EARLIEST_DAY:
         return True
     is_event = words[-1:] == ["at"] or "".join(words).removeprefix("last") in _EVENTS
     # A time near 40,000 may be a duration, so a spreadsheet's days need the name of an event.
     spans = _RECENT_DAYS if is_event else []
-    if is_event or _CLOCKS.intersection(words[-1:]):
+    if is_event or _CLOCKS & ends:
         spans = spans + _RECENT_INSTANTS
     if any(first <= lowest <= highest <= last for first, last in spans):
         return True

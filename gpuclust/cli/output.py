@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from gpuclust.cli.drafts import hidden_folder, replacing
+from gpuclust.cli.drafts import hidden_folder, naming_errors, replacing
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.tables import PARQUET_SUFFIXES, Column, Table
 from gpuclust.cli.tables.base import unused_name
@@ -39,7 +39,7 @@ def check_destination(path: Path, suffixes: Sequence[str], source: Path | None =
         problem = "it is read-only"
     if problem is not None:
         raise UserError(f"Cannot write {path}: {problem}.")
-    with hidden_folder(path) as folder:
+    with hidden_folder(path) as folder, naming_errors(path):
         (folder / path.name).touch()
 
 

@@ -48,6 +48,8 @@ def beside_a_measurement(name, values, header=True):
         ("created", 45000 + COUNTS, "dates"),
         ("date_of_birth", 25000 + COUNTS, "dates"),
         ("check_in_date", 45000 + COUNTS, "dates"),
+        ("day", 45000 + COUNTS, "dates"),
+        ("time_ms", 1.7e12 + COUNTS, "dates"),
         ("lastModified", 1.7e12 + COUNTS, "dates"),
         ("start_time", 1.7e9 + COUNTS, "dates"),
         ("created_at", 1.7e9 + COUNTS / 4, "dates"),

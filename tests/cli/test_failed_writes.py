@@ -59,6 +59,8 @@ def assert_fails_in_the_last_byte(whole, *arguments):
 @posix_only
 @pytest.mark.parametrize("suffix", [*output.TABLE_SUFFIXES, *output.PICTURE_SUFFIXES])
 def test_a_failure_in_the_last_byte_keeps_the_old_file(suffix):
+    if suffix in output.PICTURE_SUFFIXES:
+        pytest.importorskip("matplotlib")
     np.save("x.npy", X)
     name = f"out{suffix}"
     arguments = ["x.npy", "-o" if suffix in output.TABLE_SUFFIXES else "--plot", name]

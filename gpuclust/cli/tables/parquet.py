@@ -1,4 +1,4 @@
-"""Parquet files, whose types pass through to the output untouched."""
+"""Parquet files, whose types pass through to the output."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
