@@ -10,6 +10,9 @@ Only a·b is estimated: from a / |a| and b, each times STEPS and rounded. Roundi
 at most e = sqrt(columns) / (2 STEPS), so the estimate is off by at most |a| (2e + e²). That is
 small beside the block, however far the data lie from the origin. The integer sums are exact, and
 by Cauchy-Schwarz they cannot overflow.
+
+A pair that passes enters its query's pool under an upper bound from the same estimate. Most are
+pushed out again by nearer ones, and only those that stay get the deciding distance.
 """
 
 import math
@@ -21,6 +24,9 @@ from gpuclust.backends.cpu import lanes
 from gpuclust.backends.cpu.candidates import (
     LARGEST_KEY,
     TINY_SQUARE,
+    enough_for,
+    full_size,
+    keep_within,
     new_pools,
     next_thinning,
     thin,
@@ -39,6 +45,10 @@ STEPS = 32_000
 
 # Far above the rounding of the test's few float32 operations, and of any float64 sum.
 TEST_MARGIN = 2.0**-20
+
+# A key in a pool is at most this many times the deciding distance, and never less than it. A pair
+# whose estimate is too rough for that is measured at once.
+KEY_SLACK = 1 + 2.0**-7
 
 # A query this many radii from a block could overflow float32, so it passes unfiltered.
 FARTHEST_FILTERED = 1e15
@@ -76,9 +86,8 @@ class Batch(NamedTuple):
     direction_pairs: np.ndarray  # The same memory, as int32.
     factors: np.ndarray  # From an integer product to a·b.
     thresholds: np.ndarray
-    # For each pair that passed the current panel's filter: (active query, position).
-    pairs: np.ndarray
-    exact: np.ndarray
+    # For the current strip and panel:
+    estimates: np.ndarray
 
 
 def new_batch(queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray) -> Batch:
@@ -101,8 +110,7 @@ def new_batch(queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray
         direction_pairs=directions.view(np.int32),
         factors=np.zeros(count + STRIP, np.float32),
         thresholds=np.zeros(count + STRIP, np.float32),
-        pairs=np.empty((count * PANEL + EXACT_WIDTH, 2), np.int64),
-        exact=np.empty(count * PANEL + EXACT_WIDTH),
+        estimates=np.empty(STRIP * PANEL, np.float32),
     )
 
 
@@ -125,22 +133,14 @@ def scan_block(blocks: Blocks, block: int, batch: Batch, count: int) -> None:
     panel = blocks.first_panel[block]
     for first in range(blocks.bounds[block], blocks.bounds[block + 1], PANEL):
         present = (1 << min(PANEL, blocks.bounds[block + 1] - first)) - 1
-        pairs = 0
         for strip in range(0, count, STRIP):
             masks = _filter(blocks, panel, batch, strip)
             if (masks[0] | masks[1] | masks[2] | masks[3] | masks[4] | masks[5]) == 0:
                 continue
             for item in range(strip, min(strip + STRIP, count)):
                 passed = masks[item - strip] & present
-                while passed:
-                    position = first + lanes.lowest_bit(passed)
-                    passed &= passed - 1
-                    batch.pairs[pairs, 0] = item
-                    batch.pairs[pairs, 1] = position
-                    pairs += blocks.groups[position] != batch.avoid[batch.active[item]]
-        if pairs:
-            _measure_pairs(blocks, batch, pairs)
-            _admit_pairs(blocks, batch, pairs, radius)
+                if passed:
+                    _admit(blocks, batch, item, first, passed, radius)
         panel += 1
 
 
@@ -151,9 +151,14 @@ def _threshold(batch: Batch, item: int, radius: float) -> float:
     if length >= FARTHEST_FILTERED:
         return -np.inf
     limit = (batch.limits[batch.active[item]] + 2 * TINY_SQUARE) / radius / radius
+    return 0.5 * (length * length - limit) - _doubt(batch, length) - TEST_MARGIN * limit
+
+
+@inlined
+def _doubt(batch: Batch, length: float) -> float:
+    """The most by which an estimate is off, where |a| is `length`."""
     rounding = math.sqrt(batch.queries.shape[1]) / (2 * STEPS)
-    doubt = length * rounding * (2 + rounding) + TEST_MARGIN * (length * length + 1 + limit)
-    return 0.5 * (length * length - limit) - doubt
+    return length * rounding * (2 + rounding) + TEST_MARGIN * (length * length + 1)
 
 
 @inlined
@@ -174,67 +179,103 @@ def _filter(
         fifth = lanes.add_integers(fifth, lanes.pair_products(rows[4, pair], values))
         sixth = lanes.add_integers(sixth, lanes.pair_products(rows[5, pair], values))
     offsets = lanes.load(blocks.offsets, panel * PANEL, PANEL)
-    factors = batch.factors[strip:]
-    thresholds = batch.thresholds[strip:]
     return (
-        _passing(first, offsets, factors[0], thresholds[0]),
-        _passing(second, offsets, factors[1], thresholds[1]),
-        _passing(third, offsets, factors[2], thresholds[2]),
-        _passing(fourth, offsets, factors[3], thresholds[3]),
-        _passing(fifth, offsets, factors[4], thresholds[4]),
-        _passing(sixth, offsets, factors[5], thresholds[5]),
+        _passing(batch, first, offsets, strip, 0),
+        _passing(batch, second, offsets, strip, 1),
+        _passing(batch, third, offsets, strip, 2),
+        _passing(batch, fourth, offsets, strip, 3),
+        _passing(batch, fifth, offsets, strip, 4),
+        _passing(batch, sixth, offsets, strip, 5),
     )
 
 
 @inlined
-def _passing(products: lanes.Lanes, offsets: lanes.Lanes, factor: float, threshold: float) -> int:
-    estimates = lanes.multiply_add(factor, lanes.to_float32(products), offsets)
-    return lanes.mask_at_most(threshold, estimates)
+def _passing(
+    batch: Batch, products: lanes.Lanes, offsets: lanes.Lanes, strip: int, row: int
+) -> int:
+    estimates = lanes.multiply_add(batch.factors[strip + row], lanes.to_float32(products), offsets)
+    lanes.store(batch.estimates, row * PANEL, estimates)
+    return lanes.mask_at_most(batch.thresholds[strip + row], estimates)
 
 
 @inlined
-def _rows_of(blocks: Blocks, batch: Batch, pair: int) -> tuple[np.ndarray, np.ndarray]:
-    query = batch.queries[batch.active[batch.pairs[pair, 0]]]
-    return query, blocks.points[blocks.order[batch.pairs[pair, 1]]]
-
-
-@inlined
-def _squared_step(rows: tuple[np.ndarray, np.ndarray], column: int) -> float:
-    difference = rows[0][column] - rows[1][column]
-    return difference * difference
+def _admit(blocks: Blocks, batch: Batch, item: int, first: int, passed: int, radius: float) -> None:
+    """Add to a query's pool the points of a panel that the mask `passed` marks."""
+    row = batch.active[item]
+    keys, positions, size = batch.keys[row], batch.positions[row], batch.sizes[row]
+    length = batch.distances[item] / radius
+    error = 2 * _doubt(batch, length) * radius * radius + 2 * TINY_SQUARE
+    is_rough = length >= FARTHEST_FILTERED
+    start = size
+    while passed:
+        lane = lanes.lowest_bit(passed)
+        passed &= passed - 1
+        estimate = batch.estimates[item % STRIP * PANEL + lane]
+        squared = (length * length - 2 * estimate) * radius * radius
+        keys[size] = squared + error
+        positions[size] = first + lane
+        counts = blocks.groups[first + lane] != batch.avoid[row]
+        is_rough |= counts & (squared + error > KEY_SLACK * (squared - error))
+        size += counts
+    if is_rough:
+        _measure(blocks, batch.queries[row], keys, positions, start, size)
+    batch.sizes[row] = size
+    if size >= batch.thin_at[row]:
+        _thin_pool(blocks, batch, row)
+        batch.thresholds[item] = _threshold(batch, item, radius)
 
 
 @helper
-def _measure_pairs(blocks: Blocks, batch: Batch, pairs: int) -> None:
-    for pair in range(0, pairs, EXACT_WIDTH):
-        first_rows = _rows_of(blocks, batch, pair)
-        second_rows = _rows_of(blocks, batch, min(pair + 1, pairs - 1))
-        third_rows = _rows_of(blocks, batch, min(pair + 2, pairs - 1))
-        fourth_rows = _rows_of(blocks, batch, min(pair + 3, pairs - 1))
+def _thin_pool(blocks: Blocks, batch: Batch, row: int) -> None:
+    keys, positions, size = batch.keys[row], batch.positions[row], batch.sizes[row]
+    limit = min(batch.limits[row], enough_for(keys, size, batch.k))
+    size = keep_within(keys, positions, size, limit * KEY_SLACK)
+    if size >= full_size(batch.k) - 1:  # Too many are about as near.
+        _measure(blocks, batch.queries[row], keys, positions, 0, size)
+        size, exact_limit = thin(keys, positions, size, batch.k, blocks.ranks)
+        limit = min(limit, exact_limit)
+    batch.sizes[row] = size
+    batch.limits[row] = limit
+    batch.thin_at[row] = max(batch.k, next_thinning(size, batch.k))
+
+
+@helper
+def settle_pool(blocks: Blocks, batch: Batch, row: int) -> int:
+    """Give a pool its deciding distances, drop what is beyond its limit, and return its size."""
+    if batch.sizes[row] > batch.k:
+        _thin_pool(blocks, batch, row)
+    keys, positions, size = batch.keys[row], batch.positions[row], batch.sizes[row]
+    _measure(blocks, batch.queries[row], keys, positions, 0, size)
+    return keep_within(keys, positions, size, batch.limits[row])
+
+
+@helper
+def _measure(
+    blocks: Blocks,
+    query: np.ndarray,
+    keys: np.ndarray,
+    positions: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """It may also write a few keys past `stop`."""
+    for slot in range(start, stop, EXACT_WIDTH):
+        first_row = blocks.points[blocks.order[positions[slot]]]
+        second_row = blocks.points[blocks.order[positions[min(slot + 1, stop - 1)]]]
+        third_row = blocks.points[blocks.order[positions[min(slot + 2, stop - 1)]]]
+        fourth_row = blocks.points[blocks.order[positions[min(slot + 3, stop - 1)]]]
         first = second = third = fourth = 0.0
-        for column in range(batch.queries.shape[1]):
-            first += _squared_step(first_rows, column)
-            second += _squared_step(second_rows, column)
-            third += _squared_step(third_rows, column)
-            fourth += _squared_step(fourth_rows, column)
-        batch.exact[pair] = first
-        batch.exact[pair + 1] = second
-        batch.exact[pair + 2] = third
-        batch.exact[pair + 3] = fourth
+        for column in range(len(query)):
+            first += _square(query[column] - first_row[column])
+            second += _square(query[column] - second_row[column])
+            third += _square(query[column] - third_row[column])
+            fourth += _square(query[column] - fourth_row[column])
+        keys[slot] = first
+        keys[slot + 1] = second
+        keys[slot + 2] = third
+        keys[slot + 3] = fourth
 
 
-@helper
-def _admit_pairs(blocks: Blocks, batch: Batch, pairs: int, radius: float) -> None:
-    for pair in range(pairs):
-        item = batch.pairs[pair, 0]
-        row = batch.active[item]
-        size = batch.sizes[row]
-        batch.keys[row, size] = batch.exact[pair]
-        batch.positions[row, size] = batch.pairs[pair, 1]
-        size += batch.exact[pair] <= batch.limits[row]
-        if size >= batch.thin_at[row]:
-            size, limit = thin(batch.keys[row], batch.positions[row], size, batch.k, blocks.ranks)
-            batch.limits[row] = limit
-            batch.thin_at[row] = next_thinning(size, batch.k)
-            batch.thresholds[item] = _threshold(batch, item, radius)
-        batch.sizes[row] = size
+@inlined
+def _square(value: float) -> float:
+    return value * value

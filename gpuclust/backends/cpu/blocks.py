@@ -14,6 +14,7 @@ from gpuclust.backends.cpu.block_scan import (
     Blocks,
     new_batch,
     scan_block,
+    settle_pool,
 )
 from gpuclust.backends.cpu.candidates import BALL_MARGIN, TINY_SQUARE, write_nearest
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
@@ -175,7 +176,7 @@ def _search(
                 scan_block(blocks, block, batch, count)
 
     for row in range(len(queries)):
-        size = batch.sizes[row]
+        size = settle_pool(blocks, batch, row)
         write_nearest(
             batch.keys[row], batch.positions[row], size, blocks.ranks, squared[row], found[row]
         )

@@ -85,11 +85,9 @@ def _shell_sort(keys: np.ndarray, positions: np.ndarray, size: int, ranks: np.nd
             positions[slot] = position
 
 
-@helper
-def thin(
-    keys: np.ndarray, positions: np.ndarray, size: int, k: int, ranks: np.ndarray
-) -> tuple[int, float]:
-    """Drop all but a little over k of at least k candidates; return the size and a new limit."""
+@inlined
+def enough_for(keys: np.ndarray, size: int, k: int) -> float:
+    """A value that a little over k of at least k keys do not exceed."""
     _pad(keys, size)
     enough = k + k // 8 + 1
     low = 0.0
@@ -110,17 +108,31 @@ def thin(
         else:
             high = middle
             below_high = below
+    return high
 
+
+@inlined
+def keep_within(keys: np.ndarray, positions: np.ndarray, size: int, limit: float) -> int:
     kept = 0
     for slot in range(size):
         key = keys[slot]
         keys[kept] = key
         positions[kept] = positions[slot]
-        kept += key <= high
+        kept += key <= limit
+    return kept
+
+
+@helper
+def thin(
+    keys: np.ndarray, positions: np.ndarray, size: int, k: int, ranks: np.ndarray
+) -> tuple[int, float]:
+    """Drop all but a little over k of at least k candidates; return the size and a new limit."""
+    limit = enough_for(keys, size, k)
+    kept = keep_within(keys, positions, size, limit)
     if kept >= full_size(k) - 1:
         _shell_sort(keys, positions, kept, ranks)
         return k, keys[k - 1]
-    return kept, high
+    return kept, limit
 
 
 @helper
