@@ -12,6 +12,7 @@ import numpy as np
 from gpuclust.backends import Array, Backend, select_backend
 from gpuclust.backends.cuda import discovery
 from gpuclust.inputs import as_count, as_matrix, is_dask
+from gpuclust.neighbors.cells import check_neighbors
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import load_coordinates
 from gpuclust.neighbors.knn import nearest_rows, require_k_fits
@@ -21,9 +22,15 @@ from gpuclust.neighbors.spanning_tree import row_spanning_tree
 
 
 def knn(
-    X: Any, k: int, *, queries: Any = None, device: str = "auto", n_jobs: int | None = None
+    X: Any,
+    k: int,
+    *,
+    queries: Any = None,
+    neighbors: str = "exact",
+    device: str = "auto",
+    n_jobs: int | None = None,
 ) -> tuple[Array, Array]:
-    """Find each row's k nearest other rows, exactly.
+    """Find each row's k nearest other rows: exactly, unless `neighbors` says otherwise.
 
     Parameters
     ----------
@@ -33,6 +40,9 @@ def knn(
         Less than `n_rows`; with `queries`, at most `n_rows`.
     queries : array-like of shape (n_queries, n_columns), optional
         Find the nearest rows of `X` to these instead.
+    neighbors : {"exact", "approximate", "auto"}
+        "approximate" searches only each row's nearest cells, where that can save time. "auto" does
+        so where an exact search would be slow. Neither takes `queries` or Dask input.
     device : {"auto", "cpu", "cuda"}
     n_jobs : int, optional
 
@@ -51,6 +61,9 @@ def knn(
     ([1, 0, 1], [1.0, 1.0, 2.0])
     """
     k = as_count(k, "k")
+    check_neighbors(neighbors)
+    if neighbors != "exact" and (queries is not None or is_dask(X)):
+        raise ValueError(f"neighbors={neighbors!r} works only without queries, and not on Dask.")
     if is_dask(X) or is_dask(queries):
         from gpuclust.distributed.knn import spread_knn
 
@@ -58,7 +71,7 @@ def knn(
     matrices = _as_matrices(X, queries, "queries")
     require_k_fits(k, len(matrices[0]), queries is not None)
     backend, points, others = _load(matrices, "queries", device, n_jobs)
-    distances, indices = nearest_rows(backend, points, others, k, _precision(matrices))
+    distances, indices = nearest_rows(backend, points, others, k, _precision(matrices), neighbors)
     return _beside(matrices, backend, distances), _beside(matrices, backend, indices)
 
 

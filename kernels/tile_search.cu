@@ -129,6 +129,7 @@ __device__ inline double deciding_distance(const double* first, const double* se
 
 // Step s visits tile (home XOR s): the home tile, then its siblings in the kd-tree, outwards.
 // The lists stay in `squared` and `found`, so that a launch may cover only some of the steps.
+// Unless `probe_count` is 0, a query finds only the points whose cells are in its row of `probes`.
 __global__ void __launch_bounds__(BLOCK_THREADS, 2)
 search_tiles(const double* __restrict__ points, const int* __restrict__ order, int64 count,
              const float* __restrict__ packed, const double* __restrict__ centres,
@@ -138,9 +139,10 @@ search_tiles(const double* __restrict__ points, const int* __restrict__ order, i
              const float* __restrict__ packed_queries, const float* __restrict__ query_norms,
              const double* __restrict__ query_centres, const double* __restrict__ query_radii,
              const int* __restrict__ query_groups, const int* __restrict__ homes,
-             const int* __restrict__ avoid, const double* __restrict__ given_limits, int columns,
-             double scale, float margin, int first_step, int last_step, int k, double* squared,
-             int* found) {
+             const int* __restrict__ avoid, const double* __restrict__ given_limits,
+             const int* __restrict__ cells, const int* __restrict__ probes, int probe_count,
+             int columns, double scale, float margin, int first_step, int last_step, int k,
+             double* squared, int* found) {
   __shared__ Staging staging;
   __shared__ double limits[TILE_QUERIES];  // Squared, and exact.
   __shared__ float reaches[TILE_QUERIES];  // Their roots, scaled and rounded up.
@@ -160,12 +162,25 @@ search_tiles(const double* __restrict__ points, const int* __restrict__ order, i
 
   const auto largest_reach = [&] { return warp_max(fmaxf(reaches[lane], reaches[WARP_SIZE + lane])); };
 
+  // Whether any of some queries probes the cell of any of some positions. Cells ascend.
+  const auto is_probed = [&](int64 row, int rows, int64 position, int positions) {
+    if (probe_count == 0) return true;
+    const int lowest = cells[position];
+    const int highest = cells[min(position + positions, count) - 1];
+    const int64 end = min(row + rows, query_count) * probe_count;
+    for (int64 entry = row * probe_count; entry < end; entry++) {
+      if (lowest <= probes[entry] && probes[entry] <= highest) return true;
+    }
+    return false;
+  };
+
   // A negative gap would never be skipped anyway; NaN marks the steps that have nothing to scan.
   const auto survey = [&](int step) {
     const int tile = home ^ step;
     gaps[threadIdx.x] = __int_as_float(0x7fc00000);
     if (step >= last_step || tile >= tiles) return;
     if (wholly_avoided(tile_groups[tile], query_groups[blockIdx.x])) return;
+    if (!is_probed(first_row, TILE_QUERIES, int64(tile) * TILE_POINTS, TILE_POINTS)) return;
     const double distance =
         sqrt(between_centres(query_centres, gridDim.x, blockIdx.x, centres, tiles, tile, columns));
     const double both_radii = radii[tile] + query_radii[blockIdx.x];
@@ -183,7 +198,8 @@ search_tiles(const double* __restrict__ points, const int* __restrict__ order, i
       const int64 row = first_row + query;
       const int64 position = int64(tile) * TILE_POINTS + lane * LANE_POINTS + pair % LANE_POINTS;
       double key = infinity();
-      if (passed && row < query_count && position < count && groups[position] != avoid[row]) {
+      if (passed && row < query_count && position < count && groups[position] != avoid[row] &&
+          is_probed(row, 1, position, 1)) {
         key = deciding_distance(queries + row * columns, points + int64(order[position]) * columns, columns);
       }
       passed &= passed - 1;

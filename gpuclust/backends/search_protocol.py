@@ -67,12 +67,25 @@ class SearchIndex(Protocol):
         """How many queries can be answered in a fraction of a second."""
 
 
+class CellIndex(SearchIndex, Protocol):
+    """An index of points in many dimensions, each of which is in a numbered cell."""
+
+    def nearest_in(self, queries: Array, k: int, avoid: Array, cells: Array) -> tuple[Array, Array]:
+        """`nearest` with no limits, among the points in each query's row of distinct int32 `cells`.
+
+        It is quickest where the first of them is the nearest.
+        """
+
+
 class SearchPrimitives(Protocol):
     def spatial_order(self, points: Array) -> Array:
         """An int32 permutation that brings close points together."""
 
     def build_index(self, points: Array, ranks: Array) -> SearchIndex:
         """Index `points`, whose distinct int32 `ranks` settle ties."""
+
+    def build_cell_index(self, points: Array, ranks: Array, cells: Array) -> CellIndex:
+        """Like `build_index`, with each point's int32 cell. It takes over MOST_TREE_COLUMNS."""
 
     def squared_distances(self, first: Array, second: Array) -> Array:
         """The deciding distance from each row of `first` to each of `second`, on one thread."""

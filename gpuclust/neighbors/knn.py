@@ -5,8 +5,9 @@ from numpy.typing import DTypeLike
 
 from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.memory import require_memory
+from gpuclust.neighbors.cells import approximate_space, is_approximate
 from gpuclust.neighbors.coordinates import safe_scale, scaled
-from gpuclust.neighbors.distinct import first_copies
+from gpuclust.neighbors.distinct import distinct_rows, first_copies
 from gpuclust.neighbors.space import Space
 
 # Equal rows tie, so no search can prune them. Up to this many beyond k cost little.
@@ -81,14 +82,24 @@ def findable_rows(xp: Arrays, rows: Array, k: int) -> tuple[Array, Array]:
 
 
 def nearest_rows(
-    backend: Backend, rows: Array, queries: Array | None, k: int, dtype: DTypeLike
+    backend: Backend,
+    rows: Array,
+    queries: Array | None,
+    k: int,
+    dtype: DTypeLike,
+    neighbors: str = "exact",
 ) -> tuple[Array, Array]:
     """Distances, as `dtype`, and int64 row numbers. With no `queries`, each row's k others."""
     xp = backend.xp
     scale = safe_scale(xp, rows) if queries is None else safe_scale(xp, rows, queries)
     table = NeighborTable(backend, len(rows if queries is None else queries), k, dtype, scale)
     rows = scaled(rows, scale)
-    space = Space.build(backend, *findable_rows(xp, rows, k))
+    points, numbers = findable_rows(xp, rows, k)
+    if is_approximate(neighbors, *points.shape):
+        by_content = xp.argsort(distinct_rows(xp, points).ranks)
+        space = approximate_space(backend, points, numbers, by_content)
+    else:
+        space = Space.build(backend, points, numbers)
     if queries is not None:
         table.search_others(space, scaled(queries, scale))
     else:

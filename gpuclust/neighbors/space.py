@@ -8,13 +8,23 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array, Backend
-from gpuclust.backends.search_protocol import NO_GROUP, SearchIndex
+from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND, CellIndex, SearchIndex
 
 Receiver = Callable[[slice, Array, Array], None]
 """Takes a slice of the queries, with their squared distances and their neighbours' positions."""
 
 # A neighbour's distance and position, and a receiver's copies of them.
 ENTRY_BYTES = 36
+
+
+@dataclass(frozen=True)
+class Probes:
+    """What makes a space's search of its own points approximate."""
+
+    index: CellIndex
+    cells: Array
+    """int32: for each position, the cells in which it looks."""
+    recall: float
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,9 @@ class Space:
     groups: Array
     """For each position. A point never finds those of its own group."""
 
+    probes: Probes | None = None
+    """Other queries, and searches with groups or limits, are exact even so."""
+
     @classmethod
     def build(cls, backend: Backend, coordinates: Array, ranks: Array) -> Self:
         with progress.stage("Indexing points"):
@@ -37,7 +50,7 @@ class Space:
         return len(self.coordinates)
 
     def regrouped(self, groups: Array) -> Self:
-        return replace(self, index=self.index.regrouped(groups), groups=groups)
+        return replace(self, index=self.index.regrouped(groups), groups=groups, probes=None)
 
     def at(self, positions: Array) -> Array:
         """The coordinates at some positions."""
@@ -54,6 +67,9 @@ class Space:
     ) -> None:
         """Find the neighbours of the points at `positions`, which ascend."""
         xp = self.backend.xp
+        if self.probes is not None and limits is None:
+            self._search_cells(self.probes, positions, k, receive, stage)
+            return
         is_everyone = len(positions) == len(self) and limits is None
         if is_everyone and (table := self.index.nearest_of_all(k, stage)):
 
@@ -100,6 +116,32 @@ class Space:
         self.search_own(positions, k, receive, limits)
         return squared, found
 
+    def _search_cells(
+        self, probes: Probes, positions: Array, k: int, receive: Receiver, stage: str | None
+    ) -> None:
+        xp = self.backend.xp
+
+        def answer(start: int, stop: int) -> None:
+            own = positions[start:stop]
+            queries, avoid = self.at(own), xp.take(self.groups, own)
+            squared, found = probes.index.nearest_in(queries, k, avoid, xp.take(probes.cells, own))
+            # A point whose cells hold fewer than k others looks everywhere.
+            if len(short := xp.flatnonzero(found[:, -1] == NOT_FOUND)):
+                no_limits = xp.full(len(short), np.inf, np.float64)
+                again = self.index.nearest(
+                    xp.take(queries, short), k, xp.take(avoid, short), no_limits
+                )
+                xp.put(squared, short, again[0])
+                xp.put(found, short, again[1])
+            receive(slice(start, stop), squared, found)
+
+        self.backend.map_chunks(
+            answer, len(positions), item_bytes=self._query_bytes(k), stage=stage
+        )
+
+    def _query_bytes(self, k: int) -> int:
+        return ENTRY_BYTES * k + 12 * self.coordinates.shape[1]
+
     def _search(
         self,
         count: int,
@@ -119,6 +161,7 @@ class Space:
             )
             receive(rows, *self.index.nearest(queries, k, avoid, within))
 
-        item_bytes = ENTRY_BYTES * k + 12 * self.coordinates.shape[1]
         most = self.index.chunk_rows(k)
-        self.backend.map_chunks(answer, count, item_bytes=item_bytes, most=most, stage=stage)
+        self.backend.map_chunks(
+            answer, count, item_bytes=self._query_bytes(k), most=most, stage=stage
+        )

@@ -62,6 +62,28 @@ def test_limits_in_many_columns(wide_backend):
     check_search(wide_backend, points, points[:8], 5, limits=np.arange(8.0))
 
 
+def test_a_search_within_cells(backend):
+    xp, random = backend.xp, np.random.default_rng(0)
+    points = hard_rows("lattice", 700, 13)
+    cells = random.choice([0, 2, 3, 5], len(points), p=[0.8, 0.005, 0.095, 0.1]).astype(np.int32)
+    probes = np.array([random.permutation(7)[:2] for _ in range(70)], np.int32)
+    index = backend.search.build_cell_index(
+        backend.as_float64(points), xp.arange(len(points)), xp.to_device(cells)
+    )
+    order = xp.to_host(index.order)
+    expected = oracle.squared_distances(points[order[:70]], points)
+    expected[np.arange(70), order[:70]] = np.inf
+    expected[~(probes[:, :, None] == cells).any(axis=1)] = np.inf
+    rows = np.argsort(expected, axis=1, kind="stable")[:, :6]
+    expected = np.take_along_axis(expected, rows, axis=1)
+
+    asked = (backend.as_float64(points[order[:70]]), 6, xp.arange(70), xp.to_device(probes))
+    squared, found = map(xp.to_host, index.nearest_in(*asked))
+    assert_array_equal(squared, expected)
+    assert_array_equal(found == NOT_FOUND, np.isinf(expected))
+    assert_array_equal(order[found][found != NOT_FOUND], rows[found != NOT_FOUND])
+
+
 def test_a_search_of_everyone_in_many_columns(backend):
     xp, points = backend.xp, hard_rows("decimals", 260, 13)
     space = Space.build(backend, backend.as_float64(points), xp.arange(len(points)))

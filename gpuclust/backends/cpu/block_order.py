@@ -22,10 +22,16 @@ MOST_UNEVEN_CUT = 32
 ROUGH_LANES = 8
 
 
-def block_order(backend: Backend, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return an order of the points, and the positions at which its blocks start and end."""
-    order = np.arange(len(points), dtype=np.int32)
-    bounds = np.array([0, len(points)])
+def block_order(
+    backend: Backend, points: np.ndarray, cells: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return an order of the points, and the positions at which its blocks start and end.
+
+    With `cells`, the order is by cell, and no block spans two.
+    """
+    cells = np.zeros(len(points), np.int32) if cells is None else cells
+    order = np.argsort(cells, kind="stable").astype(np.int32)
+    bounds = np.union1d(0, np.cumsum(np.bincount(cells)))
     while len(large := np.flatnonzero(np.diff(bounds) > LARGEST_BLOCK)):
         bounds = np.union1d(bounds, _split_runs(backend, points, order, bounds, large))
     return order, bounds

@@ -31,9 +31,12 @@ CHUNK_PRODUCTS = 1 << 33
 
 @dataclass(frozen=True)
 class BlockIndex:
-    """Implements `SearchIndex`."""
+    """Implements `CellIndex`."""
 
     blocks: Blocks
+
+    block_cells: np.ndarray
+    """Ascending."""
 
     @property
     def order(self) -> np.ndarray:
@@ -44,8 +47,14 @@ class BlockIndex:
         return self.blocks.ranks
 
     @classmethod
-    def build(cls, backend: Backend, points: np.ndarray, ranks: np.ndarray) -> Self:
-        order, bounds = block_order(backend, points)
+    def build(
+        cls,
+        backend: Backend,
+        points: np.ndarray,
+        ranks: np.ndarray,
+        cells: np.ndarray | None = None,
+    ) -> Self:
+        order, bounds = block_order(backend, points, cells)
         count = len(bounds) - 1
         first_panel = np.concatenate([[0], np.cumsum(-(-np.diff(bounds) // PANEL))])
         blocks = Blocks(
@@ -62,7 +71,9 @@ class BlockIndex:
             offsets=np.empty((first_panel[-1], PANEL), np.float32),
         )
         backend.map_chunks(lambda block, _: _pack(blocks, block), count, item_bytes=1, most=1)
-        return cls(blocks)
+        return cls(
+            blocks, np.zeros(count, np.int32) if cells is None else cells[order[bounds[:-1]]]
+        )
 
     def regrouped(self, groups: np.ndarray) -> Self:
         block_groups = common_groups(groups, self.blocks.bounds[:-1])
@@ -88,7 +99,24 @@ class BlockIndex:
             spread = np.sqrt(rough_distances(batch.queries, every_query, pivot)[:, 0])
             reach = np.sqrt(rough_distances(self.blocks.centres, every_block, pivot)[:, 0])
             route = np.argsort(reach)
-            _search(self.blocks, batch, route, reach, spread, squared[rows], found[rows])
+            _visit_all(self.blocks, batch, route, reach, spread)
+            _write_results(self.blocks, batch, squared[rows], found[rows])
+        return squared, found
+
+    def nearest_in(
+        self, queries: np.ndarray, k: int, avoid: np.ndarray, cells: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        squared = np.empty((len(queries), k))
+        found = np.empty((len(queries), k), np.int32)
+        batch = new_batch(read_only(queries), k, avoid, np.full(len(queries), np.inf))
+        # Each query first meets its first cell, which gives it a limit that filters the others.
+        for columns in (cells[:, :1], cells[:, 1:]):
+            visits = np.argsort(columns, axis=None)
+            visited, starts = np.unique(columns.ravel()[visits], return_index=True)
+            spans = [np.searchsorted(self.block_cells, visited, side) for side in ("left", "right")]
+            rows = visits // max(1, columns.shape[1])
+            _visit_cells(self.blocks, batch, *spans, np.append(starts, len(rows)), rows)
+        _write_results(self.blocks, batch, squared, found)
         return squared, found
 
 
@@ -137,15 +165,20 @@ def _nearest_block(
     return nearest
 
 
+@inlined
+def _enlist(blocks: Blocks, block: int, batch: Batch, row: int, count: int) -> int:
+    """Make a query the next active one if the block's ball is within its reach. Counts them."""
+    distance = math.sqrt(rough_squared(batch.queries[row], blocks.centres[block]) + TINY_SQUARE)
+    if _out_of_reach(distance, blocks.radii[block], batch.limits[row]):
+        return count
+    batch.active[count] = row
+    batch.distances[count] = distance
+    return count + 1
+
+
 @compiled
-def _search(
-    blocks: Blocks,
-    batch: Batch,
-    route: np.ndarray,
-    reach: np.ndarray,
-    spread: np.ndarray,
-    squared: np.ndarray,
-    found: np.ndarray,
+def _visit_all(
+    blocks: Blocks, batch: Batch, route: np.ndarray, reach: np.ndarray, spread: np.ndarray
 ) -> None:
     """`reach` and `spread` are the blocks' and the queries' distances from one pivot."""
     queries = batch.queries
@@ -157,25 +190,40 @@ def _search(
     for at_home in (True, False):
         for block in route:
             radius = blocks.radii[block]
-            count = 0
+            count = np.int64(0)
             for row in range(len(queries)):
                 if (
-                    (batch.homes[row] == block) != at_home
-                    or blocks.block_groups[block] == batch.avoid[row]
-                    or _out_of_reach(reach[block], radius + spread[row], batch.limits[row])
+                    (batch.homes[row] == block) == at_home
+                    and blocks.block_groups[block] != batch.avoid[row]
+                    and not _out_of_reach(reach[block], radius + spread[row], batch.limits[row])
                 ):
-                    continue
-                distance = math.sqrt(
-                    rough_squared(queries[row], blocks.centres[block]) + TINY_SQUARE
-                )
-                if not _out_of_reach(distance, radius, batch.limits[row]):
-                    batch.active[count] = row
-                    batch.distances[count] = distance
-                    count += 1
+                    count = _enlist(blocks, block, batch, row, count)
             if count:
                 scan_block(blocks, block, batch, count)
 
-    for row in range(len(queries)):
+
+@compiled
+def _visit_cells(
+    blocks: Blocks,
+    batch: Batch,
+    first_blocks: np.ndarray,
+    last_blocks: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """The queries `rows[starts[c] : starts[c + 1]]` visit the c-th range of blocks."""
+    for cell in range(len(first_blocks)):
+        for block in range(first_blocks[cell], last_blocks[cell]):
+            count = np.int64(0)
+            for row in rows[starts[cell] : starts[cell + 1]]:
+                count = _enlist(blocks, block, batch, row, count)
+            if count:
+                scan_block(blocks, block, batch, count)
+
+
+@compiled
+def _write_results(blocks: Blocks, batch: Batch, squared: np.ndarray, found: np.ndarray) -> None:
+    for row in range(len(squared)):
         size = settle_pool(blocks, batch, row)
         write_nearest(
             batch.keys[row], batch.positions[row], size, blocks.ranks, squared[row], found[row]

@@ -27,6 +27,11 @@ class CpuSearch:
         kind = TreeIndex if points.shape[1] <= MOST_TREE_COLUMNS else BlockIndex
         return kind.build(self._backend, read_only(points), ranks)
 
+    def build_cell_index(
+        self, points: np.ndarray, ranks: np.ndarray, cells: np.ndarray
+    ) -> BlockIndex:
+        return BlockIndex.build(self._backend, read_only(points), ranks, cells)
+
     def squared_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         order = np.arange(len(second), dtype=np.int32)
         leaves, _, _ = pack_leaves(read_only(second), order)

@@ -7,7 +7,7 @@ from gpuclust.backends.cuda.device import BLOCK_THREADS, WARP_SIZE, Device, bloc
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.cuda.tree import TreeIndex, tree_order
 from gpuclust.backends.cuda.wide import wide_index
-from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, SearchIndex
+from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, CellIndex, SearchIndex
 
 PAIRWISE = KernelFile("pairwise.cu", "pairwise_squared")
 
@@ -22,8 +22,12 @@ class CudaSearch:
         return tree_order(self._device, points, WARP_SIZE)
 
     def build_index(self, points: Array, ranks: Array) -> SearchIndex:
-        build = TreeIndex.build if points.shape[1] <= MOST_TREE_COLUMNS else wide_index
-        return build(self._device, points, ranks)
+        if points.shape[1] <= MOST_TREE_COLUMNS:
+            return TreeIndex.build(self._device, points, ranks)
+        return wide_index(self._device, points, ranks)
+
+    def build_cell_index(self, points: Array, ranks: Array, cells: Array) -> CellIndex:
+        return wide_index(self._device, points, ranks, cells)
 
     def squared_distances(self, first: Array, second: Array) -> Array:
         squared = self._device.xp.empty((len(first), len(second)), np.float64)

@@ -88,7 +88,7 @@ def mean_row(device: Device, points: Array, rows: Array) -> Array:
 
 @dataclass(frozen=True)
 class TileIndex:
-    """Implements `SearchIndex`."""
+    """Implements `CellIndex`."""
 
     device: Device
     points: Array
@@ -97,15 +97,30 @@ class TileIndex:
     tiles: Tiles
     groups: Array
     tile_groups: Array
+    cells: Array
+    """By position, and ascending."""
 
     @classmethod
-    def build(cls, device: Device, points: Array, ranks: Array) -> Self:
+    def build(cls, device: Device, points: Array, ranks: Array, cells: Array | None = None) -> Self:
         xp = device.xp
-        order = tree_order(device, points, TILE_QUERIES)
+        if cells is None:
+            order, cells = (
+                tree_order(device, points, TILE_QUERIES),
+                xp.full(len(points), 0, np.int32),
+            )
+        else:
+            order, cells = xp.argsort(cells).astype(np.int32), xp.sort(cells)
         tiles = _make_tiles(device, points, order, TILE_POINTS, None)
         tile_groups = xp.full(len(tiles.radii), MIXED_GROUPS, np.int32)
         return cls(
-            device, points, order, xp.take(ranks, order), tiles, xp.arange(len(order)), tile_groups
+            device,
+            points,
+            order,
+            xp.take(ranks, order),
+            tiles,
+            xp.arange(len(order)),
+            tile_groups,
+            cells,
         )
 
     def regrouped(self, groups: Array) -> Self:
@@ -119,6 +134,15 @@ class TileIndex:
         return len(self.order)
 
     def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
+        return self._search(queries, k, avoid, limits, None)
+
+    def nearest_in(self, queries: Array, k: int, avoid: Array, cells: Array) -> tuple[Array, Array]:
+        no_limits = self.device.xp.full(len(queries), np.inf, np.float64)
+        return self._search(queries, k, avoid, no_limits, cells)
+
+    def _search(
+        self, queries: Array, k: int, avoid: Array, limits: Array, probes: Array | None
+    ) -> tuple[Array, Array]:
         device, own = self.device, self.tiles
         count, columns = queries.shape
         asked = _make_tiles(device, queries, device.xp.arange(count), TILE_QUERIES, own.scale)
@@ -136,7 +160,8 @@ class TileIndex:
             ),
             *(self.tile_groups, self.groups, self.ranks),
             *(queries, np.int64(count), asked.packed, asked.norms, asked.centres, asked.radii),
-            *(avoided, homes, avoid, limits),
+            *(avoided, homes, avoid, limits, self.cells),
+            *((avoid, np.int32(0)) if probes is None else (probes, np.int32(probes.shape[1]))),
             *(np.int32(columns), np.float64(own.scale), np.float32(filter_margin(columns))),
         )
         steps = 1 << (len(own.radii) - 1).bit_length()

@@ -10,7 +10,7 @@ from gpuclust.backends.cuda.device import Device
 from gpuclust.backends.cuda.tensor import Found, TensorSearch
 from gpuclust.backends.cuda.tensor_check import tensor_cores_work
 from gpuclust.backends.cuda.tiles import TILE_QUERIES, TileIndex
-from gpuclust.backends.search_protocol import SearchIndex
+from gpuclust.backends.search_protocol import CellIndex
 
 # The sample is one tile of queries. A search of only a few tiles costs no more, and needs none.
 SAMPLE_ROWS = tensor.TILE_SLOTS
@@ -26,8 +26,10 @@ MOST_OVERFLOWED = 0.25
 SHARE_OF_FREE = 2
 
 
-def wide_index(device: Device, points: Array, ranks: Array) -> SearchIndex:
-    pruned = TileIndex.build(device, points, ranks)
+def wide_index(
+    device: Device, points: Array, ranks: Array, cells: Array | None = None
+) -> CellIndex:
+    pruned = TileIndex.build(device, points, ranks, cells)
     if points.shape[1] > tensor.MOST_COLUMNS or not tensor_cores_work(device):
         return pruned
     return WideIndex(pruned, TensorSearch.build(pruned))
@@ -35,7 +37,7 @@ def wide_index(device: Device, points: Array, ranks: Array) -> SearchIndex:
 
 @dataclass(frozen=True)
 class WideIndex:
-    """Implements `SearchIndex`."""
+    """Implements `CellIndex`."""
 
     pruned: TileIndex
     tensor: TensorSearch
@@ -66,6 +68,9 @@ class WideIndex:
         ]
         found = Found(*map(xp.concatenate, zip(*parts, strict=True)))
         return self._completed(found, queries, rows, avoid, limits)
+
+    def nearest_in(self, queries: Array, k: int, avoid: Array, cells: Array) -> tuple[Array, Array]:
+        return self.pruned.nearest_in(queries, k, avoid, cells)
 
     def nearest_of_all(self, k: int, stage: str | None) -> tuple[Array, Array] | None:
         xp, points = self.pruned.device.xp, self.pruned.points
