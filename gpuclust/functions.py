@@ -12,7 +12,7 @@ import numpy as np
 from gpuclust.backends import Array, Backend, select_backend
 from gpuclust.backends.cuda import discovery
 from gpuclust.inputs import as_count, as_matrix, is_dask
-from gpuclust.neighbors.cells import check_neighbors
+from gpuclust.neighbors.approximate import check_neighbors
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import load_coordinates
 from gpuclust.neighbors.knn import nearest_rows, require_k_fits

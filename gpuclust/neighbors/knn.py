@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike
 
 from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.memory import require_memory
-from gpuclust.neighbors.cells import approximate_space, is_approximate
+from gpuclust.neighbors.approximate import approximate_space, is_approximate
 from gpuclust.neighbors.coordinates import safe_scale, scaled
 from gpuclust.neighbors.distinct import distinct_rows, first_copies
 from gpuclust.neighbors.space import Space

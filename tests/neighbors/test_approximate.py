@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 import gpuclust
 from benchmarks.workloads import topics
 from gpuclust.backends import select_backend
-from gpuclust.neighbors import cells
+from gpuclust.neighbors import approximate
 from tests import oracle
 from tests.hard_numbers import KINDS, hard_rows
 
@@ -18,17 +18,17 @@ def recall(found, true):
 
 def test_recall_is_high_and_truly_reported():
     X, everyone = topics(6000, 48, count=40)[0].astype(float), np.arange(6000, dtype=np.int32)
-    space = cells.approximate_space(select_backend("cpu"), X, everyone, everyone)
+    space = approximate.approximate_space(select_backend("cpu"), X, everyone, everyone)
     order = space.index.order
-    found = order[space.table(everyone, cells.RECALL_K)[1]]
-    measured = recall(found, gpuclust.knn(X, cells.RECALL_K, device="cpu")[1][order])
+    found = order[space.table(everyone, approximate.RECALL_K)[1]]
+    measured = recall(found, gpuclust.knn(X, approximate.RECALL_K, device="cpu")[1][order])
     assert 0.95 < measured < 1
     assert space.probes.recall == pytest.approx(measured, abs=0.015)
-    assert space.probes.cells.shape[1] < 6000 / cells.SMALLEST_CELL / 2
+    assert space.probes.cells.shape[1] < 6000 / approximate.SMALLEST_CELL / 2
 
 
 def test_the_table_is_the_same_on_each_device_and_in_any_row_order(cuda_device, monkeypatch):
-    monkeypatch.setattr(cells, "MOST_SCANNED", 200)
+    monkeypatch.setattr(approximate, "MOST_SCANNED", 200)
     X = topics(900, 20, count=9)[0]
     shuffle = np.random.default_rng(0).permutation(len(X))
     expected = gpuclust.knn(X, 9, neighbors="approximate", device="cpu", n_jobs=1)
@@ -40,7 +40,7 @@ def test_the_table_is_the_same_on_each_device_and_in_any_row_order(cuda_device, 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_row_gets_k_others_at_their_true_distances(monkeypatch, kind):
-    monkeypatch.setattr(cells, "MOST_SCANNED", 100)
+    monkeypatch.setattr(approximate, "MOST_SCANNED", 100)
     X, k = hard_rows(kind, 700, 16).astype(float), 150
     distances, indices = gpuclust.knn(X, k, neighbors="approximate", device="cpu")
     true = np.take_along_axis(oracle.squared_distances(X, X), indices, axis=1)
@@ -61,12 +61,12 @@ def test_every_row_gets_k_others_at_their_true_distances(monkeypatch, kind):
     ],
 )
 def test_when_cells_are_used(neighbors, shape, expected):
-    assert cells.is_approximate(neighbors, *shape) == expected
+    assert approximate.is_approximate(neighbors, *shape) == expected
 
 
 def test_knn_is_exact_unless_asked(monkeypatch):
-    monkeypatch.setattr(cells, "AFFORDABLE_PRODUCTS", 0)
-    monkeypatch.setattr(cells, "MOST_SCANNED", 100)
+    monkeypatch.setattr(approximate, "AFFORDABLE_PRODUCTS", 0)
+    monkeypatch.setattr(approximate, "MOST_SCANNED", 100)
     X = hard_rows("gaussian", 600, 30)
     assert_array_equal(gpuclust.knn(X, 5)[1], oracle.knn(X, 5)[1])
     assert recall(gpuclust.knn(X, 5, neighbors="auto")[1], oracle.knn(X, 5)[1]) < 1
