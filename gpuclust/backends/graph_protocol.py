@@ -116,6 +116,15 @@ class GraphPrimitives(Protocol):
         then to that of the nearest neighbour.
         """
 
+    def lightest_edges(
+        self, indices: Array, k: int, costs: EdgeCosts, names: Array, count: int, bordering: Array
+    ) -> tuple[Array, Array]:
+        """The first edge out of each of `count` pieces, whichever of its ends lists it.
+
+        The arguments, and the int64 keys and pairs that come back, are as in `Pieces`, but any
+        numbers below `count` may name the pieces. A piece with no edge has NO_EDGE in both.
+        """
+
     def join_pieces(
         self, indices: Array, k: int, costs: EdgeCosts, tolerance: float, pieces: Pieces
     ) -> int:

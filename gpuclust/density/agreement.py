@@ -17,7 +17,7 @@ def pairwise_ari(labelings: list[np.ndarray]) -> np.ndarray:
     together = (owned.T @ overlaps @ owned).toarray().astype(np.float64)
 
     pairs = together.diagonal()
-    by_chance = np.outer(pairs, pairs) / (count * (count - 1) / 2)
+    by_chance = np.outer(pairs, pairs) / max(1, count * (count - 1) / 2)
     at_best = np.add.outer(pairs, pairs) / 2
     scores = np.ones_like(together)
     np.divide(together - by_chance, at_best - by_chance, out=scores, where=at_best > by_chance)
@@ -26,5 +26,5 @@ def pairwise_ari(labelings: list[np.ndarray]) -> np.ndarray:
 
 def _membership(labels: np.ndarray, columns: int | None = None) -> sparse.csr_array:
     rows = np.flatnonzero(labels >= 0)
-    shape = (len(labels), columns or labels.max() + 1)
+    shape = (len(labels), columns or max(labels.max(), 0) + 1)
     return sparse.csr_array((np.ones(len(rows), np.int64), (rows, labels[rows])), shape=shape)

@@ -1,122 +1,112 @@
-"""AutoCluster's method: vote among the members, then finish the winner and a few alternatives.
+"""The default method. docs/autocluster.md explains each step.
 
-docs/autocluster.md explains each step.
+Three kinds of border are looked for, each tested against chance, and each within the clusters
+that the last has left: gaps around small groups, dips in density, and necks in the graph.
 """
 
-from functools import cached_property
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust import progress
 from gpuclust.backends import Array
-from gpuclust.density.background import Background
-from gpuclust.density.coarsening import JoinTree
-from gpuclust.density.islands import find_islands, rare_clusters, split_off
-from gpuclust.density.labels import NOISE, cluster_sizes, drop_small, fill_noise, one_cluster
-from gpuclust.density.members import Pool
-from gpuclust.density.vote import Vote
-from gpuclust.neighbors.points import Points
+from gpuclust.density.agreement import pairwise_ari
+from gpuclust.density.cells import Cells, gather_cells
+from gpuclust.density.communities import Level, community_levels, split_cells, split_points
+from gpuclust.density.dips import all_peaks, find_dips
+from gpuclust.density.gaps import Groups, strays_between
+from gpuclust.density.labels import NOISE, renumbered
+from gpuclust.density.necks import keep_necks
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 
-# There are up to this many coarser alternatives, and as many finer.
-ALTERNATIVES_EACH_WAY = 2
+GAPS, DIPS, NECKS = "gaps", "dips", "communities"
 
-# A member whose ARI with one already listed is above this adds nothing to the list.
-DISTINCT_ARI = 0.9
+# A high power lets only near-identical proposals support each other.
+SUPPORT_POWER = 4
+REST_POWER = 0.75
+DIMENSION_POWER = 0.75
+RIVAL = 0.6
 
 
-class Partition(NamedTuple):
-    """A cluster for every point, before any is marked as noise."""
+class Proposal(NamedTuple):
+    """What one kind of border gives at one scale, as the labels of the cells' seeds."""
+
+    method: str
+    k: int
+    resolution: float | None
+    seed_labels: np.ndarray
+    count: int
+
+
+@dataclass
+class Findings:
+    """The clusters that gaps and dips part, and the ways in which necks may split them."""
+
+    hoods: Neighborhoods
 
     labels: Array
-    description: str
-    source: int | None
-    """The run that it came from."""
+    """Numbered from 0 to `count`. Only the strays between small groups are noise."""
+    count: int
+
+    cells: Cells
+    levels: list[Level]
+
+    caution: float
+    """What the test for necks multiplies its margin by."""
+
+    def tested(self, leniency: float = 1.0) -> list[Proposal]:
+        """Each level's communities, joined until a neck parts every two."""
+        caution = self.caution / leniency
+        return [self.proposal(level, keep_necks(level.communities, caution)) for level in self.levels]
+
+    def proposal(self, level: Level, parts: np.ndarray) -> Proposal:
+        split = split_cells(self.cells, self.count, parts)
+        count = max(self.count, int(split.max()) + 1)
+        return Proposal(NECKS, self.hoods.graph.width, level.resolution, split, count)
+
+    def labels_of(self, proposal: Proposal) -> Array:
+        return split_points(self.hoods, self.cells, self.labels, proposal.seed_labels)
+
+    def best(self, proposals: list[Proposal]) -> Proposal | None:
+        """The split that most others resemble. Each counts by the share that it splits off."""
+        shares = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
+        if not shares.any():
+            return None
+        weights = shares**REST_POWER
+        likeness = pairwise_ari([one.seed_labels for one in proposals]) ** SUPPORT_POWER
+        return proposals[int((weights * (likeness * weights).sum(axis=1)).argmax())]
 
 
-class Chooser:
-    """Holds the vote, and turns its members into results."""
+def find_borders(
+    hoods: Neighborhoods, groups: Groups, caution: float = 1.0
+) -> tuple[Findings, list[Proposal]]:
+    """Also returns what the gaps and each scale of the dips give on their own."""
+    xp = hoods.xp
+    is_grouped = groups.labels != NOISE
+    among = ~is_grouped & ~strays_between(hoods, groups.labels)
 
-    def __init__(self, points: Points, min_cluster_size: int | None) -> None:
-        self.points = points
-        self.pool = Pool(points)
-        self.vote = Vote(self.pool, min_cluster_size)
-        self.winner = self.vote.winner()
-        self.background = Background(points, self.pool.dimension)
-        self.min_cluster_size = min_cluster_size
+    def beside_groups(labels: Array) -> tuple[Array, int]:
+        return renumbered(xp, xp.where(among, labels + len(hoods), groups.labels))
 
-    @cached_property
-    def automatic(self) -> Partition:
-        """The winner, or one cluster if there is none, with the rare clusters that it missed."""
-        if self.winner is None:
-            partition = Partition(one_cluster(self.points), "no split that beats chance", None)
-        else:
-            partition = self._partition(self.winner)
-        labels = partition.labels
-        if (witness := self.vote.finest_trusted()) is not None:
-            rare = rare_clusters(self.points, self.pool.widened(witness), labels)
-            labels = split_off(self.points, labels, rare)
-        return partition._replace(labels=split_off(self.points, labels, self.islands))
+    with progress.stage("Looking for dips in density"):
+        scales = find_dips(hoods, among, caution) if xp.any(among) else {}
+        undivided = xp.full(len(hoods), 0, np.int32)
+        peaks = all_peaks(hoods, list(scales.values())) if scales else undivided
+        labels, count = beside_groups(peaks)
 
-    @cached_property
-    def islands(self) -> Array:
-        return find_islands(self.points, self.pool.usual_k)
+    with progress.stage("Looking for necks in the graph"):
+        cells = gather_cells(hoods, labels, among)
+        levels = list(community_levels(hoods, cells)) if len(hoods) > 1 else []
 
-    def with_count(self, wanted: int) -> Partition:
-        """The best result with `wanted` clusters, or as near to that from below as can be had."""
-        vote, count = self.vote, self._count(self.automatic)
-        if count == wanted:
-            return self.automatic
-        exact = vote.counts == wanted
-        if count > wanted and not (exact & vote.credible).any():
-            return self._limited(self.automatic, wanted)
-        enough = vote.counts[vote.counts >= wanted]
-        nearest = enough.min() if len(enough) else vote.counts.max()
-        if nearest <= count < wanted:
-            return self.automatic
-        return self._limited(self._partition(vote.best(vote.counts == nearest)), wanted)
+    steps = [(GAPS, hoods.graph.width, undivided)] * (not scales or xp.any(is_grouped))
+    steps += [(DIPS, k, found.labels) for k, found in scales.items()]
+    proposals = []
+    for method, k, found in steps:
+        own, own_count = beside_groups(found)
+        proposals.append(Proposal(method, k, None, xp.to_host(xp.take(own, cells.seeds)), own_count))
 
-    def alternatives(self, chosen: Partition) -> list[Partition]:
-        """Well-supported results that differ from `chosen`, and from each other."""
-        vote, count = self.vote, self._count(chosen)
-        listed = [] if chosen.source is None else [chosen.source]
-        found = []
-        for side in (vote.counts < count, vote.counts > count):
-            for _ in range(ALTERNATIVES_EACH_WAY):
-                alike = (vote.similarity[listed] > DISTINCT_ARI).any(axis=0)
-                fresh = side & vote.splits & ~alike & ~np.isin(vote.counts, vote.counts[listed])
-                if fresh.any():
-                    listed.append(vote.best(fresh))
-                    found.append(self._partition(listed[-1]))
-        # No member joins clusters that share no neighbours, though some lie closer than others.
-        if count > 2 and (groups := (tree := self._join_tree(chosen)).distant_groups()):
-            found.append(_joined(chosen, tree, groups))
-        return found
-
-    def with_noise(self, partition: Partition, assign_noise: bool) -> Array:
-        xp = self.points.backend.xp
-        labels = xp.where(self.background.mask(partition.labels), NOISE, partition.labels)
-        labels = drop_small(self.points, labels, self.min_cluster_size)
-        return fill_noise(self.points, labels) if assign_noise else labels
-
-    def _partition(self, index: int) -> Partition:
-        run = self.pool.runs[index]
-        return Partition(self.pool.partition(run), str(run), index)
-
-    def _count(self, partition: Partition) -> int:
-        xp = self.points.backend.xp
-        large = drop_small(self.points, partition.labels, self.min_cluster_size)
-        return xp.sum(cluster_sizes(xp, large) > 0)
-
-    def _limited(self, partition: Partition, most: int) -> Partition:
-        if self._count(partition) <= most:
-            return partition
-        return _joined(partition, self._join_tree(partition), most)
-
-    def _join_tree(self, partition: Partition) -> JoinTree:
-        return JoinTree(
-            self.points, drop_small(self.points, partition.labels, self.min_cluster_size)
-        )
-
-
-def _joined(partition: Partition, tree: JoinTree, count: int) -> Partition:
-    return Partition(tree.cut(count), f"{partition.description}, with near clusters joined", None)
+    # Chance necks are rarer in more dimensions, and a neck must rival the borders already found.
+    rest = 1 - np.bincount(cells.owners + 1).max() / len(cells.owners)
+    caution *= (2 / hoods.dimension) ** DIMENSION_POWER * (1 + RIVAL * rest)
+    return Findings(hoods, labels, count, cells, levels, float(caution)), proposals

@@ -1,109 +1,75 @@
-"""Groups that few edges of the neighbour graph leave.
+"""Proposals from the graph: communities within the clusters found so far, at every resolution."""
 
-In many dimensions density barely dips between groups, but neighbours still tend to share one.
-The device gathers the points into small cells, and the host clusters the graph of the cells.
-"""
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from gpuclust.backends import Array
-from gpuclust.density.labels import NOISE, renumbered
+from gpuclust.density.cells import Cells, group_links, settle
+from gpuclust.density.labels import NOISE, keep_clusters
 from gpuclust.density.modularity import find_communities
-from gpuclust.neighbors.points import Points
+from gpuclust.density.necks import Communities, measure
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 
-# Enough links for each point to outweigh chance, and few enough to stay within a small group.
-LINKED_NEIGHBORS = 20
+# The finest resolution is 1 for every so many points, and gives communities of about 20. It is
+# lower where those would have too few cells to measure.
+POINTS_FOR_RESOLUTION = 120
+CELLS_FOR_RESOLUTION = 30
+STEP = 2.0
 
-# Up to this many points, each is a cell. Beyond, this many cells keep the host's work fixed.
-MOST_CELLS = 12_000
-
-# The links between cells are counted from this many points' rows.
-LINK_SAMPLE = 60_000
-
-# Cells grow from their seeds by the votes of this many neighbours, and borders settle likewise.
-VOTERS = 10
-CELL_ROUNDS = 2
-BORDER_ROUNDS = 2
-
-# Cells that have not covered the points after this many rounds get more seeds.
-GROWTH_ROUNDS = 8
+# Along a line, the lowest resolutions would only repeat the same few cuts.
+LOWEST_RESOLUTION = 1e-3
 
 
-class Communities:
-    """The method for any resolution, with the graph of cells built once."""
-
-    def __init__(self, points: Points) -> None:
-        self.points = points
-        self.k = linked_neighbors(points)
-        self._voters = min(VOTERS, self.k)
-        self._cells = self._find_cells()
-        self._links = group_links(points, self._cells, self.k)
-
-    def cluster(self, resolution: float) -> Array:
-        """Label the points by their cells' communities."""
-        xp = self.points.backend.xp
-        communities = find_communities(self._links, resolution).astype(np.int32)
-        return xp.take(xp.to_device(communities), self._cells)
-
-    def settle(self, labels: Array, rounds: int = BORDER_ROUNDS) -> Array:
-        """Let each point take the commonest label around it."""
-        indices = self.points.graph(self.k).indices
-        for _ in range(rounds):
-            labels = self.points.backend.graph.neighbor_modes(indices, self._voters, labels)
-        return labels
-
-    def _find_cells(self) -> Array:
-        """Number the cells from 0, in the order of their seeds' ranks."""
-        points, xp = self.points, self.points.backend.xp
-        if len(points) <= MOST_CELLS:
-            return points.ranks
-        cells = xp.full(len(points), NOISE, np.int32)
-        while xp.any(cells == NOISE):
-            free = xp.flatnonzero(xp.take(cells, points.by_rank) == NOISE)
-            seeds = free[:: -(-len(free) // MOST_CELLS)].astype(np.int32)
-            xp.put(cells, xp.take(points.by_rank, seeds), seeds)
-            for _ in range(GROWTH_ROUNDS):
-                cells = xp.where(cells == NOISE, self.settle(cells, 1), cells)
-                if not xp.any(cells == NOISE):
-                    break
-        return renumbered(points, self.settle(cells, CELL_ROUNDS))
+class Level(NamedTuple):
+    resolution: float
+    communities: Communities
 
 
-def linked_neighbors(points: Points) -> int:
-    return min(LINKED_NEIGHBORS, len(points) // 4, points.most_neighbors)
+def community_levels(hoods: Neighborhoods, cells: Cells) -> Iterator[Level]:
+    """From fine to coarse, until the communities are the graph's components."""
+    links, sizes = group_links(hoods, cells.of_point, len(cells.owners))
+    entries = links.tocoo()
+    within = cells.owners[entries.row] == cells.owners[entries.col]
+    ends = (entries.row[within], entries.col[within])
+    links = sparse.csr_array((entries.data[within], ends), shape=links.shape)
+    components = connected_components(links, directed=False)[0]
+
+    resolution = max(1, min(len(hoods) / POINTS_FOR_RESOLUTION, len(sizes) / CELLS_FOR_RESOLUTION))
+    while links.nnz and resolution >= LOWEST_RESOLUTION:
+        labels = find_communities(links, resolution)
+        if labels.max() < components:
+            return
+        yield Level(resolution, measure(links, sizes, cells.owners, labels))
+        resolution /= STEP
 
 
-def first_points(points: Points, groups: Array) -> Array:
-    """The position of the lowest rank in each group. Groups are numbered from 0, with no gaps."""
-    xp = points.backend.xp
-    lowest_ranks = xp.full(xp.max(groups) + 2, len(points), np.int32)
-    xp.minimum_at(lowest_ranks, groups + 1, points.ranks)
-    return xp.take(points.by_rank, lowest_ranks[1:])
+def split_cells(cells: Cells, count: int, parts: np.ndarray) -> np.ndarray:
+    """The labels of the cells once `count` clusters are split into `parts`, where -1 is no part.
 
-
-def group_links(points: Points, groups: Array, k: int) -> sparse.csr_array:
-    """How strongly groups of points are linked, as a symmetric host matrix. Noise is left out.
-
-    An edge is strong when each end is early in the other's list. That weakens the hubs which,
-    in many dimensions, everyone lists.
+    A cluster's largest part keeps its label, and the others are numbered from `count`.
     """
-    xp = points.backend.xp
-    graph = points.graph(k)
-    sampled = xp.full(len(points), False, np.bool_)
-    xp.put(sampled, points.sample(LINK_SAMPLE), True)
-    xp.put(sampled, first_points(points, groups), True)
-    rows = xp.take(points.by_rank, xp.flatnonzero(xp.take(sampled, points.by_rank)))
-    others = xp.contiguous(xp.take(graph.indices, rows)[:, :k]).reshape(-1)
+    parts = np.where(cells.owners == NOISE, NOISE, parts)
+    names, firsts, inverse, sizes = np.unique(parts, True, True, True)
+    owners = np.where(names == NOISE, NOISE, cells.owners[firsts])
+    by_size = np.argsort(-sizes, kind="stable")
+    is_new = names != NOISE
+    is_new[by_size[np.unique(owners[by_size], return_index=True)[1]]] = False
+    numbers = count - 1 + np.cumsum(is_new)
+    return np.where(is_new[inverse], numbers[inverse], cells.owners).astype(np.int32)
 
-    def at_ends(values: Array) -> tuple[np.ndarray, np.ndarray]:
-        return xp.to_host(xp.take(values, rows)).repeat(k), xp.to_host(xp.take(values, others))
 
-    back_columns = xp.to_host(xp.take(graph.mutual, rows))[:, :k]
-    strengths = 1 / np.sqrt((2.0 + np.arange(k)) * (2.0 + back_columns)).ravel()
-    strengths *= np.minimum(*at_ends(points.weights)) / points.median_weight
-    first, second = at_ends(groups)
-    kept = (first != NOISE) & (second != NOISE)
-    count = xp.max(groups) + 1
-    links = sparse.csr_array((strengths[kept], (first[kept], second[kept])), shape=(count, count))
-    return links + links.T
+def split_points(hoods: Neighborhoods, cells: Cells, labels: Array, split: np.ndarray) -> Array:
+    """`labels` after the cells have taken those of `split`, with the new borders settled."""
+    xp = hoods.xp
+    is_split = np.zeros(max(xp.max(labels), 0) + 1, bool)
+    is_split[cells.owners[split != cells.owners]] = True
+    if not is_split.any():
+        return labels
+    moves = keep_clusters(xp, labels, xp.to_device(is_split)) != NOISE
+    by_cell = xp.take(xp.to_device(np.append(np.int32(NOISE), split)), cells.of_point + 1)
+    settled = settle(hoods, xp.where(moves, by_cell, labels))
+    return xp.where(moves & (settled != NOISE), settled, labels)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpuclust.backends import Array, Arrays
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
 
 NOISE = -1
@@ -27,12 +28,21 @@ def cluster_sizes(xp: Arrays, labels: Array) -> Array:
     return xp.bincount(labels + 1, len(labels) + 1)[1:]
 
 
-def renumbered(points: Points, labels: Array) -> Array:
-    """Close the gaps between labels, which may be up to twice the number of points."""
-    xp = points.backend.xp
-    used = xp.bincount(labels + 1, 2 * len(points) + 1) > 0
+def renumbered(xp: Arrays, labels: Array) -> tuple[Array, int]:
+    """Close the gaps between labels, which may be up to thrice the number of points; count them."""
+    used = xp.full(3 * len(labels) + 1, False, np.bool_)
+    xp.put(used, labels + 1, True)
     used[:1] = True
-    return xp.take((xp.cumsum(used) - 2).astype(np.int32), labels + 1)
+    numbers = (xp.cumsum(used) - 2).astype(np.int32)
+    return xp.take(numbers, labels + 1), xp.item(numbers, len(used) - 1) + 1
+
+
+def first_points(points: Points, labels: Array) -> Array:
+    """The position of the lowest rank in each cluster. They are numbered from 0, with no gaps."""
+    xp = points.backend.xp
+    lowest_ranks = xp.full(xp.max(labels) + 2, len(points), np.int32)
+    xp.minimum_at(lowest_ranks, labels + 1, points.ranks)
+    return xp.take(points.by_rank, lowest_ranks[1:])
 
 
 def keep_clusters(xp: Arrays, labels: Array, kept: Array) -> Array:
@@ -49,14 +59,14 @@ def drop_small(points: Points, labels: Array, min_cluster_size: int | None) -> A
     return keep_clusters(xp, labels, sizes >= min_cluster_size * points.weight_unit)
 
 
-def fill_noise(points: Points, labels: Array) -> Array:
+def fill_noise(hoods: Neighborhoods, labels: Array) -> Array:
     """Give each noise point the label of the nearest labelled one. With none, all are one."""
-    xp = points.backend.xp
+    xp = hoods.xp
     labelled = labels != NOISE
     count = xp.sum(labelled)
-    if count in (0, len(points)):
-        return labels if count else one_cluster(points)
-    nearest = points.nearest_members(labelled)
+    if count in (0, len(hoods)):
+        return labels if count else one_cluster(hoods.points)
+    nearest = hoods.nearest_members(labelled)
     return xp.where(nearest == NO_POINT, NOISE, xp.take(labels, xp.maximum(nearest, 0)))
 
 

@@ -12,8 +12,7 @@ from gpuclust.backends import Array
 from gpuclust.density.labels import NOISE, keep_clusters, totals
 from gpuclust.density.repeats import core_sizes, lone_points
 from gpuclust.neighbors.arithmetic import mean_and_deviation
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.natural import natural_search
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.space import Space
 from gpuclust.neighbors.spanning_tree import Edges, spanning_tree
 
@@ -25,18 +24,16 @@ class CutTree(NamedTuple):
     labels: Array
     """Of the surviving cores; all other points are noise."""
     cores: Array
-    eigenvalue: int
     tree: Edges
     threshold: float
 
 
-def cut_tree(points: CoordinatePoints, n_std: float) -> CutTree:
+def cut_tree(hoods: Neighborhoods, space: Space, eigenvalue: int, n_std: float) -> CutTree:
     """Find the cores, span them, cut the long edges, and discard the outlying pieces."""
-    xp = points.backend.xp
-    eigenvalue, counts = natural_search(points)
-    lone = lone_points(points, eigenvalue)
-    cores = lone | (counts >= eigenvalue)
-    tree = _span(points, xp.flatnonzero(cores).astype(np.int32))
+    xp, points = hoods.xp, hoods.points
+    lone = lone_points(hoods, eigenvalue)
+    cores = lone | (hoods.graph.reverse_counts(eigenvalue) >= eigenvalue)
+    tree = _span(space, xp.flatnonzero(cores).astype(np.int32))
 
     lengths = xp.sqrt(tree.squared)
     mean, deviation = mean_and_deviation(xp, lengths) if len(lengths) else (0.0, 0.0)
@@ -52,7 +49,7 @@ def cut_tree(points: CoordinatePoints, n_std: float) -> CutTree:
         xp.to_host(xp.take(sizes, xp.flatnonzero(sizes))), eigenvalue
     )
     surviving = (sizes >= smallest) | (totals(xp, pieces, lone) > 0)
-    return CutTree(keep_clusters(xp, pieces, surviving), cores, eigenvalue, tree, threshold)
+    return CutTree(keep_clusters(xp, pieces, surviving), cores, tree, threshold)
 
 
 def smallest_surviving_size(sizes: np.ndarray, eigenvalue: int) -> int:
@@ -66,11 +63,9 @@ def smallest_surviving_size(sizes: np.ndarray, eigenvalue: int) -> int:
     return int(min(last_outlier + 1, ascending[-1]))
 
 
-def _span(points: CoordinatePoints, positions: Array) -> Edges:
-    xp = points.backend.xp
-    space = Space.build(
-        points.backend, points.space.at(positions), xp.take(points.ranks, positions)
-    )
+def _span(whole: Space, positions: Array) -> Edges:
+    xp = whole.backend.xp
+    space = Space.build(whole.backend, whole.at(positions), xp.take(whole.index.ranks, positions))
     tree = spanning_tree(space)
     outer = xp.take(positions, space.index.order)
     return Edges(xp.take(outer, tree.first), xp.take(outer, tree.second), tree.squared)

@@ -4,18 +4,19 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.neighbors.arithmetic import power
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
 
 
-def lone_points(points: Points, k: int) -> Array:
+def lone_points(hoods: Neighborhoods, k: int) -> Array:
     """A mask of the points that weigh k times the median and have no mutual neighbour."""
-    xp = points.backend.xp
+    xp, points = hoods.xp, hoods.points
     if not points.is_weighted:
         return xp.full(len(points), False, np.bool_)
     lone = points.weights >= k * points.median_weight
     heavy = xp.flatnonzero(lone)
     if len(heavy):
-        mutual_entries = xp.flatnonzero(xp.take(points.graph(k).mutual, heavy)[:, :k] < k)
+        mutual_entries = xp.flatnonzero(xp.take(hoods.graph.mutual, heavy)[:, :k] < k)
         xp.put(lone, xp.take(heavy, mutual_entries // k), False)
     return lone
 
@@ -25,9 +26,9 @@ def core_sizes(points: Points, cores: Array, lone: Array, k: int) -> Array:
     return points.backend.xp.where(lone, k, cores.astype(np.int64))
 
 
-def local_weights(points: Points, k: int) -> Array:
+def local_weights(hoods: Neighborhoods, k: int) -> Array:
     """int64: the median weight of a point and its k neighbours, so that no one point is a peak."""
-    return points.backend.graph.neighbor_medians(points.graph(k).indices, k, points.weights)
+    return hoods.primitives.neighbor_medians(hoods.graph.indices, k, hoods.points.weights)
 
 
 def spread_factors(points: Points, weights: Array, dimension: float) -> Array:

@@ -10,6 +10,7 @@ from gpuclust.density.labels import NOISE, keep_clusters, totals
 from gpuclust.density.repeats import core_sizes, local_weights, lone_points
 from gpuclust.neighbors.arithmetic import mean_and_deviation, row_entries
 from gpuclust.neighbors.graph import NeighborGraph
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
 
 # A point's weight is smoothed over itself and this many neighbours, so that a few chance
@@ -29,18 +30,15 @@ class RnnLdhResult(NamedTuple):
 
 
 class RnnLdh:
-    """The method for any k up to `width`, with the work that all k share done once."""
+    """The method for any k up to the table's width, with the work that all k share done once."""
 
-    def __init__(self, points: Points, width: int) -> None:
-        self.points = points
-        self.graph = points.graph(width)
-        self.xp = points.backend.xp
-        self.primitives = points.backend.graph
-        self.smoothed_weights = points.weights
-        if points.is_weighted:
-            self.smoothed_weights = local_weights(
-                points, min(SMOOTHING_NEIGHBORS, points.most_neighbors)
-            )
+    def __init__(self, hoods: Neighborhoods) -> None:
+        self.hoods = hoods
+        self.points, self.graph = hoods.points, hoods.graph
+        self.xp, self.primitives = hoods.xp, hoods.primitives
+        self.smoothed_weights = self.points.weights
+        if self.points.is_weighted:
+            self.smoothed_weights = local_weights(hoods, min(SMOOTHING_NEIGHBORS, self.graph.width))
         self.nearest = self.graph.indices[:, 0].copy()
         self.nearest_is_listing = self.graph.mutual[:, 0].copy()
         _, self.spread = mean_and_deviation(self.xp, self.graph.radii(1).astype(np.float64))
@@ -48,7 +46,7 @@ class RnnLdh:
     def cluster(self, k: int) -> RnnLdhResult:
         """Grow clusters from regions of mutually neighbouring core points."""
         densities = self.smoothed_weights * self.graph.reverse_counts(k)
-        lone = lone_points(self.points, k)
+        lone = lone_points(self.hoods, k)
         cores = lone | (densities >= self._core_thresholds(k))
         regions = self._extended(self._core_regions(cores, lone, k), k)
         parents, hops = _nearest_denser(self.points, self.graph, densities, k)

@@ -1,20 +1,15 @@
-"""The density estimators: the graph stages on one worker, and the search on all of them.
-
-How wide a graph a method wants shows only as it runs, and a task must not wait for others. So a
-fit that asks for a graph it was not given ends with that request. The caller spreads the search
-and starts the fit again. Methods ask before they do much, and seldom twice.
-"""
+"""The density estimators: the graph stages on one worker, and the search on all of them."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuclust.backends import Array
+from gpuclust.backends import Array, Backend
 from gpuclust.distributed import limits
 from gpuclust.distributed.job import Job
 from gpuclust.distributed.rows import first_rows
@@ -24,16 +19,28 @@ from gpuclust.distributed.shared_points import (
     new_token,
     share_points,
 )
-from gpuclust.distributed.tasks import Tasks, combine, each
+from gpuclust.distributed.tasks import combine, each
 from gpuclust.distributed.worker import DeviceChoice
 from gpuclust.inputs import as_weights
-from gpuclust.neighbors.coordinate_points import CoordinatePoints, RankedRows, rank_rows
+from gpuclust.neighbors.coordinate_points import CoordinatePoints, RankedRows
 from gpuclust.neighbors.coordinates import require_searchable
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances
-from gpuclust.neighbors.points import Points
+from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.rounding import unrounded
+from gpuclust.neighbors.space import Space
 
-FitPoints = Callable[[Points, Any], dict[str, Any]]
-"""Takes the points and the matrix of rows, and returns a fitted estimator's attributes."""
+
+class Method(NamedTuple):
+    """What a fit needs of an estimator."""
+
+    metric: str
+    spreads_rounding: bool
+
+    table_widths: Callable[[int, int], list[int]]
+    """Takes the number of points, and the most neighbours that they can have."""
+
+    fit_table: Callable[[Neighborhoods, Any, bool], dict[str, Any] | None]
+    """Also takes the matrix, and whether no wider table is to come. None asks for the next."""
 
 
 class GraphPart(NamedTuple):
@@ -43,145 +50,136 @@ class GraphPart(NamedTuple):
     distances: np.ndarray
 
 
-class GraphRequest(NamedTuple):
-    width: int
-    unit: float
-
-
 class Fitted(NamedTuple):
     attributes: dict[str, Any]
     warnings: list[Warning | str]
 
 
-def fit_density(job: Job, metric: str, fit_points: FitPoints) -> dict[str, Any]:
-    """Return what `fit_points` gives for the rows' points, and repeat its warnings here."""
+def fit_density(job: Job, method: Method) -> dict[str, Any]:
+    """Return the attributes that `method` fits to the rows, and repeat its warnings here."""
     require_searchable(job.rows.shape[0])
     limits.require_room_to_gather(job.workers, *job.rows.shape)
-    if job.cluster.client is None:
-        return _fit_here(job, metric, fit_points)
-    fitted = _fit_on_workers(job, metric, fit_points)
+    attempts = _fits_here if job.cluster.client is None else _fits_on_workers
+    fitted = next(filter(None, attempts(job, method)))
     for warning in fitted.warnings:
         warnings.warn(warning, stacklevel=5)
     return fitted.attributes
 
 
-def _fit_here(job: Job, metric: str, fit_points: FitPoints) -> dict[str, Any]:
+def _fits_here(job: Job, method: Method) -> Iterator[Fitted | None]:
     backend = job.choice.backend(whole_worker=True)
     (given,) = job.cluster.fetch(job.rows.gathered_weights(), None)
     (matrix,) = job.cluster.fetch(job.rows.gathered(), "Gathering rows")
-    weights = as_weights(backend, given, len(matrix))
-    return fit_points(CoordinatePoints.from_rows(backend, matrix, metric, weights), matrix)
+    points = CoordinatePoints.from_space(*_unrounded(backend, method, given, matrix))
+    widths = method.table_widths(len(points), points.most_neighbors)
+    for width in widths:
+        yield _fit_table(method, Neighborhoods.search(points, width), matrix, width == widths[-1])
 
 
-def _fit_on_workers(job: Job, metric: str, fit_points: FitPoints) -> Fitted:
+def _fits_on_workers(job: Job, method: Method) -> Iterator[Fitted | None]:
     cluster, rows, choice, workers = job.cluster, job.rows, job.choice, job.workers
     home = limits.roomiest(workers).address
     columns = rows.shape[1]
-    rank = partial(_rank, new_token(), choice, metric)
+    rank = partial(_rank, new_token(), choice, method)
     ranking = each(rank, rows.gathered_weights(), rows.gathered())
     ranking = cluster.run(ranking, "Finding distinct rows", worker=home)
     points = cluster.run(each(attrgetter("points"), ranking), None, worker=home)
-    (n_points,) = cluster.fetch(each(len, points), None)
+    ((n_points, unit),) = cluster.fetch(each(attrgetter("n_points", "unit"), ranking), None)
+    widths = method.table_widths(n_points, n_points - 1)
     limits.require_room_to_search(workers, n_points, columns)
-    limits.require_room_for_graph(workers, n_points, columns, 1)
+    limits.require_room_for_graph(workers, n_points, columns, widths[0])
     limits.require_room_for_model(rows.shape[0], n_points, columns)
     indexes = index_everywhere(cluster, points, choice)
 
-    parts = Tasks.holding(None)
-    while True:
-        attempt = combine(partial(_fit, choice, fit_points), parts, ranking)
-        (outcome,) = cluster.results(cluster.run(attempt, "Clustering", worker=home))
-        if isinstance(outcome, Fitted):
-            del indexes
-            return outcome
-        limits.require_room_for_graph(workers, n_points, columns, outcome.width)
-        lengths = limits.share_lengths(workers, n_points, limits.SENT_ENTRY_BYTES * outcome.width)
-        parts = each(partial(_search_share, choice, outcome), points, first_rows(lengths), lengths)
-        parts = cluster.run(parts, "Finding neighbours")
+    for width in widths:
+        limits.require_room_for_graph(workers, n_points, columns, width)
+        lengths = limits.share_lengths(workers, n_points, limits.SENT_ENTRY_BYTES * max(width, 1))
+        search = partial(_search_share, choice, width, unit)
+        parts = cluster.run(each(search, points, first_rows(lengths), lengths), "Finding neighbours")
+        fit = combine(partial(_fit, choice, method, width == widths[-1]), parts, ranking)
+        yield from cluster.results(cluster.run(fit, "Clustering", worker=home))
+    del indexes
 
 
 class _Ranking(NamedTuple):
     points: SharedPoints
+    n_points: int
+
+    unit: float
+    """That of the graph's distances."""
 
     rows: RankedRows
     """On the host."""
 
     matrix: np.ndarray | None
-    """Kept only if some rows have no weight, and so are no point's."""
+    """Kept only if the points do not say where every row lies."""
+
+
+def _unrounded(
+    backend: Backend, method: Method, weights: np.ndarray | None, matrix: np.ndarray
+) -> tuple[Space, RankedRows]:
+    row_weights = as_weights(backend, weights, len(matrix))
+    return unrounded(backend, matrix, method.metric, row_weights, method.spreads_rounding)
 
 
 def _rank(
-    token: str, choice: DeviceChoice, metric: str, weights: np.ndarray | None, matrix: np.ndarray
+    token: str, choice: DeviceChoice, method: Method, weights: np.ndarray | None, matrix: np.ndarray
 ) -> _Ranking:
     backend = choice.backend(whole_worker=True)
-    coordinates, ranks, rows = rank_rows(
-        backend, matrix, metric, as_weights(backend, weights, len(matrix))
-    )
-    to_host = backend.xp.to_host
-    points = share_points(token, to_host(coordinates), to_host(ranks), len(ranks))
-    return _Ranking(
-        points, rows.moved(to_host), matrix if len(rows.numbers) < len(matrix) else None
-    )
+    space, rows = _unrounded(backend, method, weights, matrix)
+    to_host, count = backend.xp.to_host, len(space)
+    coordinates = to_host(space.at(backend.xp.arange(count)))
+    points = share_points(token, coordinates, to_host(space.index.ranks), count)
+    unit = CoordinatePoints.from_space(space, rows).distance_unit()
+    is_needed = rows.is_spread or len(rows.numbers) < len(matrix)
+    return _Ranking(points, count, unit, rows.moved(to_host), matrix if is_needed else None)
 
 
 def _search_share(
-    choice: DeviceChoice, request: GraphRequest, points: SharedPoints, first_rank: int, length: int
+    choice: DeviceChoice, width: int, unit: float, points: SharedPoints, first_rank: int, length: int
 ) -> GraphPart:
     space, positions = points.indexed(choice)
     xp = space.backend.xp
     searchers = xp.sort(positions[first_rank : first_rank + length])
     targets = xp.take(space.index.ranks, searchers) - first_rank
-    ranks = xp.empty((length, request.width), np.int32)
-    distances = xp.empty((length, request.width), np.float32)
+    ranks = xp.empty((length, width), np.int32)
+    distances = xp.empty((length, width), np.float32)
 
     def receive(part: slice, squared: Array, found: Array) -> None:
         xp.put(ranks, targets[part], xp.take(space.index.ranks, found))
-        xp.put(distances, targets[part], stored_distances(xp, xp.sqrt(squared), request.unit))
+        xp.put(distances, targets[part], stored_distances(xp, xp.sqrt(squared), unit))
 
-    space.search_own(searchers, request.width, receive)
+    if width:
+        space.search_own(searchers, width, receive)
     return GraphPart(xp.to_host(ranks), xp.to_host(distances))
 
 
 def _fit(
-    choice: DeviceChoice, fit_points: FitPoints, parts: list[GraphPart | None], ranking: _Ranking
-) -> Fitted | GraphRequest:
+    choice: DeviceChoice, method: Method, is_widest: bool, parts: list[GraphPart], ranking: _Ranking
+) -> Fitted | None:
     backend = choice.backend(whole_worker=True)
     space = replace(ranking.points.indexed(choice).space, backend=backend)
-    points = _SuppliedPoints.from_space(space, ranking.rows.moved(backend.xp.to_device))
-    points.parts = tuple(part for part in parts if part is not None)
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            attributes = fit_points(points, ranking.matrix)
-    except _GraphMissingError as missing:
-        return missing.request
-    return Fitted(attributes, [one.message for one in caught])
+    points = CoordinatePoints.from_space(space, ranking.rows.moved(backend.xp.to_device))
+    width = parts[0].ranks.shape[1]
+    graph = NeighborGraph.empty(backend, len(points), width, ranking.unit / points.scale)
+    for part, first in zip(parts, first_rows([len(part.ranks) for part in parts]), strict=True):
+        fill = partial(_fill_rows, graph, part, points.by_rank, first)
+        backend.map_chunks(fill, len(part.ranks), item_bytes=32 * (width + 1))
+    return _fit_table(method, Neighborhoods(points, graph), ranking.matrix, is_widest)
 
 
-class _GraphMissingError(Exception):
-    def __init__(self, request: GraphRequest) -> None:
-        self.request = request
+def _fill_rows(
+    graph: NeighborGraph, part: GraphPart, by_rank: Array, first_rank: int, start: int, stop: int
+) -> None:
+    xp = graph.backend.xp
+    ranks, distances = (xp.to_device(table[start:stop]) for table in part)
+    positions = by_rank[first_rank + start : first_rank + stop]
+    xp.put(graph.indices, positions, xp.take(by_rank, ranks))
+    xp.put(graph.distances, positions, distances)
 
 
-@dataclass
-class _SuppliedPoints(CoordinatePoints):
-    """Points whose graph the workers have found."""
-
-    parts: tuple[GraphPart, ...] = ()
-
-    def _fill_graph(self, graph: NeighborGraph, unit: float) -> None:
-        if not self.parts or self.parts[0].ranks.shape[1] < graph.width:
-            raise _GraphMissingError(GraphRequest(graph.width, unit))
-        first_rank = 0
-        for part in self.parts:
-            fill = partial(self._fill_rows, graph, part, self.by_rank[first_rank:])
-            self.backend.map_chunks(fill, len(part.ranks), item_bytes=32 * graph.width)
-            first_rank += len(part.ranks)
-
-    def _fill_rows(
-        self, graph: NeighborGraph, part: GraphPart, positions: Array, start: int, stop: int
-    ) -> None:
-        xp = self.backend.xp
-        ranks, distances = (xp.to_device(table[start:stop, : graph.width]) for table in part)
-        xp.put(graph.indices, positions[start:stop], xp.take(self.by_rank, ranks))
-        xp.put(graph.distances, positions[start:stop], distances)
+def _fit_table(method: Method, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> Fitted | None:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        attributes = method.fit_table(hoods, matrix, is_widest)
+    return None if attributes is None else Fitted(attributes, [one.message for one in caught])

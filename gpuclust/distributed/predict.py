@@ -17,15 +17,16 @@ from gpuclust.distributed.worker import DeviceChoice
 from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import Locator
 
-LabelNearest = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""Gives rows their labels, from the ranks of their nearest points and the distances to those."""
+AnswerNearest = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Answers for rows, from the ranks of their nearest points and the distances to those."""
 
 
-def predict_density(job: Job, locator: Locator, label: LabelNearest) -> da.Array:
+def predict_density(job: Job, locator: Locator, answer: AnswerNearest, dtype: np.dtype) -> da.Array:
     rows = job.rows
     model = each(_share, Tasks.holding(locator), [job.choice], [new_token()])
-    task = partial(_label_chunk, job.choice)
-    return rows.as_labels(each(task, model, Tasks.holding(label), rows.chunks, rows.first_rows))
+    task = partial(_answer_chunk, job.choice)
+    answers = each(task, model, Tasks.holding(answer), rows.chunks, rows.first_rows)
+    return answers.as_array((rows.lengths,), np.empty(0, dtype))
 
 
 def _share(
@@ -42,15 +43,15 @@ def _share(
     return points, replace(locator, rows=locator.rows[:0].copy(), _host_space=None)
 
 
-def _label_chunk(
+def _answer_chunk(
     choice: DeviceChoice,
     model: tuple[SharedPoints, CoordinateLocator],
-    label: LabelNearest,
+    answer: AnswerNearest,
     matrix: Any,
     first_row: int,
 ) -> np.ndarray:
     if matrix is None:
-        return np.empty(0, np.int32)
+        return answer(np.empty(0, np.int64), np.empty(0))
     points, locator = model
     queries = locator.as_queries(choice.backend(), matrix, first_row)
-    return label(*locator.locate_in(points.indexed(choice).space, queries))
+    return answer(*locator.locate_in(points.indexed(choice).space, queries))

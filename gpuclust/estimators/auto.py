@@ -8,12 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuclust import progress
 from gpuclust.backends import Array, Arrays
-from gpuclust.density.auto import Chooser
-from gpuclust.density.background import Firmness
-from gpuclust.density.labels import FEWEST_POINTS, NOISE, narrowed, number_by_size
-from gpuclust.density.near_copies import merge_near_copies
+from gpuclust.density.background import Background, Firmness
+from gpuclust.density.default import DefaultClustering
+from gpuclust.density.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size, totals
+from gpuclust.density.results import MOST_ALTERNATIVES, Result
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
+from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
 from gpuclust.neighbors.points import Points
 
 # Below this ARI, even the members closest to a result draw visibly different clusters.
@@ -111,6 +112,8 @@ class AutoCluster(DensityClusterer):
     (2, False)
     """
 
+    _spreads_rounding = True
+
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -155,6 +158,7 @@ class AutoCluster(DensityClusterer):
         self.chosen_ = summary.description
         self.agreement_ = summary.agreement
         self.weak_agreement_ = summary.agreement < WEAK_AGREEMENT
+        self._rank_strengths = probabilities
         self.probabilities_ = self._for_rows(probabilities, 0)
         self._adopt(labels)
         return self
@@ -164,58 +168,68 @@ class AutoCluster(DensityClusterer):
         if self.n_clusters is not None:
             as_count(self.n_clusters, "n_clusters", alternatives="None or ")
 
-    def _fit_points(self, points: Points, matrix: Any) -> None:
-        points = merge_near_copies(points)
-        if len(points) < FEWEST_POINTS:
-            k = len(points) - 1
-            self.members_: list[Member] = []
-            summary = Alternative("too few distinct rows to split", 1, 0.0, 1.0)
-            everyone = np.zeros(len(points), np.int8)
-            self._results = [_Result(summary, everyone, np.ones(len(points), np.float32))]
-        else:
-            chooser = Chooser(points, self.min_cluster_size)
-            k = chooser.pool.usual_k
-            self.members_ = _members(chooser)
-            with progress.stage("Labelling the best results"):
-                self._results = self._best_results(chooser)
+    def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
+        return [min(USUAL_WIDTH, most_neighbors)]
+
+    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
+        clustering = DefaultClustering(hoods)
+        results = clustering.results
+        self.members_ = [
+            Member(one.method, one.k, one.resolution, one.count, float(support))
+            for one, support in zip(results.proposals, results.supports(), strict=True)
+        ]
+        with progress.stage("Labelling the best results"):
+            self._results = self._finished(hoods, self._readings(clustering), clustering.background())
         self.alternatives_ = [result.summary for result in self._results]
-        self._remember(points, matrix, k)
+        self._remember(hoods, matrix)
         self.select(0)
         if self.weak_agreement_:
             warnings.warn(
-                f"The members agree only weakly on this result ({self.agreement_:.2f} of 1), so "
+                f"The scales agree only weakly on this result ({self.agreement_:.2f} of 1), so "
                 "other readings of the data are about as good. See alternatives_.",
                 WeakAgreementWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
+        return True
 
-    def _best_results(self, chooser: Chooser) -> list[_Result]:
-        chosen = (
-            chooser.automatic
-            if self.n_clusters is None
-            else chooser.with_count(int(self.n_clusters))
-        )
-        partitions = [chosen, *chooser.alternatives(chosen)]
-        agreements = chooser.vote.agreements(
-            [(partition.labels, partition.source) for partition in partitions]
-        )
-        points, background, xp = chooser.points, chooser.background, chooser.points.backend.xp
-        radii = points.for_ranks(background.radii) if len(partitions) > 1 else None
+    def _readings(self, clustering: DefaultClustering) -> list[Result]:
+        """The result of `fit`, and then the others."""
+        chosen = clustering.automatic
+        if self.n_clusters is not None:
+            chosen = clustering.with_count(int(self.n_clusters), self.min_cluster_size)
+        readings = [chosen, *clustering.alternatives(chosen)]
+        if self.n_clusters is None and self.min_cluster_size is not None:
+            # The finest result that min_cluster_size does not turn mostly into noise comes first.
+            points = clustering.hoods.points
+            for result in sorted(readings, key=lambda result: -result.count):
+                large = drop_small(points, result.labels, self.min_cluster_size)
+                if result.count <= chosen.count and _noise_share(points, large) < 0.5:
+                    return [result, *readings]
+        return readings
+
+    def _finished(
+        self, hoods: Neighborhoods, readings: list[Result], background: Background
+    ) -> list[_Result]:
+        """One result for each number of clusters: the first, and then the others by that."""
+        points, xp = hoods.points, hoods.xp
+        sparseness = points.for_ranks(background.sparseness)
         by_count: dict[int, _Result] = {}
-        for partition, agreement in zip(partitions, agreements, strict=True):
-            labels, count = number_by_size(points, chooser.with_noise(partition, self.assign_noise))
-            if count in by_count:
+        for index, reading in enumerate(readings):
+            if reading.count in (earlier.count for earlier in readings[:index]):
                 continue
-            medians, alike = background.median_radii(labels), background.count_alike(labels)
+            labels, count = number_by_size(points, self._with_noise(hoods, reading, background))
+            if count in by_count or len(by_count) > MOST_ALTERNATIVES:
+                continue
+            alike = hoods.primitives.count_alike(hoods.graph.indices, background.k, labels)
+            firmness = Firmness(background.k, background.sparseness, alike.astype(np.int8))
             if by_count:
                 probabilities: np.ndarray | Firmness = Firmness(
-                    background.k, radii, xp.to_host(medians), points.for_ranks(alike)
+                    background.k, sparseness, points.for_ranks(firmness.alike)
                 )
             else:
-                firmness = Firmness(background.k, background.radii, medians, alike)
                 probabilities = points.for_ranks(firmness.probabilities(xp, labels))
             summary = Alternative(
-                partition.description, count, _noise_share(points, labels), agreement
+                reading.description, count, _noise_share(points, labels), reading.agreement
             )
             by_count[count] = _Result(
                 summary, points.for_ranks(narrowed(labels, count)), probabilities
@@ -223,13 +237,13 @@ class AutoCluster(DensityClusterer):
         first, *others = by_count.values()
         return [first, *sorted(others, key=lambda result: result.summary.n_clusters)]
 
-
-def _members(chooser: Chooser) -> list[Member]:
-    vote = chooser.vote
-    return [
-        Member(run.method, run.k, run.resolution, int(count), float(support))
-        for run, count, support in zip(chooser.pool.runs, vote.counts, vote.supports, strict=True)
-    ]
+    def _with_noise(self, hoods: Neighborhoods, result: Result, background: Background) -> Array:
+        """A cluster that lies wholly in the background stays, since it was asked for."""
+        xp, labels = hoods.xp, result.labels
+        survives = totals(xp, labels, ~background.mask, result.count) > 0
+        is_noise = background.mask & xp.take(survives, xp.maximum(labels, 0))
+        labels = drop_small(hoods.points, xp.where(is_noise, NOISE, labels), self.min_cluster_size)
+        return fill_noise(hoods, labels) if self.assign_noise else labels
 
 
 def _noise_share(points: Points, labels: Array) -> float:

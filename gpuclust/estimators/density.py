@@ -14,15 +14,22 @@ from gpuclust.estimators.base import Clusterer
 from gpuclust.inputs import RowWeights, as_count
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import METRICS
+from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphPoints, as_graph
+from gpuclust.neighbors.rounding import unrounded
 
 if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
 
-# A new row takes the label of its nearest point if it lies within this many times the distance
-# from that point to its k-th neighbour.
-REACH_FACTOR = 2.0
+# A new row's distance to its nearest point is measured in that point's radius at this k. It takes
+# the point's label if it is as near as this share of the fitted points are to theirs, or would be
+# with this many times the volume.
+REACH_NEIGHBORS = 12
+REACH_SHARE = 0.95
+REACH_VOLUME = 8.0
+
+ANSWER = np.dtype([("label", np.int32), ("strength", np.float32)])
 
 
 class DensityClusterer(Clusterer):
@@ -34,9 +41,44 @@ class DensityClusterer(Clusterer):
     _chunk_lengths: tuple[int, ...] | None = None
     """Those of the fitted rows, if they came from Dask."""
 
+    _rank_strengths: np.ndarray | None = None
+    """The fitted points' probabilities, if the method has any."""
+
+    _spreads_rounding = False
+    """Whether the method wants rounded columns spread over their steps."""
+
     @abstractmethod
-    def _fit_points(self, points: Points, matrix: Any) -> None:
-        """Set the method's own attributes, then call `_store`, or `_remember` and `_adopt`."""
+    def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
+        """The neighbour tables that the method may need for `count` points, narrowest first."""
+
+    @abstractmethod
+    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
+        """Set the method's own attributes, then call `_store`, or `_remember` and `_adopt`.
+
+        Or return False, to be handed the next table. The widest must do.
+        """
+
+    def predict(self, X: Any, return_probabilities: bool = False) -> Any:
+        """Give each row of `X` the label of its nearest fitted row, or -1 if that is out of reach.
+
+        A training row gets its entry of `labels_`. With `assign_noise` every row is in reach. A
+        Dask array or frame gives lazy Dask arrays.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+        return_probabilities : bool, default=False
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+        strengths : float32 ndarray of shape (n_rows,)
+            Only if asked for. The nearest fitted row's entry of `probabilities_`, or 1 if the
+            estimator has none, lowered with the distance to it. Noise has 0.
+        """
+        answers = super().predict(X)
+        labels = answers["label"].copy()
+        return (labels, answers["strength"].copy()) if return_probabilities else labels
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -63,26 +105,30 @@ class DensityClusterer(Clusterer):
         return as_graph(X) if self.metric == "precomputed" else super()._as_input(X)
 
     def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
-        self._fit_points(self._as_points(backend, matrix, weights), matrix)
-
-    def _as_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
         if self.metric == "precomputed":
-            return GraphPoints.from_graph(backend, matrix, weights)
-        return CoordinatePoints.from_rows(backend, matrix, self.metric, weights)
+            points: Points = GraphPoints.from_graph(backend, matrix, weights)
+        else:
+            ranked = unrounded(backend, matrix, self.metric, weights, self._spreads_rounding)
+            points = CoordinatePoints.from_space(*ranked)
+        widths = self._table_widths(len(points), points.most_neighbors)
+        for width in widths:
+            if self._fit_table(Neighborhoods.search(points, width), matrix, width == widths[-1]):
+                return
 
-    def _store(self, points: Points, matrix: Any, labels: Array, k: int) -> None:
-        """Take the points' labels, found with k neighbours, as the result."""
+    def _store(self, hoods: Neighborhoods, matrix: Any, labels: Array) -> None:
+        """Take the points' labels as the result."""
+        points = hoods.points
         labels = drop_small(points, labels, self.min_cluster_size)
         if self.assign_noise:
-            labels = fill_noise(points, labels)
-        self._remember(points, matrix, k)
+            labels = fill_noise(hoods, labels)
+        self._remember(hoods, matrix)
         self._adopt(points.for_ranks(narrowed(*number_by_size(points, labels))))
 
-    def _remember(self, points: Points, matrix: Any, k: int) -> None:
+    def _remember(self, hoods: Neighborhoods, matrix: Any) -> None:
         """Keep what leads from a row, old or new, to the rank of its point."""
-        backend, xp = points.backend, points.backend.xp
+        points, backend, xp = hoods.points, hoods.points.backend, hoods.xp
         self._locator = points.locator(matrix)
-        self._rank_reaches = _reaches(points, k)
+        self._rank_reaches = _reaches(hoods)
         self._chunk_lengths = None
         self._row_ranks = points.for_rows(points.ranks, NO_POINT)
         weightless = xp.flatnonzero(points.point_of_row == NO_POINT)
@@ -107,23 +153,27 @@ class DensityClusterer(Clusterer):
         return np.append(rank_values, rank_values.dtype.type(absent)).take(self._row_ranks)
 
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
-        return self._label_nearest()(*self._locator.locate(backend, matrix))
+        return self._answer_nearest()(*self._locator.locate(backend, matrix))
 
-    def _label_nearest(self) -> partial[np.ndarray]:
-        """Labels rows by their nearest points. It holds no more of the model than it needs."""
-        reaches = None if self.assign_noise else self._rank_reaches
-        return partial(_labels_within_reach, self._rank_labels, reaches)
+    def _answer_nearest(self) -> partial[np.ndarray]:
+        """Answers for rows by their nearest points. It holds no more of the model than it needs."""
+        parts = (self._rank_labels, self._rank_strengths, self._rank_reaches, self.assign_noise)
+        return partial(_answers, *parts)
 
     def _locate(self, backend: Backend, matrix: Any) -> np.ndarray:
         """The rank of each row's nearest point, or NO_POINT if that is out of reach."""
         ranks, distances = self._locator.locate(backend, matrix)
-        return _within_reach(None if self.assign_noise else self._rank_reaches, ranks, distances)
+        in_reach = self.assign_noise | (distances <= self._rank_reaches[ranks])
+        return np.where(in_reach, ranks, NO_POINT)
 
     def _fit_job(self, job: "Job") -> str:
-        from gpuclust.distributed.density import fit_density
+        from gpuclust.distributed.density import Method, fit_density
 
         self._require_coordinates()
-        attributes = fit_density(job, self.metric, partial(_fitted_attributes, clone(self)))
+        unfitted = clone(self)
+        fit_table = partial(_fitted_attributes, unfitted)
+        method = Method(self.metric, self._spreads_rounding, unfitted._table_widths, fit_table)
+        attributes = fit_density(job, method)
         self.__dict__.update(attributes, _chunk_lengths=job.rows.lengths)
         self._adopt(self._rank_labels)
         return self.device_
@@ -132,7 +182,7 @@ class DensityClusterer(Clusterer):
         from gpuclust.distributed.predict import predict_density
 
         self._require_coordinates()
-        return predict_density(job, self._locator, self._label_nearest())
+        return predict_density(job, self._locator, self._answer_nearest(), ANSWER)
 
     def _require_coordinates(self) -> None:
         if self.metric == "precomputed":
@@ -141,36 +191,48 @@ class DensityClusterer(Clusterer):
             )
 
 
-def _fitted_attributes(unfitted: DensityClusterer, points: Points, matrix: Any) -> dict[str, Any]:
+def _fitted_attributes(
+    unfitted: DensityClusterer, hoods: Neighborhoods, matrix: Any, is_widest: bool
+) -> dict[str, Any] | None:
     """Runs on a Dask worker. `labels_` follows from the rest, and is not sent."""
     model = clone(unfitted)
-    model._fit_points(points, matrix)
-    model.device_ = points.backend.name
+    if not model._fit_table(hoods, matrix, is_widest):
+        return None
+    model.device_ = hoods.points.backend.name
     left_out = {*model.get_params(), "labels_"}
     return {name: value for name, value in vars(model).items() if name not in left_out}
 
 
-def _within_reach(
-    reaches: np.ndarray | None, ranks: np.ndarray, distances: np.ndarray
+def _answers(
+    labels: np.ndarray,
+    strengths: np.ndarray | None,
+    reaches: np.ndarray,
+    assign_noise: bool,
+    ranks: np.ndarray,
+    distances: np.ndarray,
 ) -> np.ndarray:
-    return ranks if reaches is None else np.where(distances <= reaches[ranks], ranks, NO_POINT)
+    """The ANSWER for each row, given the rank of its nearest point and the distance to that."""
+    reaches = reaches[ranks]
+    answers = np.empty(len(ranks), ANSWER)
+    in_reach = (ranks != NO_POINT) & (assign_noise | (distances <= reaches))
+    answers["label"] = np.where(in_reach, labels[ranks], NOISE)
+    spans = np.hypot(reaches, distances)
+    nearness = np.divide(reaches, spans, out=np.ones(len(spans)), where=spans > 0) ** 2
+    firmness = 1 if strengths is None else strengths[ranks]
+    answers["strength"] = np.where(answers["label"] == NOISE, 0, firmness * nearness)
+    return answers
 
 
-def _labels_within_reach(
-    labels: np.ndarray, reaches: np.ndarray | None, ranks: np.ndarray, distances: np.ndarray
-) -> np.ndarray:
-    ranks = _within_reach(reaches, ranks, distances)
-    return np.where(ranks == NO_POINT, NOISE, labels[ranks])
-
-
-def _reaches(points: Points, k: int) -> np.ndarray:
+def _reaches(hoods: Neighborhoods) -> np.ndarray:
     """By rank, on the host."""
-    xp = points.backend.xp
-    k = min(k, points.most_neighbors)
+    xp, graph, k = hoods.xp, hoods.graph, hoods.local_k(REACH_NEIGHBORS)
     if k == 0:
-        return np.zeros(len(points))
-    graph = points.graph(k)
-    radii = graph.radii(k)
+        return np.zeros(len(hoods))
+    radii, nearest = graph.radii(k), graph.indices[:, 0]
     # An outlier's own radius spans the gap to the data; its nearest neighbour's does not.
-    radii = xp.minimum(radii, xp.take(radii, graph.indices[:, 0]))
-    return np.multiply(points.for_ranks(radii), REACH_FACTOR * graph.unit, dtype=np.float64)
+    radii = xp.minimum(radii, xp.take(radii, nearest))
+    sample = hoods.points.sample(DESCRIBED_POINTS)
+    own = xp.take(graph.distances[:, 0], sample), xp.take(radii, xp.take(nearest, sample))
+    usual = np.quantile(np.divide(*xp.all_to_host(own), dtype=np.float64), REACH_SHARE)
+    factor = usual * REACH_VOLUME ** (1 / hoods.dimension)
+    return np.multiply(hoods.points.for_ranks(radii), factor * graph.unit, dtype=np.float64)

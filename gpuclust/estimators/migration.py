@@ -32,7 +32,11 @@ def migrated(state: State) -> State:
 
 
 def _from_format_0(state: State) -> None:
-    """Its locator held scaled float64 coordinates, and not rows."""
+    """Its locator held scaled float64 coordinates, and its MSTDC had no `n_neighbors`."""
+    if "cut" in state:
+        state["n_neighbors"] = "auto"
+    if "_results" in state:
+        state["_rank_strengths"] = state["_results"][state["selected_"]].probabilities
     if isinstance(locator := state.get("_locator"), CoordinateLocator):
         old = vars(locator)
         state["_locator"] = CoordinateLocator.from_coordinates(

@@ -1,6 +1,7 @@
 """The MSTDC estimator."""
 
 import numbers
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,22 @@ import numpy as np
 from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE
-from gpuclust.density.judged import judged_mst_dc
-from gpuclust.density.labels import FEWEST_POINTS, fill_noise, one_cluster
+from gpuclust.density.background import find_background
+from gpuclust.density.choice_of_k import (
+    CLOSE_ENOUGH,
+    closest_k,
+    require_fewer_than_rows,
+    table_widths,
+)
+from gpuclust.density.labels import FEWEST_POINTS, NOISE, fill_noise, one_cluster
+from gpuclust.density.mst_dc_adaptive import adaptive_forest
 from gpuclust.density.mst_dc_global import cut_tree
-from gpuclust.density.near_copies import merge_near_copies
 from gpuclust.estimators.density import DensityClusterer
+from gpuclust.inputs import as_count
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
+from gpuclust.neighbors.natural import natural_neighbors_in, natural_widths
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.spanning_tree import Edges, sorted_edges
 
@@ -31,6 +41,9 @@ class MSTDC(DensityClusterer):
         paper's rule, cuts every edge longer than the mean plus `n_std` standard deviations.
     n_std : float, default=3
         For cut="global".
+    n_neighbors : int or "auto", default="auto"
+        k. For cut="adaptive", "auto" takes the k whose result is closest to AutoCluster's. For
+        cut="global" it takes λ, the natural-neighbour eigenvalue, as the paper does.
     metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
         Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
     min_cluster_size : int, optional
@@ -50,7 +63,7 @@ class MSTDC(DensityClusterer):
         background and far outliers, and the global cut marks none.
     n_clusters_ : int
     n_neighbors_ : int
-        The k that defines the cores. For cut="global" it is λ, the natural-neighbour eigenvalue.
+        The k that defines the cores. Passing it as `n_neighbors` gives the same result.
     core_mask_ : bool ndarray of shape (n_rows,)
     tree_edges_ : ndarray of shape (n_edges, 2)
         Pairs of core rows, shortest first: the whole spanning tree for cut="global", and the
@@ -75,6 +88,7 @@ class MSTDC(DensityClusterer):
         cut: str = "adaptive",
         n_std: float = 3,
         *,
+        n_neighbors: int | str = "auto",
         metric: str = "euclidean",
         min_cluster_size: int | None = None,
         assign_noise: bool = False,
@@ -84,6 +98,7 @@ class MSTDC(DensityClusterer):
     ) -> None:
         self.cut = cut
         self.n_std = n_std
+        self.n_neighbors = n_neighbors
         self.metric = metric
         self.min_cluster_size = min_cluster_size
         self.assign_noise = assign_noise
@@ -97,23 +112,32 @@ class MSTDC(DensityClusterer):
             raise ValueError(f"cut must be 'adaptive' or 'global', not {self.cut!r}.")
         if not isinstance(self.n_std, numbers.Real) or not 0 <= float(self.n_std) < np.inf:
             raise ValueError(f"n_std must be a finite number of at least 0, not {self.n_std!r}.")
+        if self.n_neighbors != "auto":
+            as_count(self.n_neighbors, "n_neighbors", alternatives="'auto' or ")
         if self.cut == "global" and self.metric == "precomputed":
             raise ValueError(
                 "cut='global' needs coordinates, because its tree spans pairs that a precomputed "
                 "graph does not hold. Use cut='adaptive'."
             )
 
-    def _fit_points(self, points: Points, matrix: Any) -> None:
+    def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
+        if self.cut == "global" and self.n_neighbors == "auto":
+            return natural_widths(most_neighbors)
+        return table_widths(self.n_neighbors, count, most_neighbors)
+
+    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
         self.threshold_: float | None = None
-        if self.cut == "adaptive":
-            points = merge_near_copies(points)
-        if len(points) < FEWEST_POINTS:
-            labels = self._keep_whole(points)
-        elif isinstance(points, CoordinatePoints) and self.cut == "global":
-            labels = self._cut_globally(points)
+        if self.n_neighbors != "auto":
+            require_fewer_than_rows(int(self.n_neighbors), hoods.points)
+        if len(hoods) < FEWEST_POINTS:
+            labels = self._keep_whole(hoods.points)
+        elif isinstance(hoods.points, CoordinatePoints) and self.cut == "global":
+            labels = self._cut_globally(hoods, hoods.points)
         else:
-            labels = self._cut_adaptively(points)
-        self._store(points, matrix, labels, self.n_neighbors_)
+            labels = self._cut_adaptively(hoods, is_widest)
+        if labels is not None:
+            self._store(hoods, matrix, labels)
+        return labels is not None
 
     def _keep_whole(self, points: Points) -> Array:
         self.n_neighbors_ = len(points) - 1
@@ -121,18 +145,31 @@ class MSTDC(DensityClusterer):
         self.tree_edges_, self.tree_lengths_ = np.empty((0, 2), np.int64), np.empty(0)
         return one_cluster(points)
 
-    def _cut_globally(self, points: CoordinatePoints) -> Array:
-        result = cut_tree(points, float(self.n_std))
-        self.n_neighbors_ = result.eigenvalue
+    def _cut_globally(self, hoods: Neighborhoods, points: CoordinatePoints) -> Array | None:
+        if self.n_neighbors != "auto":
+            self.n_neighbors_ = int(self.n_neighbors)
+        elif natural := natural_neighbors_in(hoods.graph):
+            self.n_neighbors_ = natural.eigenvalue
+        else:
+            return None
+        result = cut_tree(hoods, points.space, self.n_neighbors_, float(self.n_std))
         self.core_mask_ = points.for_rows(result.cores, False)
         self.threshold_ = float(in_metric_units(result.threshold / points.scale, self.metric))
         self._store_tree(points, result.tree, 1 / points.scale)
         with progress.stage("Labelling the other points"):
-            return fill_noise(points, result.labels)
+            return fill_noise(hoods, result.labels)
 
-    def _cut_adaptively(self, points: Points) -> Array:
-        xp = points.backend.xp
-        forest, self.n_neighbors_ = judged_mst_dc(points, self.min_cluster_size)
+    def _cut_adaptively(self, hoods: Neighborhoods, is_widest: bool) -> Array | None:
+        points, xp = hoods.points, hoods.xp
+        forest_at = lru_cache(1)(partial(adaptive_forest, hoods))
+        if self.n_neighbors == "auto":
+            self.n_neighbors_, likeness = closest_k(hoods, lambda k: forest_at(k).labels)
+            if likeness < CLOSE_ENOUGH and not is_widest:
+                return None
+        else:
+            self.n_neighbors_ = int(self.n_neighbors)
+        with progress.stage("Joining cores"):
+            forest = forest_at(self.n_neighbors_)
         self.core_mask_ = points.for_rows(forest.cores, False)
         taken = xp.flatnonzero(forest.keys != NO_EDGE)
         keys, pairs = xp.take(forest.keys, taken), xp.take(forest.pairs, taken)
@@ -140,8 +177,10 @@ class MSTDC(DensityClusterer):
             xp.take(points.by_rank, ranks) for ranks in (pairs >> 32, pairs & LOW_WORD)
         )
         lengths = (keys & LOW_WORD).astype(np.int32).view(np.float32).astype(np.float64)
-        self._store_tree(points, Edges(first, second, lengths * lengths), points.graph(1).unit)
-        return forest.labels
+        self._store_tree(points, Edges(first, second, lengths * lengths), hoods.graph.unit)
+        with progress.stage("Labelling the other points"):
+            labels = fill_noise(hoods, forest.labels)
+            return xp.where(find_background(hoods, labels).mask, NOISE, labels)
 
     def _store_tree(self, points: Points, tree: Edges, unit: float) -> None:
         xp = points.backend.xp

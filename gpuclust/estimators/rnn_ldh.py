@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.density.judged import judged_rnn_ldh
+from gpuclust.density.choice_of_k import CLOSE_ENOUGH, closest_k, require_fewer_than_rows, table_widths
 from gpuclust.density.labels import FEWEST_POINTS, one_cluster
-from gpuclust.density.near_copies import merge_near_copies
 from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
-from gpuclust.neighbors.points import Points
+from gpuclust.neighbors.neighborhoods import Neighborhoods
 
 
 class RNNLDH(DensityClusterer):
@@ -85,43 +84,33 @@ class RNNLDH(DensityClusterer):
         if self.n_neighbors != "auto":
             as_count(self.n_neighbors, "n_neighbors", alternatives="'auto' or ")
 
-    def _fit_points(self, points: Points, matrix: Any) -> None:
-        xp = points.backend.xp
+    def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
+        return table_widths(self.n_neighbors, count, most_neighbors)
+
+    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
+        points, xp = hoods.points, hoods.xp
         self.support_: float | None = None
-        if self.n_neighbors == "auto":
-            points = merge_near_copies(points)
-        else:
-            self._check_k(points, int(self.n_neighbors))
+        if self.n_neighbors != "auto":
+            require_fewer_than_rows(int(self.n_neighbors), points)
         if len(points) < FEWEST_POINTS:
             k = len(points) - 1
             everyone = xp.full(len(points), True, np.bool_)
             result = RnnLdhResult(
                 one_cluster(points), everyone, points.weights * k, xp.arange(len(points))
             )
-        elif self.n_neighbors == "auto":
-            result, k, self.support_ = judged_rnn_ldh(points, self.min_cluster_size)
         else:
-            k = int(self.n_neighbors)
-            result = RnnLdh(points, k).cluster(k)
+            method = RnnLdh(hoods)
+            if self.n_neighbors == "auto":
+                k, self.support_ = closest_k(hoods, lambda k: method.cluster(k).labels)
+                if self.support_ < CLOSE_ENOUGH and not is_widest:
+                    return False
+            else:
+                k = int(self.n_neighbors)
+            result = method.cluster(k)
 
         self.n_neighbors_ = k
         self.core_mask_ = points.for_rows(result.cores, False)
         self.densities_ = points.for_rows(result.densities, 0) / points.median_weight
         self.parents_ = points.for_rows(xp.take(points.first_rows, result.parents), -1)
-        self._store(points, matrix, result.labels, k)
-
-    def _check_k(self, points: Points, k: int) -> None:
-        rows = len(points.point_of_row)
-        if len(points) >= FEWEST_POINTS and k >= len(points):
-            raise ValueError(
-                f"n_neighbors={k} must be less than the number of distinct rows, n={len(points)}."
-            )
-        if k >= rows:
-            raise ValueError(
-                f"n_neighbors={k} must be less than the number of rows, n_samples={rows}."
-            )
-        if len(points) >= FEWEST_POINTS and k > points.most_neighbors:
-            raise ValueError(
-                f"n_neighbors={k} is more than the precomputed graph holds: its shortest row "
-                f"lists {points.most_neighbors} others."
-            )
+        self._store(hoods, matrix, result.labels)
+        return True

@@ -42,6 +42,14 @@ def power(xp: Arrays, base: Array, exponent: float) -> Array:
     return result
 
 
+def rough_log(values: Array) -> Array:
+    """float64 natural logarithms of positive values, to within 0.001, from their bits."""
+    bits = values.astype(np.float64).view(np.int64)
+    fraction = (bits & 2**52 - 1).astype(np.float64) * 2.0**-52
+    bulge = fraction * (1 - fraction) * (0.4229 - 0.1566 * fraction)
+    return ((bits >> 52).astype(np.float64) - 1023 + fraction + bulge) * math.log(2)
+
+
 def inverse_permutation(xp: Arrays, order: Array) -> Array:
     inverse = xp.empty(len(order), np.int32)
     xp.put(inverse, order, xp.arange(len(order)))

@@ -40,6 +40,9 @@ class RankedRows(NamedTuple):
     scale: float
     metric: str
 
+    is_spread: bool = False
+    """Whether rounded columns have been spread, so that points lie a little off their rows."""
+
     def moved(self, move: Callable[[Array], Array]) -> "RankedRows":
         arrays = ("numbers", "weights", "ranks", "first_rows")
         return self._replace(**{name: move(getattr(self, name)) for name in arrays})
@@ -79,6 +82,7 @@ class CoordinatePoints(Points):
     """The power of two by which the coordinates were multiplied."""
 
     metric: str
+    is_spread: bool
 
     @classmethod
     def from_rows(
@@ -109,6 +113,7 @@ class CoordinatePoints(Points):
             space=space,
             scale=rows.scale,
             metric=rows.metric,
+            is_spread=rows.is_spread,
         )
 
     @property
@@ -131,24 +136,32 @@ class CoordinatePoints(Points):
             rows = CpuBackend().move(matrix).take(self.for_ranks(self.first_rows), axis=0)
         return CoordinateLocator(rows, self.metric, self.scale, self.metric)
 
-    def _find_graph(self, width: int) -> NeighborGraph:
-        xp = self.backend.xp
-        sampled, _ = self.space.table(self.sample(UNIT_SAMPLE), 1)
-        unit = typical_unit(np.sqrt(xp.to_host(sampled)))
-        graph = NeighborGraph.empty(self.backend, len(self), width, unit / self.scale)
-        self._fill_graph(graph, unit)
-        return graph
+    def subset(self, positions: Array) -> Self:
+        """Some of the points, each as one row, in the order given. Their ranks must ascend."""
+        xp, count = self.backend.xp, len(positions)
+        numbers, weights = xp.arange(count), xp.full(count, 1, np.int64)
+        rows = RankedRows(numbers, weights, numbers, numbers, count, 1.0, self.scale, self.metric)
+        return self.from_space(Space.build(self.backend, self.space.at(positions), numbers), rows)
 
-    def _fill_graph(self, graph: NeighborGraph, unit: float) -> None:
-        xp = self.backend.xp
+    def distance_unit(self) -> float:
+        """What a graph's distances are multiples of, at the scale of the coordinates."""
+        if len(self) == 1:
+            return 1.0
+        sampled, _ = self.space.table(self.sample(UNIT_SAMPLE), 1)
+        return typical_unit(np.sqrt(self.backend.xp.to_host(sampled)))
+
+    def find_graph(self, width: int) -> NeighborGraph:
+        xp, unit = self.backend.xp, self.distance_unit()
+        graph = NeighborGraph.empty(self.backend, len(self), width, unit / self.scale)
 
         def receive(rows: slice, squared: Array, found: Array) -> None:
             graph.indices[rows] = found
             graph.distances[rows] = stored_distances(xp, xp.sqrt(squared), unit)
 
-        everyone = xp.arange(len(self))
-        self.space.search_own(everyone, graph.width, receive, stage="Finding neighbours")
+        if width:
+            self.space.search_own(xp.arange(len(self)), width, receive, stage="Finding neighbours")
+        return graph
 
-    def _find_members(self, members: Array, searchers: Array) -> Array:
+    def find_members(self, members: Array, searchers: Array) -> Array:
         _, found = self.space.regrouped(members.astype(np.int32)).table(searchers, 1)
         return found[:, 0]

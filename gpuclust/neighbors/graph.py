@@ -68,6 +68,14 @@ class NeighborGraph:
         """float32: the distance to each point's k-th neighbour."""
         return self.distances[:, k - 1].copy()
 
+    def narrowed(self, width: int) -> "NeighborGraph":
+        """The graph of the first `width` columns."""
+        if width >= self.width:
+            return self
+        indices = self.backend.xp.contiguous(self.indices[:, :width])
+        distances = self.backend.xp.contiguous(self.distances[:, :width])
+        return NeighborGraph(self.backend, indices, distances, self.unit)
+
     def reverse_counts(self, k: int) -> Array:
         """int32: how many points list each among their first k. Cheapest for rising k."""
         counted, counts = self._counts

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends import Array
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.points import Points
 
 # Enough for most data of a few dimensions. The table doubles when it is not.
@@ -19,17 +20,30 @@ class NaturalNeighbors(NamedTuple):
     """int32: how many others list each among their λ nearest."""
 
 
-def natural_search(points: Points) -> NaturalNeighbors:
-    """Raise k until every point is someone's neighbour, or the number that are not stands still."""
-    xp = points.backend.xp
-    result = NaturalNeighbors(0, xp.full(len(points), 0, np.int32))
-    unlisted = len(points)
-    width = 0
-    for k in range(1, points.most_neighbors + 1):
-        if k > width:
-            width = min(max(FIRST_WIDTH, 2 * width), points.most_neighbors)
-        result = NaturalNeighbors(k, points.graph(width).reverse_counts(k))
+def natural_widths(most_neighbors: int) -> list[int]:
+    """The tables to try, until one is wide enough for the search to stop."""
+    widths = [min(FIRST_WIDTH, most_neighbors)]
+    while widths[-1] < most_neighbors:
+        widths.append(min(2 * widths[-1], most_neighbors))
+    return widths
+
+
+def natural_neighbors_in(graph: NeighborGraph) -> NaturalNeighbors | None:
+    """Raise k until every point is someone's neighbour, or the number that are not stands still.
+
+    None if the graph is too narrow for that.
+    """
+    xp = graph.backend.xp
+    result = NaturalNeighbors(0, xp.full(len(graph), 0, np.int32))
+    unlisted = len(graph)
+    for k in range(1, graph.width + 1):
+        result = NaturalNeighbors(k, graph.reverse_counts(k))
         previous, unlisted = unlisted, xp.sum(result.counts == 0)
         if unlisted in (0, previous):
-            break
-    return result
+            return result
+    return result if len(graph) == 1 else None
+
+
+def natural_search(points: Points) -> NaturalNeighbors:
+    graphs = map(points.find_graph, natural_widths(points.most_neighbors))
+    return next(filter(None, map(natural_neighbors_in, graphs)))

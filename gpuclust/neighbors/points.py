@@ -13,8 +13,6 @@ from gpuclust.neighbors.graph import NeighborGraph
 
 NO_POINT = -1
 
-DISTANCE_SAMPLE = 10_000
-
 
 class Locator(Protocol):
     """Finds fitted points for new rows. It holds host arrays only, so it can be pickled."""
@@ -46,10 +44,6 @@ class Points(ABC):
     first_rows: Array
     """int32: the first input row that lies exactly at each point."""
 
-    def __post_init__(self) -> None:
-        self._graph: NeighborGraph | None = None
-        self._sampled_logs = np.empty((0, 0))
-
     def __len__(self) -> int:
         return len(self.ranks)
 
@@ -68,36 +62,12 @@ class Points(ABC):
         """`matrix` is the input that the points came from, or None if it has been let go."""
 
     @abstractmethod
-    def _find_graph(self, width: int) -> NeighborGraph: ...
+    def find_graph(self, width: int) -> NeighborGraph:
+        """Search for each point's `width` nearest others, which may be none."""
 
     @abstractmethod
-    def _find_members(self, members: Array, searchers: Array) -> Array:
-        """The nearest member of each of `searchers`, which list none in the graph."""
-
-    def graph(self, width: int) -> NeighborGraph:
-        """A graph of at least `width` columns. The widest so far is kept and reused."""
-        if self._graph is None or self._graph.width < width:
-            self._graph = None  # Free the narrower one first.
-            self._graph = self._find_graph(width)
-        return self._graph
-
-    def sampled_log_distances(self, k: int) -> np.ndarray:
-        """On the host: the logarithms of the first k distances in a sample of the graph's rows."""
-        if self._sampled_logs.shape[1] < k:
-            xp = self.backend.xp
-            sampled = xp.take(self.graph(k).distances, self.sample(DISTANCE_SAMPLE))
-            self._sampled_logs = np.log(xp.to_host(sampled).astype(np.float64))
-        return self._sampled_logs[:, :k]
-
-    def nearest_members(self, members: Array) -> Array:
-        """int32: each point's nearest among bool `members`, or NO_POINT if it can reach none."""
-        xp = self.backend.xp
-        own = xp.where(members, xp.arange(len(self)), NO_POINT)
-        nearest = self.backend.graph.first_labels(self.graph(1).indices, own)
-        searchers = xp.flatnonzero(nearest == NO_POINT)
-        if len(searchers):
-            xp.put(nearest, searchers, self._find_members(members, searchers))
-        return nearest
+    def find_members(self, members: Array, searchers: Array) -> Array:
+        """int32: each searcher's nearest among bool `members`, or NO_POINT if it reaches none."""
 
     @cached_property
     def by_rank(self) -> Array:

@@ -15,6 +15,7 @@ from scipy.sparse.csgraph import dijkstra
 from gpuclust.backends import Array, Backend
 from gpuclust.inputs import RowWeights
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances, typical_unit
+from gpuclust.neighbors.graph_paths import merge_equal_rows, nearest_along_edges
 from gpuclust.neighbors.points import NO_POINT, Points
 
 # With fewer neighbours, every method only fragments the data.
@@ -49,10 +50,12 @@ def as_graph(X: Any) -> scipy.sparse.csr_array:
 
 @dataclass
 class GraphPoints(Points):
-    """A point's rank and position are both its number among the rows of positive weight."""
+    """Rows at distance zero are one point. Ranks and positions follow the points' first rows."""
 
-    indices: np.ndarray
-    distances: np.ndarray
+    edges: scipy.sparse.csr_array
+    """The distances from each point to others, nearest first."""
+
+    width: int
 
     @classmethod
     def from_graph(
@@ -67,33 +70,27 @@ class GraphPoints(Points):
             else xp.to_host(row_weights.values)
         )
         rows = np.flatnonzero(weights).astype(np.int32)
-        count = len(rows)
-        indices, distances = _neighbor_table(
-            graph if count == len(weights) else graph[rows][:, rows]
-        )
-
-        # Rows at distance zero are equal, so they all take the label of the first.
-        positions = np.arange(count, dtype=np.int32)
-        if indices.shape[1]:
-            positions = np.where(
-                distances[:, 0] == 0, np.minimum(positions, indices[:, 0]), positions
-            )
+        table = _neighbor_table(graph if len(rows) == len(weights) else graph[rows][:, rows])
+        positions, edges = merge_equal_rows(*table)
+        count = edges.shape[0]
         point_of_row = np.full(len(weights), NO_POINT, np.int32)
         point_of_row[rows] = positions
+        point_weights = np.zeros(count, np.int64)
+        np.add.at(point_weights, positions, weights[rows])
         return cls(
             backend=backend,
             ranks=xp.arange(count),
-            weights=xp.to_device(weights[rows]),
+            weights=xp.to_device(point_weights),
             weight_unit=1.0 if row_weights is None else row_weights.unit,
             point_of_row=xp.to_device(point_of_row),
-            first_rows=xp.to_device(rows),
-            indices=indices,
-            distances=distances,
+            first_rows=xp.to_device(rows[np.unique(positions, return_index=True)[1]]),
+            edges=edges,
+            width=min(table[0].shape[1], count - 1),
         )
 
     @property
     def most_neighbors(self) -> int:
-        return int(self.indices.shape[1])
+        return self.width
 
     @property
     def most_dimensions(self) -> float:
@@ -102,29 +99,27 @@ class GraphPoints(Points):
     def locator(self, matrix: Any) -> "GraphLocator":
         return GraphLocator(self.backend.xp.to_host(self.point_of_row))
 
-    def _find_graph(self, width: int) -> NeighborGraph:
+    def find_graph(self, width: int) -> NeighborGraph:
         xp = self.backend.xp
-        graph = NeighborGraph.empty(
-            self.backend, len(self), width, typical_unit(self.distances[:, -1])
-        )
+        indices, distances = nearest_along_edges(self.edges, width)
+        graph = NeighborGraph.empty(self.backend, len(self), width, typical_unit(distances[:, -1:]))
 
         def fill(start: int, stop: int) -> None:
-            graph.indices[start:stop] = xp.to_device(self.indices[start:stop, :width])
-            distances = xp.to_device(self.distances[start:stop, :width])
-            graph.distances[start:stop] = stored_distances(xp, distances, graph.unit)
+            graph.indices[start:stop] = xp.to_device(indices[start:stop])
+            lengths = xp.to_device(distances[start:stop])
+            graph.distances[start:stop] = stored_distances(xp, lengths, graph.unit)
 
-        self.backend.map_chunks(fill, len(self), item_bytes=32 * width)
+        self.backend.map_chunks(fill, len(self), item_bytes=32 * (width + 1))
         return graph
 
-    def _find_members(self, members: Array, searchers: Array) -> Array:
+    def find_members(self, members: Array, searchers: Array) -> Array:
         """Takes the shortest path along the graph, on the host."""
         xp = self.backend.xp
         is_member = xp.to_host(members)
-        rows, columns = np.nonzero(~(is_member[:, None] & is_member[self.indices]))
-        ends = (rows.astype(np.int32), self.indices[rows, columns])
-        edges = scipy.sparse.csr_array(
-            (self.distances[rows, columns], ends), shape=(len(self), len(self))
-        )
+        entries = self.edges.tocoo()
+        kept = ~(is_member[entries.row] & is_member[entries.col])
+        ends = (entries.row[kept].astype(np.int32), entries.col[kept].astype(np.int32))
+        edges = scipy.sparse.csr_array((entries.data[kept], ends), shape=entries.shape)
         _, _, sources = dijkstra(
             edges,
             directed=False,

@@ -71,14 +71,27 @@ class CpuGraph:
     def neighbor_modes(self, indices: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
         return self._for_each_row(np.int32, k, neighbor_labels.neighbor_modes, indices, k, labels)
 
+    def lightest_edges(
+        self,
+        indices: np.ndarray,
+        k: int,
+        costs: EdgeCosts,
+        names: np.ndarray,
+        count: int,
+        bordering: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        keys, pairs = np.full((2, count), NO_EDGE, np.int64)
+        shared = (costs, names, keys, np.empty(len(indices), np.uint16))
+        self._over_rows(len(indices), k, boruvka.lower_keys, indices, k, *shared, bordering)
+        self._over_rows(len(indices), k, boruvka.lower_pairs, indices, *shared, pairs)
+        return keys, pairs
+
     def join_pieces(
         self, indices: np.ndarray, k: int, costs: EdgeCosts, tolerance: float, pieces: Pieces
     ) -> int:
-        count = len(indices)
-        keys, pairs = np.full((2, count), NO_EDGE, np.int64)
-        shared = (costs, pieces.names, keys, np.empty(count, np.uint16))
-        self._over_rows(count, k, boruvka.lower_keys, indices, k, *shared, pieces.bordering)
-        self._over_rows(count, k, boruvka.lower_pairs, indices, *shared, pairs)
+        keys, pairs = self.lightest_edges(
+            indices, k, costs, pieces.names, len(indices), pieces.bordering
+        )
         joins = boruvka.take_exits(keys, pairs, costs.by_rank, k, tolerance, pieces)
         boruvka.rename_pieces(keys, pieces)
         return int(joins)

@@ -90,16 +90,21 @@ class CudaGraph:
     def neighbor_modes(self, indices: Array, k: int, labels: Array) -> Array:
         return self._for_each_row(np.int32, LABELS, "neighbor_modes", indices, np.int32(k), labels)
 
+    def lightest_edges(
+        self, indices: Array, k: int, costs: EdgeCosts, names: Array, count: int, bordering: Array
+    ) -> tuple[Array, Array]:
+        keys, pairs = (self._xp.full(count, NO_EDGE, np.int64) for _ in range(2))
+        table = (*_table(indices), np.int32(k), costs.distances, costs.radii, costs.stretches)
+        shared = (len(indices), *table, names, bordering, keys)
+        self._device.launch_warps(BORUVKA, "lower_keys", *shared)
+        self._device.launch_warps(BORUVKA, "lower_pairs", *shared, costs.ranks, pairs)
+        return keys, pairs
+
     def join_pieces(
         self, indices: Array, k: int, costs: EdgeCosts, tolerance: float, pieces: Pieces
     ) -> int:
         device, xp, count = self._device, self._xp, len(indices)
-        exits = [xp.full(count, NO_EDGE, np.int64) for _ in range(2)]
-        table = (*_table(indices), np.int32(k), costs.distances, costs.radii, costs.stretches)
-        shared = (*table, pieces.names, pieces.bordering, exits[0])
-        device.launch_warps(BORUVKA, "lower_keys", count, *shared)
-        device.launch_warps(BORUVKA, "lower_pairs", count, *shared, costs.ranks, exits[1])
-
+        exits = self.lightest_edges(indices, k, costs, pieces.names, count, pieces.bordering)
         joins = xp.full(1, 0, np.int32)
         rule = (np.int64(k), np.float64(tolerance), pieces.sizes, pieces.peaks)
         taken = (pieces.names, pieces.keys, pieces.pairs, joins)

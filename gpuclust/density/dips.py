@@ -1,0 +1,182 @@
+"""Clusters parted by a dip in density that is too deep for chance.
+
+Every point starts as a piece. In Borůvka rounds a piece takes its easiest exit, unless the density
+there is so far below its own peak that even data would not show the like.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends import Array, Arrays
+from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE, EdgeCosts
+from gpuclust.density.labels import NOISE, totals
+from gpuclust.density.pieces import join_while_shallow
+from gpuclust.density.repeats import local_weights, spread_factors
+from gpuclust.neighbors.arithmetic import power, renumber_roots, rough_log
+from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
+
+# Density is measured at each of these k: the least sees narrow gaps, and the largest shallow dips.
+SCALES = (USUAL_WIDTH // 4 - 1, USUAL_WIDTH // 2, USUAL_WIDTH)
+
+# Peaks are averaged over their neighbours this many times, so that a chance knot is none.
+PEAK_SMOOTHING = 2
+
+# Radii vary for other reasons than chance too, so they are never taken to be steadier than those
+# of even data in this many dimensions.
+STEADIEST_DIMENSION = 3
+
+# The deepest of N chance dips is about sqrt(2 ln N) - 1 standard errors times a factor. That is
+# the first of these in a wide cluster, where a dip must cross it all, and the sum along a line.
+WIDE_DEPTH = 1.3
+LINE_DEPTH = 1.9
+
+# The border of a stretch of line, in points. Wider pieces have more.
+LINE_BORDER = 25
+
+UNLISTED = 0.7
+START = 1.0
+OFFSET = 1.0
+
+
+class Density(NamedTuple):
+    """At one scale. A smaller radius is a higher density."""
+
+    k: int
+    costs: EdgeCosts
+    peaks: Array
+    """float32: the smoothed radii."""
+    error: float
+    """The standard error of a radius's logarithm."""
+
+
+class Peaks(NamedTuple):
+    """Clusters, each with its densest point."""
+
+    labels: Array
+    summits: Array
+    """int64, by label: the bits of the peak's float32 radius, above the rank of its point."""
+
+
+def find_dips(hoods: Neighborhoods, among: Array, caution: float) -> dict[int, Peaks]:
+    """By rising k, the clusters of the points that the mask `among` marks."""
+    scales = sorted({hoods.local_k(k) for k in SCALES} - {0, 1})
+    return {k: _peaks(hoods, _density(hoods, k), among, caution) for k in scales}
+
+
+def all_peaks(hoods: Neighborhoods, scales: list[Peaks]) -> Array:
+    """The first scale's clusters, split wherever a later scale finds two peaks in one."""
+    xp = hoods.xp
+    labels, count = scales[0].labels, len(scales[0].summits)
+    for found, summits in scales[1:]:
+        owners = xp.take(labels, xp.take(hoods.points.by_rank, summits & LOW_WORD))
+        highest = _least(xp, owners, summits, count)
+        owners = xp.where(summits == xp.take(highest, owners), NOISE, owners)
+        splits = (found != NOISE) & (xp.take(owners, xp.maximum(found, 0)) == labels)
+        labels, count = xp.where(splits, found + count, labels), count + len(summits)
+    return labels
+
+
+def _density(hoods: Neighborhoods, k: int) -> Density:
+    xp, graph, points = hoods.xp, hoods.graph, hoods.points
+    factors = xp.full(len(hoods), 1.0, np.float64)
+    if points.is_weighted:
+        factors = spread_factors(points, local_weights(hoods, k), hoods.dimension)
+    radii = graph.radii(k).astype(np.float64) * factors
+
+    # A float's bits are nearly its logarithm, and add exactly.
+    bits = radii.astype(np.float32).view(np.int32).astype(np.int64)
+    for _ in range(PEAK_SMOOTHING):
+        bits = (bits + hoods.primitives.neighbor_sums(graph.indices, k, bits)) // (k + 1)
+
+    # A point that few others list lies beside a denser place, into which its radius reaches.
+    shortfalls = k / np.clip(np.arange(k + 1), 1, k)
+    widening = xp.to_device(shortfalls ** (UNLISTED / hoods.dimension))
+    radii = radii * xp.take(widening, xp.minimum(graph.reverse_counts(k), k))
+
+    # In even data, the ratio of the radii at k and k / 2 varies just as the radius at k does.
+    growth = hoods.log_distances[:, k - 1] - hoods.log_distances[:, k // 2 - 1]
+    error = np.subtract(*np.quantile(growth, [0.75, 0.25])) / 1.349
+    return Density(
+        k,
+        EdgeCosts(
+            graph.distances,
+            radii.astype(np.float32),
+            factors.astype(np.float32),
+            points.ranks,
+            points.by_rank,
+        ),
+        bits.astype(np.int32).view(np.float32),
+        max(float(error), 1 / (STEADIEST_DIMENSION * math.sqrt(k))),
+    )
+
+
+def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float) -> Peaks:
+    xp, graph, by_rank = hoods.xp, hoods.graph, hoods.points.by_rank
+    labels, count = _first_pieces(hoods, density, among)
+    summits = density.peaks.view(np.int32).astype(np.int64) << 32 | hoods.points.ranks
+    summits, sizes = _least(xp, labels, summits, count), totals(xp, labels, among, count)
+    borders, bordering = xp.full(count, 1, np.int64), among.copy()
+    while True:
+        keys, pairs = hoods.primitives.lightest_edges(
+            graph.indices, graph.width, density.costs, labels, count, bordering
+        )
+        outermost = xp.take(labels, xp.flatnonzero(bordering))
+        borders = xp.maximum(borders, xp.bincount(outermost, count))
+        pairs = xp.where(keys == NO_EDGE, (summits & LOW_WORD) * (2**32 + 1), pairs)
+        first, second = (
+            xp.take(labels, xp.take(by_rank, ranks)) for ranks in (pairs >> 32, pairs & LOW_WORD)
+        )
+        depths = rough_log(_radii(xp.where(keys == NO_EDGE, summits, keys)) / _radii(summits))
+        trials = (xp.take(sizes, first) + xp.take(sizes, second)).astype(np.float64) / density.k
+        by_chance = depths <= caution * density.error * _chance_depths(xp, trials, borders)
+        leaving = xp.flatnonzero((first != second) & (by_chance | (sizes < density.k)))
+        if len(leaving) == 0:
+            return _in_order_of_height(xp, labels, summits)
+
+        roots = hoods.primitives.components(count, xp.take(first, leaving), xp.take(second, leaving))
+        merged, count = renumber_roots(xp, roots)
+        labels = _relabelled(xp, labels, merged)
+        summits, sizes = _least(xp, merged, summits, count), totals(xp, merged, sizes, count)
+        widest = xp.full(count, 0, np.int64)
+        xp.maximum_at(widest, merged, borders)
+        borders = widest
+
+
+def _first_pieces(hoods: Neighborhoods, density: Density, among: Array) -> tuple[Array, int]:
+    """Cross, by the faster rounds that need no test, every dip of under one standard error."""
+    xp = hoods.xp
+    tolerance = math.exp(START * density.error)
+    sizes = among.astype(np.int64)
+    names = join_while_shallow(hoods, density.k, density.costs, density.peaks, sizes, tolerance).names
+    numbers = (xp.cumsum(names == xp.arange(len(hoods))) - 1).astype(np.int32)
+    return _relabelled(xp, names, numbers), xp.item(numbers, len(hoods) - 1) + 1
+
+
+def _chance_depths(xp: Arrays, trials: Array, borders: Array) -> Array:
+    """In standard errors, how deep a dip chance could leave among `trials` neighbourhoods."""
+    thinness = xp.minimum(LINE_BORDER / borders.astype(np.float64), 1.0)
+    extreme = xp.sqrt(2 * rough_log(xp.maximum(trials, 2.0))) - OFFSET
+    return (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme
+
+
+def _in_order_of_height(xp: Arrays, labels: Array, summits: Array) -> Peaks:
+    """Until here the numbers follow positions, which differ between backends."""
+    ordered = xp.sort(summits)
+    numbers = xp.searchsorted(ordered, summits).astype(np.int32)
+    return Peaks(_relabelled(xp, labels, numbers), ordered)
+
+
+def _radii(keys: Array) -> Array:
+    return (keys >> 32).astype(np.int32).view(np.float32).astype(np.float64)
+
+
+def _least(xp: Arrays, labels: Array, values: Array, count: int) -> Array:
+    least = xp.full(count + 1, NO_EDGE, np.int64)
+    xp.minimum_at(least, labels + 1, values)
+    return least[1:]
+
+
+def _relabelled(xp: Arrays, labels: Array, numbers: Array) -> Array:
+    return xp.take(xp.concatenate([xp.full(1, NOISE, np.int32), numbers]), labels + 1)

@@ -1,0 +1,75 @@
+"""Joining clusters, for coarser results than any that was proposed."""
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet, linkage
+from scipy.spatial.distance import pdist, squareform
+
+from gpuclust.backends import Array
+from gpuclust.density.cells import group_links
+from gpuclust.density.labels import NOISE, fill_noise, first_points, number_by_size
+from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, Neighborhoods
+from gpuclust.neighbors.points import Points
+
+# The host compares every two clusters, so beyond this many the smallest join their nearest first.
+MOST_CLUSTERS = 3000
+
+# Groups of clusters are a level if the next join spans this many times the distance of the last.
+LEVEL_RATIO = 2.0
+
+
+class JoinTree:
+    """Single linkage of two or more clusters: those that touch, and then those that lie close."""
+
+    def __init__(self, hoods: Neighborhoods, labels: Array) -> None:
+        self._hoods = hoods
+        self._labels, count = number_by_size(hoods.points, labels)
+        self._count = min(count, MOST_CLUSTERS)
+        self._largest = self._keep_largest(self._count)
+
+        links, _ = group_links(hoods, self._largest, self._count)
+        volumes = np.maximum(links.sum(axis=1), 1)
+        shared = squareform(links.toarray() / np.minimum.outer(volumes, volumes), checks=False)
+        distances = _distances(hoods.points, self._largest, self._count)
+        # Heights are below 1 for clusters that touch, and above it for the others.
+        self._merges = linkage(np.where(shared > 0, -shared / 2, distances) + 1, "single")
+        self._spans = linkage(distances, "single")[:, 2]
+
+    def cut(self, count: int) -> Array:
+        """Labels with at most `count` clusters."""
+        if count > self._count:
+            return self._keep_largest(count)
+        groups = DisjointSet(range(2 * self._count))
+        for step, merge in enumerate(self._merges[: self._count - count]):
+            groups.merge(int(merge[0]), self._count + step)
+            groups.merge(int(merge[1]), self._count + step)
+        roots = [groups[cluster] for cluster in range(self._count)]
+        numbers = np.array([NOISE, *np.unique(roots, return_inverse=True)[1]], np.int32)
+        xp = self._hoods.xp
+        return xp.take(xp.to_device(numbers), self._largest + 1)
+
+    def levels(self) -> list[int]:
+        """The counts of the graph's components and of distant groups, the most distinct first."""
+        touching = int(np.sum(self._merges[:, 2] < 1))
+        rises = self._spans[1:] / np.maximum(self._spans[:-1], 1e-300)
+        steps = [step + 1 for step in np.argsort(-rises, kind="stable") if rises[step] >= LEVEL_RATIO]
+        steps = [step for step in (*steps, touching) if max(touching, 1) <= step < self._count - 1]
+        return [self._count - int(step) for step in dict.fromkeys(steps)]
+
+    def _keep_largest(self, count: int) -> Array:
+        xp = self._hoods.xp
+        return fill_noise(self._hoods, xp.where(self._labels < count, self._labels, NOISE))
+
+
+def _distances(points: Points, labels: Array, count: int) -> np.ndarray:
+    """Between the clusters' centres, at most 1. With no coordinates, small clusters come first."""
+    if not isinstance(points, CoordinatePoints):
+        return 1 - np.add(*np.triu_indices(count, 1)) / (4 * count)
+    xp = points.backend.xp
+    positions = xp.concatenate([points.sample(DESCRIBED_POINTS), first_points(points, labels)])
+    clusters = xp.to_host(xp.take(labels, positions))
+    coordinates = xp.to_host(points.space.at(positions))
+    sums = np.zeros((count, coordinates.shape[1]))
+    np.add.at(sums, clusters, coordinates)
+    distances = pdist(sums / np.bincount(clusters)[:, None])
+    return distances / (distances.max() or 1)

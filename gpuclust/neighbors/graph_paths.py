@@ -1,0 +1,88 @@
+"""Precomputed graphs whose rows repeat, on the host.
+
+Copies fill each other's lists, so once they are one point its list is short. The points that list
+it, and the paths through those, supply the rest.
+"""
+
+import heapq
+
+import numba
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+# Points that no path joins are taken to be this many times as far apart as the longest edge.
+UNREACHABLE = 1000.0
+
+
+def merge_equal_rows(
+    indices: np.ndarray, distances: np.ndarray
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each row's point, and the points' edges, nearest first. The table's rows are sorted."""
+    count, width = indices.shape
+    if distances.all():
+        table = (distances.ravel(), indices.ravel(), np.arange(count + 1) * width)
+        return np.arange(count), sparse.csr_array(table, shape=(count, count))
+
+    rows, columns = np.nonzero(distances == 0)
+    copies = sparse.csr_array((np.ones(len(rows)), (rows, indices[rows, columns])), (count, count))
+    count, points = connected_components(copies, directed=False)
+
+    # Copies have the same list, so the first speaks for them all.
+    firsts = np.unique(points, return_index=True)[1]
+    first, second = np.arange(count).repeat(width), points[indices[firsts]].ravel()
+    lengths = np.tile(distances[firsts].ravel(), 2)
+    pairs = np.concatenate([first * count + second, second.astype(np.int64) * count + first])
+    pairs, places = np.unique(pairs, return_index=True)
+    first, second, lengths = *np.divmod(pairs, count), lengths[places]
+    order = np.lexsort((lengths, first))
+    order = order[first[order] != second[order]]
+    starts = np.searchsorted(first[order], np.arange(count + 1))
+    return points, sparse.csr_array((lengths[order], second[order], starts), shape=(count, count))
+
+
+def nearest_along_edges(edges: sparse.csr_array, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's first `width` edges or, if it has too few, the ends of its shortest paths."""
+    count = edges.shape[0]
+    indices, distances = np.empty((count, width), np.int32), np.empty((count, width))
+    is_full = np.diff(edges.indptr) >= width
+    places = edges.indptr[:-1][is_full, None] + np.arange(width)
+    indices[is_full], distances[is_full] = edges.indices[places], edges.data[places]
+    if not is_full.all():
+        graph = (edges.indptr.astype(np.int64), edges.indices.astype(np.int64), edges.data)
+        far = UNREACHABLE * edges.data.max(initial=0) or 1.0
+        _follow_paths(*graph, np.flatnonzero(~is_full), far, indices, distances)
+    return indices, distances
+
+
+@numba.njit(nogil=True)
+def _follow_paths(
+    starts: np.ndarray,
+    others: np.ndarray,
+    lengths: np.ndarray,
+    sources: np.ndarray,
+    far: float,
+    indices: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """Dijkstra's search from each source, until its row is full."""
+    count, width = indices.shape
+    reached_from = np.full(count, -1)
+    for source in sources:
+        waiting = [(0.0, source)]
+        column = -1
+        spare = source
+        while column < width:
+            if not waiting:
+                spare = (spare + 1) % count
+                waiting.append((far, spare))
+            distance, point = heapq.heappop(waiting)
+            if reached_from[point] == source:
+                continue
+            reached_from[point] = source
+            if column >= 0:
+                indices[source, column] = point
+                distances[source, column] = distance
+            column += 1
+            for edge in range(starts[point], min(starts[point + 1], starts[point] + width)):
+                heapq.heappush(waiting, (min(far, distance + lengths[edge]), others[edge]))

@@ -1,0 +1,113 @@
+"""Undoing what rounding does to neighbours, before the table is searched.
+
+Rows that differ only by rounding error, such as one text embedded in two batches, would be each
+other's only neighbours, so they become one point. A column rounded to whole steps lays the points
+out in strips, so each value is spread over the step that it stands for.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpuclust.backends import Array, Backend
+from gpuclust.inputs import RowWeights
+from gpuclust.neighbors.arithmetic import inverse_permutation
+from gpuclust.neighbors.coordinate_points import RankedRows, rank_rows
+from gpuclust.neighbors.space import Space
+
+# Both faults do harm only if common, so this many points decide whether to look further.
+PROBES = 200
+
+# Copies are this many times closer than the last of WIDTH neighbours: both their own, and that of
+# the median point. No density varies so abruptly.
+COPY_RATIO = 1e4
+WIDTH = 64
+FEWEST_COPIES = 10
+
+# With fewer clumps of copies than this, the clumps are the clusters.
+FEWEST_CLUMPS = 2 * WIDTH
+
+# A column with this many values on an even step is a measurement. With fewer it names categories.
+FEWEST_LEVELS = 5
+
+# This share of its gaps are whole steps, to within the tolerance. The rest leaves room for imputed
+# values, and the tolerance for float32.
+WHOLE_SHARE = 0.8
+STEP_TOLERANCE = 0.02
+
+
+def unrounded(
+    backend: Backend, matrix: Any, metric: str, weights: RowWeights | None, spread: bool
+) -> tuple[Space, RankedRows]:
+    """Index the distinct rows, with near copies merged and, if `spread`, rounded columns spread."""
+    coordinates, ranks, rows = rank_rows(backend, matrix, metric, weights)
+    space = Space.build(backend, coordinates, ranks)
+    if len(space) < FEWEST_LEVELS:
+        return space, rows
+    xp = space.backend.xp
+    count = min(PROBES, len(space))
+    by_rank = inverse_permutation(xp, space.index.ranks)
+    probes = xp.sort(xp.take(by_rank, xp.arange(count, np.int64) * len(space) // count))
+    squared, found = space.table(probes, min(WIDTH, len(space) - 1))
+    squared = xp.to_host(squared)
+
+    typical = float(np.median(squared[:, -1]))
+    copies = squared[:, 0] * COPY_RATIO**2 < np.minimum(squared[:, -1], typical)
+    if len(space) > FEWEST_CLUMPS and copies.sum() >= FEWEST_COPIES:
+        return _merged(space, rows, typical)
+    if spread and rows.metric == "euclidean":
+        # Probes alone are evenly spaced in the first column, whatever it holds.
+        sampled = xp.concatenate([probes, found[:, 0], found[:, 3]])
+        steps = np.array([_step(column) for column in xp.to_host(space.at(sampled)).T])
+        # A step well below the distance between neighbours does not show in the table.
+        steps[2 * steps < (1 - STEP_TOLERANCE) * np.sqrt(np.median(squared[:, 1]))] = 0
+        if steps.any():
+            return _spread(space, steps), rows._replace(is_spread=True)
+    return space, rows
+
+
+def _merged(space: Space, rows: RankedRows, typical: float) -> tuple[Space, RankedRows]:
+    """Make one point of each clump of near copies, at the place of its lowest rank."""
+    backend, xp, ranks = space.backend, space.backend.xp, space.index.ranks
+    squared, found = space.table(xp.arange(len(space)), WIDTH)
+    limits = xp.minimum(squared[:, -1], typical) / COPY_RATIO**2
+    entries = xp.flatnonzero((squared < limits[:, None]).reshape(-1))
+    ends = (entries // WIDTH, xp.take(found.reshape(-1), entries))
+    originals = backend.graph.components(len(space), *(xp.take(ranks, end) for end in ends))
+
+    is_kept = originals == xp.arange(len(space))
+    kept = xp.flatnonzero(is_kept)
+    if len(kept) < FEWEST_CLUMPS:
+        return space, rows
+    new_ranks = xp.take((xp.cumsum(is_kept) - 1).astype(np.int32), originals)
+    coordinates = space.at(xp.take(inverse_permutation(xp, ranks), kept))
+    return Space.build(backend, coordinates, xp.arange(len(kept))), rows._replace(
+        ranks=xp.take(new_ranks, rows.ranks), first_rows=xp.take(rows.first_rows, kept)
+    )
+
+
+def _step(values: np.ndarray) -> float:
+    """What nearly all gaps between a column's values are multiples of, or 0."""
+    gaps = np.diff(np.unique(values))
+    if len(gaps) + 1 < FEWEST_LEVELS:
+        return 0.0
+    step = np.quantile(gaps, 0.25, method="higher")
+    multiples = np.minimum(gaps, PROBES * step) / step
+    is_whole = abs(multiples - np.clip(multiples.round(), 1, PROBES - 1)) <= STEP_TOLERANCE
+    return float(step) if is_whole.mean() >= WHOLE_SHARE else 0.0
+
+
+def _spread(space: Space, steps: np.ndarray) -> Space:
+    xp, ranks = space.backend.xp, space.index.ranks
+    coordinates = space.at(xp.arange(len(space)))
+    for column in np.flatnonzero(steps).tolist():
+        coordinates[:, column] += (_scrambled(ranks, column) - 0.5) * float(steps[column])
+    return Space.build(space.backend, coordinates, ranks)
+
+
+def _scrambled(ranks: Array, seed: int) -> Array:
+    """float64 in [0, 1), as if random: a hash of 32 bits whose products fit an int64."""
+    bits = (ranks.astype(np.int64) + (seed + 1) * 0x9E3779B9) & 0xFFFFFFFF
+    for factor in (0x45D9F3B, 0x2C1B3C6D, 0x297A2D39):
+        bits = (bits ^ bits >> 16) * factor & 0xFFFFFFFF
+    return (bits ^ bits >> 16).astype(np.float64) * 2.0**-32
