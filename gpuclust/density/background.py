@@ -25,15 +25,13 @@ RADIUS_NEIGHBORS = 8
 EXCESS = 2.0
 CHANCE = 1e-6
 
-# Along a line a tail thins out slowly. In m dimensions its rate is taken as at most m^TAIL_POWER.
-TAIL_POWER = 2.5
+# Along a line a tail thins out slowly. In m dimensions its rate is at most this times m³.
+TAIL_RATE = 0.7
 
 # An outlier's neighbourhood has this many times the radius, and the volume, of its last
 # neighbour's.
-OUTLIER_RADIUS = 2.5
-OUTLIER_VOLUME = 20
-
-BIN = 1.0
+OUTLIER_RADIUS = 3.5
+OUTLIER_VOLUME = 40
 
 # Sparseness is counted at these multiples of its spread.
 _LEVELS = np.arange(400) / 10
@@ -48,6 +46,10 @@ class Background(NamedTuple):
     mask: Array
     """The points that are background or outliers."""
 
+    def beyond_doubt(self) -> Array:
+        """A mask of those too sparse to be a looser cluster that merely touches a tight one."""
+        return self.mask & (self.sparseness > OUTLIER_RADIUS)
+
 
 def find_background(hoods: Neighborhoods, labels: Array, exempt: Array | None = None) -> Background:
     """The points that the mask `exempt` marks are never noise, and count as dense."""
@@ -61,12 +63,14 @@ def find_background(hoods: Neighborhoods, labels: Array, exempt: Array | None = 
     sparseness = xp.where(judged, radii / xp.take(_medians(xp, labels + 1, radii), labels + 1), 1.0)
 
     logarithms = hoods.log_distances
-    dimension = hoods.dimension_of(logarithms[logarithms[:, k - 1] >= np.quantile(logarithms[:, k - 1], 0.8)])
+    dimension = hoods.dimension_of(
+        logarithms[logarithms[:, k - 1] >= np.quantile(logarithms[:, k - 1], 0.8)]
+    )
     ratio = max(OUTLIER_RADIUS, OUTLIER_VOLUME ** (1 / dimension))
     outliers = radii > ratio * xp.take(radii, graph.indices[:, k - 1])
     ordered = xp.sort(xp.take(sparseness, xp.flatnonzero(judged)))
     least_spread = 1.28 / (hoods.dimension * math.sqrt(k))
-    background = sparseness > _threshold(xp, ordered, least_spread, dimension**TAIL_POWER)
+    background = sparseness > _threshold(xp, ordered, least_spread, TAIL_RATE * dimension**3)
     mask = (labels == NOISE) | judged & (outliers | background)
     # A GPU would flush much smaller strengths to zero.
     return Background(k, xp.minimum(xp.maximum(sparseness, 1.0), 2.0**100).astype(np.float32), mask)
@@ -100,7 +104,7 @@ def _medians(xp: Arrays, groups: Array, values: Array) -> Array:
 
 def _threshold(xp: Arrays, ordered: Array, least_spread: float, fastest: float) -> float:
     """The sparseness at which the background begins, if there is one."""
-    spread = BIN * max(-math.log(xp.item(ordered, len(ordered) // 10)), least_spread)
+    spread = max(-math.log(xp.item(ordered, len(ordered) // 10)), least_spread)
     levels = np.exp(np.minimum(spread * _LEVELS, 700))
     beyond = len(ordered) - xp.to_host(xp.searchsorted(ordered, xp.to_device(levels * (1 + 1e-6))))
 
@@ -108,7 +112,9 @@ def _threshold(xp: Arrays, ordered: Array, least_spread: float, fastest: float) 
     first, second = 1 - np.diff(beyond[:21:10])
     rate = np.clip(math.log(first / second) / spread, 0.1, fastest) * spread
     explained = EXCESS * first / -math.expm1(-rate) * np.exp(-rate * _LEVELS)
-    is_excess = (_LEVELS >= 1) & (beyond > 0) & (pdtrc(np.maximum(beyond - 1, 0), explained) < CHANCE)
+    is_excess = (
+        (_LEVELS >= 1) & (beyond > 0) & (pdtrc(np.maximum(beyond - 1, 0), explained) < CHANCE)
+    )
     if not is_excess.any():
         return math.inf
     return float(levels[np.where(is_excess, beyond - explained, -1).argmax()])

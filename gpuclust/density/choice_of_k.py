@@ -1,16 +1,18 @@
 """n_neighbors="auto": the k at which a method comes closest to the default clustering."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.backends import Array
+from gpuclust.backends import Array, Arrays
 from gpuclust.density.agreement import pairwise_ari
 from gpuclust.density.default import DefaultClustering
-from gpuclust.density.labels import FEWEST_POINTS, cluster_sizes
+from gpuclust.density.labels import FEWEST_POINTS, NOISE, cluster_sizes
 from gpuclust.density.mst_dc_adaptive import usual_k
+from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, USUAL_WIDTH, Neighborhoods
 from gpuclust.neighbors.points import Points
 
@@ -22,6 +24,8 @@ CLOSE_ENOUGH = 0.97
 
 # An ARI hardly sees rare clusters, so it is multiplied by the ratio of the counts to this power.
 COUNT_POWER = 0.1
+
+QUICK_SAMPLE = 4000
 
 
 class Choice(NamedTuple):
@@ -59,27 +63,50 @@ def closest_k(hoods: Neighborhoods, method: Callable[[int], Array]) -> Choice:
     widest = min(hoods.graph.width, len(hoods) // 3)
     usual = min(usual_k(len(hoods)), widest)
     ks = [usual, *(k for k in LADDER[::-1] if usual // 3 <= k <= widest and k != usual)]
-    xp, sample = hoods.xp, hoods.points.sample(DESCRIBED_POINTS)
-    default = DefaultClustering(hoods.narrowed(USUAL_WIDTH))
-    count = default.automatic.count
-    expected = xp.to_host(xp.take(default.automatic.labels, sample))
-    is_clustered = ~xp.to_host(xp.take(default.background().mask, sample))
+    points, xp = hoods.points, hoods.xp
 
-    choices = []
+    @lru_cache(1)
+    def labels_at(k: int) -> Array:
+        return hoods.primitives.first_labels(hoods.graph.indices, method(k))
+
     with progress.stage("Choosing k"):
+        # Most data need no more than the usual k, and a sample is enough to show that.
+        sample = points.sample(QUICK_SAMPLE)
+        if isinstance(points, CoordinatePoints) and len(sample) < len(points):
+            subset = points.subset(sample)
+            quick = _Reference.of(Neighborhoods.search(subset), subset.point_of_row)
+            if (likeness := quick.likeness(xp, labels_at(usual), sample)) >= CLOSE_ENOUGH:
+                return Choice(usual, likeness)
+
+        sample = points.sample(DESCRIBED_POINTS)
+        reference = _Reference.of(hoods.narrowed(USUAL_WIDTH), sample)
+        choices = []
         for k in ks:
-            labels = hoods.primitives.first_labels(hoods.graph.indices, method(k))
-            found = xp.to_host(xp.take(labels, sample))[is_clustered]
-            counts = sorted([count, xp.sum(cluster_sizes(xp, labels) > 0)])
-            likeness = _likeness(expected[is_clustered], found)
-            choices.append(Choice(k, likeness * (counts[0] / counts[1]) ** COUNT_POWER))
+            choices.append(Choice(k, reference.likeness(xp, labels_at(k), sample)))
             if choices[-1].likeness >= CLOSE_ENOUGH:
                 break
     return max(choices, key=lambda choice: choice.likeness)
 
 
-def _likeness(expected: np.ndarray, found: np.ndarray) -> float:
-    """The ARI or, since that is 0 for any split of one cluster, the share that stays together."""
-    if expected.min() == expected.max():
-        return float(np.bincount(found + 1)[1:].max(initial=0) / len(found))
-    return float(pairwise_ari([expected, found])[0, 1])
+class _Reference(NamedTuple):
+    """The default clustering, at some of the points."""
+
+    labels: np.ndarray
+    count: int
+
+    @classmethod
+    def of(cls, hoods: Neighborhoods, positions: Array) -> Self:
+        xp, default = hoods.xp, DefaultClustering(hoods)
+        labels = xp.where(default.background().mask, NOISE, default.automatic.labels)
+        return cls(xp.to_host(xp.take(labels, positions)), default.automatic.count)
+
+    def likeness(self, xp: Arrays, labels: Array, positions: Array) -> float:
+        """From 0 to 1. The default's noise is left out, since the methods mark little."""
+        is_clustered = self.labels != NOISE
+        found = xp.to_host(xp.take(labels, positions))[is_clustered]
+        if self.count == 1:  # Any split has an ARI of 0 with one cluster.
+            likeness = np.bincount(found + 1)[1:].max(initial=0) / len(found)
+        else:
+            likeness = pairwise_ari([self.labels[is_clustered], found])[0, 1]
+        fewer, more = sorted([self.count, xp.sum(cluster_sizes(xp, labels) > 0)])
+        return float(likeness * (fewer / more) ** COUNT_POWER)

@@ -14,10 +14,8 @@ from gpuclust.density.modularity import find_communities
 from gpuclust.density.necks import Communities, measure
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
-# The finest resolution is 1 for every so many points, and gives communities of about 20. It is
-# lower where those would have too few cells to measure.
-POINTS_FOR_RESOLUTION = 120
-CELLS_FOR_RESOLUTION = 30
+# The finest resolution is 1 for every so many cells, and gives communities of about 20.
+CELLS_FOR_RESOLUTION = 120
 STEP = 2.0
 
 # Along a line, the lowest resolutions would only repeat the same few cuts.
@@ -38,7 +36,7 @@ def community_levels(hoods: Neighborhoods, cells: Cells) -> Iterator[Level]:
     links = sparse.csr_array((entries.data[within], ends), shape=links.shape)
     components = connected_components(links, directed=False)[0]
 
-    resolution = max(1, min(len(hoods) / POINTS_FOR_RESOLUTION, len(sizes) / CELLS_FOR_RESOLUTION))
+    resolution = max(1, len(sizes) / CELLS_FOR_RESOLUTION)
     while links.nnz and resolution >= LOWEST_RESOLUTION:
         labels = find_communities(links, resolution)
         if labels.max() < components:

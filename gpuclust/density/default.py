@@ -1,4 +1,4 @@
-"""The default method from end to end, with the two readings that repeated rows allow."""
+"""The default method from end to end. docs/autocluster.md explains each step."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,10 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.density.background import Background, find_background
 from gpuclust.density.gaps import Groups, find_groups
-from gpuclust.density.labels import NOISE, fill_noise, first_points, number_by_size
+from gpuclust.density.labels import NOISE, cluster_sizes, fill_noise, number_by_size
 from gpuclust.density.results import Result, Results
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
 
 # Clusters of small groups overrule the groups, so their borders must beat this times the margin.
 CENTRES_CAUTION = 1.5
@@ -24,17 +24,19 @@ class DefaultClustering:
         groups = find_groups(hoods)
         self.results = Results(hoods, groups)
         self.automatic = self.results.automatic
-        self._exempt = groups.labels != NOISE
+        self._is_small_group = groups.labels != NOISE
+
+        # Small groups, and piles of equal rows, are clusters unless they form clusters themselves.
         self._centres = _cluster_centres(hoods, groups) if groups.hold_most else None
         if self._centres is not None:
             self.automatic = self._centres.for_points(self._centres.results.automatic)
-            self._exempt = hoods.xp.full(len(hoods), False, np.bool_)
-        elif self.results.findings.count == self.automatic.count and _are_piles(self):
+            self._is_small_group = None
+        elif _are_piles(hoods, self.automatic):
             self.automatic = _piles(hoods)
-            self._exempt = self.automatic.labels != NOISE
+            self._is_small_group = self.automatic.labels != NOISE
 
     def background(self) -> Background:
-        return find_background(self.hoods, self.automatic.labels, self._exempt)
+        return find_background(self.hoods, self.automatic.labels, self._is_small_group)
 
     def with_count(self, wanted: int, min_cluster_size: int | None) -> Result:
         if self.automatic.count == wanted and min_cluster_size is None:
@@ -43,11 +45,12 @@ class DefaultClustering:
             return self._centres.for_points(self._centres.results.with_count(wanted, None))
         return self.results.with_count(wanted, min_cluster_size)
 
-    def alternatives(self, chosen: Result) -> list[Result]:
+    def alternatives(self) -> list[Result]:
+        """Other results than the automatic one, the most important first."""
         if self._centres is None:
-            return [self.automatic, *self.results.alternatives(chosen)]
-        others = map(self._centres.for_points, self._centres.results.alternatives(chosen=self._centres.results.automatic))
-        return [self.automatic, self.results.automatic, *others]
+            return self.results.alternatives()
+        others = map(self._centres.for_points, self._centres.results.alternatives())
+        return [self.results.automatic, *others]
 
 
 class _Centres(NamedTuple):
@@ -56,7 +59,7 @@ class _Centres(NamedTuple):
     results: Results
 
     nearest: Array
-    """For each of all the points, the position of its centre, counted from 1."""
+    """For each of all the points, the position of the nearest of those."""
 
     def for_points(self, result: Result) -> Result:
         return result._replace(
@@ -70,7 +73,7 @@ def _cluster_centres(hoods: Neighborhoods, groups: Groups) -> _Centres | None:
     xp, points = hoods.xp, hoods.points
     if not isinstance(points, CoordinatePoints):
         return None
-    centres = xp.take(points.by_rank, xp.flatnonzero(xp.bincount(groups.labels + 1, len(points) + 1)[1:]))
+    centres = xp.take(points.by_rank, xp.flatnonzero(cluster_sizes(xp, groups.labels)))
     if len(centres) <= hoods.graph.width:
         return None
     subset = points.subset(centres)
@@ -83,18 +86,19 @@ def _cluster_centres(hoods: Neighborhoods, groups: Groups) -> _Centres | None:
     return _Centres(results, fill_noise(hoods, nearest))
 
 
-def _are_piles(clustering: DefaultClustering) -> bool:
-    """Whether a few rows are each repeated so often that the repeats are the only structure."""
-    points = clustering.hoods.points
-    if isinstance(points, CoordinatePoints) and points.is_spread:
-        return False
+def _are_piles(hoods: Neighborhoods, found: Result) -> bool:
+    """Whether rows are repeated so often, and are so few, that the repeats are the structure."""
+    points = hoods.points
+    is_measured = isinstance(points, CoordinatePoints) and points.is_spread
+    could_be_piles = found.count == 1 or len(points) <= USUAL_WIDTH
     copies = points.median_weight / points.weight_unit
-    is_few = len(points) <= clustering.hoods.graph.width + 1
-    return copies >= max(2, len(points) / 2) and (is_few or clustering.automatic.count == 1) and len(points) > 1
+    return could_be_piles and not is_measured and 1 < len(points) <= 2 * copies and copies >= 2
 
 
 def _piles(hoods: Neighborhoods) -> Result:
     xp, points = hoods.xp, hoods.points
     repeated = points.weights.astype(np.float64) >= 2 * points.weight_unit
     labels, count = number_by_size(points, xp.where(repeated, points.ranks, NOISE))
-    return Result(labels, count, "piles of equal rows", 1 - points.weight_unit / points.median_weight)
+    return Result(
+        labels, count, "piles of equal rows", 1 - points.weight_unit / points.median_weight
+    )

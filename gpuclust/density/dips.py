@@ -8,13 +8,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE, EdgeCosts
 from gpuclust.density.labels import NOISE, totals
 from gpuclust.density.pieces import join_while_shallow
 from gpuclust.density.repeats import local_weights, spread_factors
-from gpuclust.neighbors.arithmetic import power, renumber_roots, rough_log
+from gpuclust.neighbors.arithmetic import renumber_roots, rough_log
 from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
 
 # Density is measured at each of these k: the least sees narrow gaps, and the largest shallow dips.
@@ -29,13 +30,14 @@ STEADIEST_DIMENSION = 3
 
 # The deepest of N chance dips is about sqrt(2 ln N) - 1 standard errors times a factor. That is
 # the first of these in a wide cluster, where a dip must cross it all, and the sum along a line.
-WIDE_DEPTH = 1.3
-LINE_DEPTH = 1.9
+WIDE_DEPTH = 1.2
+LINE_DEPTH = 1.8
 
 # The border of a stretch of line, in points. Wider pieces have more.
 LINE_BORDER = 25
 
-UNLISTED = 0.7
+Q = 0.75
+TP = 1.0
 START = 1.0
 OFFSET = 1.0
 
@@ -87,17 +89,13 @@ def _density(hoods: Neighborhoods, k: int) -> Density:
 
     # A float's bits are nearly its logarithm, and add exactly.
     bits = radii.astype(np.float32).view(np.int32).astype(np.int64)
+    peaks = bits
     for _ in range(PEAK_SMOOTHING):
-        bits = (bits + hoods.primitives.neighbor_sums(graph.indices, k, bits)) // (k + 1)
-
-    # A point that few others list lies beside a denser place, into which its radius reaches.
-    shortfalls = k / np.clip(np.arange(k + 1), 1, k)
-    widening = xp.to_device(shortfalls ** (UNLISTED / hoods.dimension))
-    radii = radii * xp.take(widening, xp.minimum(graph.reverse_counts(k), k))
+        peaks = (peaks + hoods.primitives.neighbor_sums(graph.indices, k, peaks)) // (k + 1)
 
     # In even data, the ratio of the radii at k and k / 2 varies just as the radius at k does.
     growth = hoods.log_distances[:, k - 1] - hoods.log_distances[:, k // 2 - 1]
-    error = np.subtract(*np.quantile(growth, [0.75, 0.25])) / 1.349
+    error = np.subtract(*np.quantile(growth, [Q, 1 - Q])) / 2 / ndtri(Q)
     return Density(
         k,
         EdgeCosts(
@@ -107,7 +105,7 @@ def _density(hoods: Neighborhoods, k: int) -> Density:
             points.ranks,
             points.by_rank,
         ),
-        bits.astype(np.int32).view(np.float32),
+        xp.maximum(peaks, bits).astype(np.int32).view(np.float32),
         max(float(error), 1 / (STEADIEST_DIMENSION * math.sqrt(k))),
     )
 
@@ -135,7 +133,9 @@ def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float)
         if len(leaving) == 0:
             return _in_order_of_height(xp, labels, summits)
 
-        roots = hoods.primitives.components(count, xp.take(first, leaving), xp.take(second, leaving))
+        roots = hoods.primitives.components(
+            count, xp.take(first, leaving), xp.take(second, leaving)
+        )
         merged, count = renumber_roots(xp, roots)
         labels = _relabelled(xp, labels, merged)
         summits, sizes = _least(xp, merged, summits, count), totals(xp, merged, sizes, count)
@@ -149,7 +149,9 @@ def _first_pieces(hoods: Neighborhoods, density: Density, among: Array) -> tuple
     xp = hoods.xp
     tolerance = math.exp(START * density.error)
     sizes = among.astype(np.int64)
-    names = join_while_shallow(hoods, density.k, density.costs, density.peaks, sizes, tolerance).names
+    names = join_while_shallow(
+        hoods, density.k, density.costs, density.peaks, sizes, tolerance
+    ).names
     numbers = (xp.cumsum(names == xp.arange(len(hoods))) - 1).astype(np.int32)
     return _relabelled(xp, names, numbers), xp.item(numbers, len(hoods) - 1) + 1
 
@@ -158,7 +160,7 @@ def _chance_depths(xp: Arrays, trials: Array, borders: Array) -> Array:
     """In standard errors, how deep a dip chance could leave among `trials` neighbourhoods."""
     thinness = xp.minimum(LINE_BORDER / borders.astype(np.float64), 1.0)
     extreme = xp.sqrt(2 * rough_log(xp.maximum(trials, 2.0))) - OFFSET
-    return (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme
+    return (WIDE_DEPTH + LINE_DEPTH * thinness**TP) * extreme
 
 
 def _in_order_of_height(xp: Arrays, labels: Array, summits: Array) -> Peaks:

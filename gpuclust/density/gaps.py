@@ -28,7 +28,7 @@ INNER_SHARE = 0.8
 
 class Groups(NamedTuple):
     labels: Array
-    """Points in no group are noise."""
+    """A group is named by its lowest rank. Points in no group are noise."""
 
     hold_most: bool
     """Whether small groups are what the data are mostly made of."""
@@ -55,7 +55,6 @@ def find_groups(hoods: Neighborhoods) -> Groups:
         hold_most = 2 * xp.sum(labels != NOISE) > count and xp.any(sure != NOISE)
         if not hold_most:
             labels = keep_clusters(xp, sure, _isolated(hoods, sure, len(closed.sizes)))
-        # A set's number may exceed the points', so it is named by its lowest rank.
         names = xp.full(len(closed.sizes) + 1, count, np.int32)
         xp.minimum_at(names, closed.sets + 1, xp.take(hoods.points.ranks, closed.members))
         labels = xp.where(labels == NOISE, NOISE, xp.take(names, labels + 1))
@@ -134,7 +133,6 @@ def _outermost(hoods: Neighborhoods, closed: _ClosedSets) -> Array:
     inner = totals(xp, sets, xp.take(smallest_sure, members) < sizes, len(set_sizes))
     is_whole = inner.astype(np.float64) < INNER_SHARE * set_sizes.astype(np.float64)
 
-    # Of nested sets with one lowest rank the larger has the higher number, but not in general.
     largest = xp.full(len(hoods), 0, np.int64)
     keys = sizes.astype(np.int64) << 32 | sets + 1
     xp.maximum_at(largest, members, xp.where(xp.take(is_whole, sets), keys, 0))

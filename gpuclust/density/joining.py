@@ -49,12 +49,12 @@ class JoinTree:
         return xp.take(xp.to_device(numbers), self._largest + 1)
 
     def levels(self) -> list[int]:
-        """The counts of the graph's components and of distant groups, the most distinct first."""
+        """Two counts at most: those of the most distant groups, or of the graph's components."""
         touching = int(np.sum(self._merges[:, 2] < 1))
-        rises = self._spans[1:] / np.maximum(self._spans[:-1], 1e-300)
-        steps = [step + 1 for step in np.argsort(-rises, kind="stable") if rises[step] >= LEVEL_RATIO]
-        steps = [step for step in (*steps, touching) if max(touching, 1) <= step < self._count - 1]
-        return [self._count - int(step) for step in dict.fromkeys(steps)]
+        rises = self._spans[1:] / np.maximum(self._spans[:-1], 1e-30)
+        steps = 1 + np.argsort(-rises, kind="stable")[: np.sum(rises >= LEVEL_RATIO)]
+        counts = (self._count - step for step in (*steps.tolist(), touching) if step >= touching)
+        return [count for count in dict.fromkeys(counts) if 1 < count < self._count][:2]
 
     def _keep_largest(self, count: int) -> Array:
         xp = self._hoods.xp

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from gpuclust.backends.cpu.jit import compiled, inlined
 from gpuclust.density.modularity import contract
 
 # A community's long axis is smoothed this many times, and its waist is the mean cut across this
@@ -20,13 +19,29 @@ AXIS_SMOOTHING = 12
 MIDDLE_SHARE = 0.4
 
 # Without structure, a community's waist is about this share of its border.
-CHANCE_WAIST = 0.75
-MARGIN = 1.3
-LENGTH = 3.5
+CHANCE_WAIST = 0.67
+MARGIN = 2.0
+LENGTH = 8.0
 LENGTH_POWER = 0.75
-SIDES_POWER = 0.95
+SIDES_POWER = 0.5
 PARTNER = 0.5
 RELIEF = 1.5
+PSEUDO = 0.3
+SURE = 2.0
+
+
+class Borders(NamedTuple):
+    """The links between communities, each from both sides, sorted by `first`."""
+
+    first: np.ndarray
+    second: np.ndarray
+    widths: np.ndarray
+
+    def joined(self, names: np.ndarray) -> "Borders":
+        first, second = names[self.first].astype(np.int64), names[self.second]
+        crosses = first != second
+        pairs, inverse = np.unique((first * len(names) + second)[crosses], return_inverse=True)
+        return Borders(*np.divmod(pairs, len(names)), np.bincount(inverse, self.widths[crosses]))
 
 
 class Communities(NamedTuple):
@@ -35,48 +50,79 @@ class Communities(NamedTuple):
     labels: np.ndarray
     """Of the cells."""
     owners: np.ndarray
-    """The cluster that each lies in."""
+    """The cluster that each lies in, counted from 1."""
     sizes: np.ndarray
     waists: np.ndarray
-    borders: sparse.csr_array
+    borders: Borders
 
 
 def measure(
     links: sparse.csr_array, sizes: np.ndarray, owners: np.ndarray, labels: np.ndarray
 ) -> Communities:
     """`sizes`, `owners` and `labels` are those of the cells that `links` joins."""
-    borders = contract(links, labels)
-    borders.setdiag(0)
-    borders.eliminate_zeros()
     first_cells = np.unique(labels, return_index=True)[1]
+    between = contract(links, labels).tocoo()
+    borders = Borders(between.row, between.col, between.data).joined(np.arange(len(first_cells)))
     waists = _waists(links, labels, first_cells)
-    return Communities(labels, owners[first_cells], np.bincount(labels, sizes), waists, borders)
+    return Communities(labels, owners[first_cells] + 1, np.bincount(labels, sizes), waists, borders)
 
 
 def keep_necks(communities: Communities, caution: float) -> np.ndarray:
     """Join communities until a neck parts every two. Labels the cells; -1 is for no evidence."""
     labels, owners, sizes, waists, borders = communities
-    # Only these can join. Most clusters of data that have thousands are a single community.
-    linked = np.flatnonzero(np.diff(borders.indptr))
-    wholes = np.bincount(owners + 1, sizes)[owners + 1]
-    names, waists, sizes = np.arange(len(sizes)), waists.copy(), sizes.copy()
-    test = _Test(caution * MARGIN, CHANCE_WAIST, LENGTH, LENGTH_POWER, SIDES_POWER, PARTNER)
-    inner = borders[linked][:, linked].toarray()
-    state = _State(
-        inner, waists[linked], wholes[linked], np.arange(len(linked)), np.zeros(len(linked), np.int64),
-        np.zeros(len(linked)), np.ones(len(linked)), np.zeros(len(linked)),
+    count, waists = len(sizes), waists.copy()
+    wholes = np.maximum(np.bincount(owners, sizes)[owners], 1)
+    evidence, sides = _evidence(waists, borders, wholes, caution)
+
+    # Where most communities of a cluster pass the test, the others are likelier to be real too.
+    shares = sizes / wholes
+    relief = RELIEF * np.maximum(np.bincount(owners, shares * ((evidence > 0) - shares)), 0)[owners]
+    while True:
+        targets, widths = _widest(borders, count)
+        standing = evidence + relief * (1 - 1 / sides)
+        is_weak = standing + PARTNER * np.clip(evidence[targets], 0, SURE) < 0
+        movers = _weakest_around(np.where(is_weak & (widths > 0), standing, np.inf), targets)
+        if len(movers) == 0:
+            return np.where(is_weak & (widths == 0), -1, np.arange(count))[labels]
+        np.maximum.at(waists, targets[movers], np.maximum(waists, widths)[movers])
+        names = np.arange(count)
+        names[movers] = targets[movers]
+        labels, borders = names[labels], borders.joined(names)
+        evidence, sides = _evidence(waists, borders, wholes, caution)
+
+
+def _evidence(
+    waists: np.ndarray, borders: Borders, wholes: np.ndarray, caution: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """By how much each community's neck beats chance, and how many sides its border has."""
+    total, squares = (
+        np.bincount(borders.first, borders.widths**exponent, len(waists)) for exponent in (1, 2)
     )
-    for community in range(len(linked)):
-        _assess(state, community, test)
-    shares = sizes[linked] / np.maximum(wholes[linked], 1)
-    sure = np.bincount(owners[linked] + 1, shares * (state.evidence > 0) - shares**2)
-    state.relief[:] = RELIEF * np.maximum(sure, 0)[owners[linked] + 1]
-    _join_weakest(state, test)
-    names[linked], waists[linked] = linked[state.names], state.waists
-    evidence = np.sqrt(waists) - test.margin * 2 * (np.log(np.maximum(1, wholes / np.maximum(waists, 1) / LENGTH)) / 2) ** LENGTH_POWER
-    is_kept = evidence > 0
-    is_kept[linked] |= state.targets != np.arange(len(linked))
-    return np.where(is_kept[names], names, -1)[labels]
+    sides = np.divide(total**2, squares, out=np.ones(len(waists)), where=squares > 0)
+    narrowing = np.log(np.maximum(waists, 1e-9) / (CHANCE_WAIST * (np.sqrt(squares) + PSEUDO)))
+    places = wholes / np.maximum(waists, 1) / LENGTH
+    margin = caution * MARGIN * 2 * (np.log1p(places) / 2) ** LENGTH_POWER / sides**SIDES_POWER
+    return np.sqrt(np.maximum(waists, 1)) * narrowing / 2 - margin, sides
+
+
+def _widest(borders: Borders, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each community's widest border: its other side, and its width. With none, itself and 0."""
+    order = np.lexsort((-borders.widths, borders.first))
+    widest = order[np.unique(borders.first, return_index=True)[1]]
+    targets, widths = np.arange(count), np.zeros(count)
+    targets[borders.first[widest]] = borders.second[widest]
+    widths[borders.first[widest]] = borders.widths[widest]
+    return targets, widths
+
+
+def _weakest_around(standings: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Those of finite standing that are weaker than their target, and than all that target them."""
+    places = np.argsort(np.argsort(standings, kind="stable"))
+    first_comers = np.full(len(places), len(places))
+    np.minimum.at(first_comers, targets, places)
+    return np.flatnonzero(
+        np.isfinite(standings) & (places < places[targets]) & (places < first_comers)
+    )
 
 
 def _waists(links: sparse.csr_array, labels: np.ndarray, first_cells: np.ndarray) -> np.ndarray:
@@ -101,68 +147,3 @@ def _waists(links: sparse.csr_array, labels: np.ndarray, first_cells: np.ndarray
     places = np.clip(((places - starts[labels]) / counts[labels] - 0.5) / MIDDLE_SHARE, -0.5, 0.5)
     crossings = weights * abs(places[first] - places[second])
     return np.bincount(labels[first], crossings, len(counts)) / 2
-
-
-class _Test(NamedTuple):
-    margin: float
-    chance_waist: float
-    length: float
-    length_power: float
-    sides_power: float
-    partner: float
-
-
-class _State(NamedTuple):
-    borders: np.ndarray
-    waists: np.ndarray
-    wholes: np.ndarray
-    names: np.ndarray
-    targets: np.ndarray
-    evidence: np.ndarray
-    sides: np.ndarray
-    relief: np.ndarray
-
-
-@compiled
-def _assess(state: _State, community: int, test: _Test) -> None:
-    total = squares = widest = 0.0
-    state.targets[community] = community
-    for other, border in enumerate(state.borders[community]):
-        total += border
-        squares += border * border
-        if border > widest:
-            state.targets[community], widest = other, border
-    sides = total * total / squares if squares else 1.0
-    waist = state.waists[community]
-    places = max(1.0, state.wholes[community] / max(waist, 1.0) / test.length)
-    margin = test.margin * 2 * (np.log(places) / 2) ** test.length_power / sides**test.sides_power
-    state.evidence[community] = np.sqrt(waist) - np.sqrt(test.chance_waist * np.sqrt(squares)) - margin
-    state.sides[community] = sides
-
-
-@compiled
-def _join_weakest(state: _State, test: _Test) -> None:
-    borders, count = state.borders, len(state.names)
-    while True:
-        weakest, least = -1, 0.0
-        for community in range(count):
-            target = state.targets[community]
-            value = state.evidence[community] + state.relief[community] * (1 - 1 / state.sides[community])
-            help_ = test.partner * min(max(state.evidence[target], 0.0), 2.0)
-            if target != community and value < least and value + help_ < 0:
-                weakest, least = community, value
-        if weakest < 0:
-            return
-        target = state.targets[weakest]
-        state.waists[target] = max(state.waists[target], state.waists[weakest], borders[weakest, target])
-        state.targets[weakest] = weakest
-        borders[weakest, target] = borders[target, weakest] = 0
-        for other in range(count):
-            if state.names[other] == weakest:
-                state.names[other] = target
-            if borders[weakest, other]:
-                borders[target, other] += borders[weakest, other]
-                borders[other, target] = borders[target, other]
-                borders[weakest, other] = borders[other, weakest] = 0
-                _assess(state, other, test)
-        _assess(state, target, test)

@@ -1,5 +1,6 @@
 """From the borders that were found to the results: the chosen one, and coarser and finer ones."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.density.agreement import pairwise_ari
-from gpuclust.density.auto import SUPPORT_POWER, Proposal, find_borders
+from gpuclust.density.findings import SUPPORT_POWER, Proposal, find_borders
 from gpuclust.density.gaps import Groups
 from gpuclust.density.joining import JoinTree
 from gpuclust.density.labels import NOISE, drop_small, fill_noise, first_points, number_by_size
@@ -20,6 +21,11 @@ DISTINCT_ARI = 0.9
 
 # A neck is *doubtful* if it passes its test only with the margin divided by this.
 LENIENCY = 2.0
+
+# Where no proposal is fine enough, each wanted cluster is joined from this many small ones.
+SEEDS_FOR_CLUSTER = 4
+
+_TESTED, _DOUBTFUL, _UNTESTED = "necks", "doubtful necks", "untested communities"
 
 
 class Result(NamedTuple):
@@ -38,9 +44,6 @@ class Results:
         self.hoods = hoods
         self.findings, self._others = find_borders(hoods, groups, caution)
         self._tested = self.findings.tested()
-        self._kinds = ["gaps"] * hoods.xp.any(groups.labels != NOISE)
-        if max(one.count for one in self._others) > self._others[0].count or self._others[0].count > 1 and not self._kinds:
-            self._kinds.append("dips in density")
 
     @property
     def proposals(self) -> list[Proposal]:
@@ -54,51 +57,51 @@ class Results:
 
     @cached_property
     def automatic(self) -> Result:
-        best = self.findings.best(self._tested) if self._tested else None
-        return self._unsplit() if best is None else self._split_at(best, "necks")
+        best = self.findings.best(self._tested)
+        return self._without_necks if best is None else self._split_at(best, _TESTED)
 
     def with_count(self, wanted: int, min_cluster_size: int | None) -> Result:
         """Exactly `wanted` clusters, if there are as many points and `min_cluster_size` allows."""
         result = self.automatic
-        if self._large(result, min_cluster_size)[1] < wanted:
-            result = self._finer_than(wanted - 1)
         labels, count = self._large(result, min_cluster_size)
+        if count < wanted:
+            finer = self._with_at_least(wanted)
+            finer_labels, finer_count = self._large(finer, min_cluster_size)
+            if finer_count > count:
+                result, labels, count = finer, finer_labels, finer_count
         if count <= wanted:
             return result
         return self._joined(result, JoinTree(self.hoods, labels), wanted)
 
-    def alternatives(self, chosen: Result) -> list[Result]:
-        """Results that differ from `chosen` and each other. The coarsest and finest come first."""
-        candidates = [self.automatic, self._unsplit()]
+    def alternatives(self) -> list[Result]:
+        """Coarser and finer results than the automatic one, the most important first."""
+        listed = [self.automatic, self._without_necks]
         if self.automatic.count > 2:
             tree = JoinTree(self.hoods, self.automatic.labels)
-            candidates += [self._joined(self.automatic, tree, n) for n in tree.levels()[:2]]
-        listed = [chosen]
-        for result in candidates:
-            if result.count not in (1, *(other.count for other in listed)):
-                listed.append(result)
+            listed += [self._joined(self.automatic, tree, count) for count in tree.levels()]
+        listed = list({result.count: result for result in listed[::-1]}.values())[::-1]
 
         seen = [self._at_seeds(result.labels) for result in listed]
-        counts = {1, *(result.count for result in listed)}
-        for proposal, kind in self._other_splits():
-            is_wanted = kind == "necks" or proposal.count > max(counts) == chosen.count
-            if len(listed) <= MOST_ALTERNATIVES and is_wanted and proposal.count not in counts:
-                if pairwise_ari([proposal.seed_labels, *seen])[0, 1:].max() <= DISTINCT_ARI:
-                    listed.append(self._split_at(proposal, kind))
-                    seen.append(proposal.seed_labels)
-                    counts.add(listed[-1].count)
-        return listed[1:]
+        for proposal, evidence in self._other_splits():
+            has_finer = max(result.count for result in listed) > self.automatic.count
+            if len(listed) > MOST_ALTERNATIVES or (has_finer and evidence != _TESTED):
+                break
+            if pairwise_ari([proposal.seed_labels, *seen])[0, 1:].max() <= DISTINCT_ARI:
+                listed.append(self._split_at(proposal, evidence))
+                seen.append(proposal.seed_labels)
+        return [result for result in listed if result.count not in (1, self.automatic.count)]
 
-    def _other_splits(self) -> list[tuple[Proposal, str]]:
-        """Tested splits from both ends inwards, and then those with less evidence."""
-        tested = sorted(self._tested, key=lambda one: one.count)
-        inwards = [one for pair in zip(tested[::-1], tested, strict=True) for one in pair]
-        splits = [(one, "necks") for one in inwards if one.count > self.findings.count]
-        for proposals, kind in ((self._doubtful, "doubtful necks"), (self._untested, "")):
+    def _other_splits(self) -> Iterator[tuple[Proposal, str]]:
+        """Tested splits from the finest and coarsest inwards, then finer ones with less evidence."""
+        tested = [one for one in self._tested if one.count > self.findings.count]
+        tested.sort(key=lambda one: one.count)
+        while tested:
+            yield tested.pop(), _TESTED
+            tested.reverse()
+        for proposals, evidence in ((self._doubtful, _DOUBTFUL), (self._untested, _UNTESTED)):
             finer = [one for one in proposals if one.count > self.automatic.count]
-            if finer and (best := self.findings.best(finer)):
-                splits.append((best, kind))
-        return splits
+            if best := self.findings.best(finer):
+                yield best, evidence
 
     @cached_property
     def _doubtful(self) -> list[Proposal]:
@@ -109,40 +112,39 @@ class Results:
         findings = self.findings
         return [findings.proposal(level, level.communities.labels) for level in findings.levels]
 
-    def _finer_than(self, count: int) -> Result:
-        """The coarsest proposal with more clusters, or else clusters around sampled points."""
-        options = [(one, "necks") for one in self._tested]
-        options += [(one, "") for one in self._untested]
-        for proposal, kind in sorted(options, key=lambda option: option[0].count):
-            if proposal.count > count and (result := self._split_at(proposal, kind)).count > count:
-                return result
+    def _with_at_least(self, count: int) -> Result:
+        """The coarsest proposal with that many clusters, or else small ones to be joined."""
+        options = [(one, _TESTED) for one in self._tested]
+        options += [(one, _UNTESTED) for one in self._untested]
+        for proposal, evidence in sorted(options, key=lambda option: option[0].count):
+            if proposal.count >= count:
+                result = self._split_at(proposal, evidence)
+                if result.count >= count:  # Settling the borders can empty a community.
+                    return result
         xp, points = self.hoods.xp, self.hoods.points
-        seeds = xp.concatenate(
-            [points.sample(max(4 * count, 100)), first_points(points, self.automatic.labels)]
-        )
-        labels = xp.full(len(points), NOISE, np.int32)
-        xp.put(labels, seeds, 0)
-        labels = fill_noise(self.hoods, xp.where(labels == NOISE, NOISE, points.ranks))
-        return self.result(labels, "rows grouped by nearness alone")
+        firsts = first_points(points, self.automatic.labels)
+        is_seed = xp.full(len(points), False, np.bool_)
+        xp.put(is_seed, xp.concatenate([firsts, points.sample(SEEDS_FOR_CLUSTER * count)]), True)
+        labels = fill_noise(self.hoods, xp.where(is_seed, points.ranks, NOISE))
+        return self._result(labels, "rows grouped by nearness alone")
 
-    def result(self, labels: Array, description: str) -> Result:
+    @cached_property
+    def _without_necks(self) -> Result:
+        findings = self.findings
+        kinds = findings.kinds if findings.count > 1 else ["no split that beats chance"]
+        return self._result(findings.labels, " and ".join(kinds))
+
+    def _split_at(self, proposal: Proposal, evidence: str) -> Result:
+        kinds = [*self.findings.kinds, f"{evidence} at resolution {proposal.resolution:.3g}"]
+        return self._result(self.findings.labels_of(proposal), " and ".join(kinds))
+
+    def _result(self, labels: Array, description: str) -> Result:
         labels, count = number_by_size(self.hoods.points, labels)
         return Result(labels, count, description, self._agreement(labels, count))
 
-    def _unsplit(self) -> Result:
-        is_split = self.findings.count > 1
-        description = " and ".join(self._kinds) if is_split else "no split that beats chance"
-        return self.result(self.findings.labels, description)
-
-    def _split_at(self, proposal: Proposal, kind: str) -> Result:
-        """`kind` names the evidence for the proposal's borders, and is empty if there is none."""
-        own = f"{kind or 'untested communities'} at resolution {proposal.resolution:.3g}"
-        kinds = self._kinds * (self.findings.count > 1)
-        return self.result(self.findings.labels_of(proposal), " and ".join([*kinds, own]))
-
     def _joined(self, result: Result, tree: JoinTree, count: int) -> Result:
         labels = self.hoods.xp.where(result.labels == NOISE, NOISE, tree.cut(count))
-        return self.result(labels, f"{result.description}, with near clusters joined")
+        return self._result(labels, f"{result.description}, with near clusters joined")
 
     def _large(self, result: Result, min_cluster_size: int | None) -> tuple[Array, int]:
         points = self.hoods.points
@@ -159,7 +161,8 @@ class Results:
         """
         if count == 1:
             unsplit = np.mean([one.count == 1 for one in (*self.proposals, *self._doubtful)])
-            return float(unsplit) * (1 - 1 / len(self.hoods) ** 0.5 if len(self.hoods) > 1 else 1)
+            doubt = len(self.hoods) ** -0.5 if len(self.hoods) > 1 else 0
+            return float(unsplit * (1 - doubt))
         labelings = [self._at_seeds(labels), *(one.seed_labels for one in self.proposals)]
         likeness = np.sort(pairwise_ari(labelings)[0, 1:])
         return float(likeness[len(likeness) // 2 :].mean())

@@ -95,7 +95,9 @@ def _fits_on_workers(job: Job, method: Method) -> Iterator[Fitted | None]:
         limits.require_room_for_graph(workers, n_points, columns, width)
         lengths = limits.share_lengths(workers, n_points, limits.SENT_ENTRY_BYTES * max(width, 1))
         search = partial(_search_share, choice, width, unit)
-        parts = cluster.run(each(search, points, first_rows(lengths), lengths), "Finding neighbours")
+        parts = cluster.run(
+            each(search, points, first_rows(lengths), lengths), "Finding neighbours"
+        )
         fit = combine(partial(_fit, choice, method, width == widths[-1]), parts, ranking)
         yield from cluster.results(cluster.run(fit, "Clustering", worker=home))
     del indexes
@@ -136,7 +138,12 @@ def _rank(
 
 
 def _search_share(
-    choice: DeviceChoice, width: int, unit: float, points: SharedPoints, first_rank: int, length: int
+    choice: DeviceChoice,
+    width: int,
+    unit: float,
+    points: SharedPoints,
+    first_rank: int,
+    length: int,
 ) -> GraphPart:
     space, positions = points.indexed(choice)
     xp = space.backend.xp

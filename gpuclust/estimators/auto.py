@@ -22,14 +22,14 @@ WEAK_AGREEMENT = 0.75
 
 
 class WeakAgreementWarning(UserWarning):
-    """AutoCluster's members disagree, so its result is one reading of the data among several."""
+    """AutoCluster's scales disagree, so its result is one reading of the data among several."""
 
 
 class Member(NamedTuple):
-    """One method at one scale, as listed in `AutoCluster.members_`."""
+    """What one kind of border gives at one scale, as listed in `AutoCluster.members_`."""
 
     method: str
-    """"rnn-ldh", "mst-dc" or "communities"."""
+    """"gaps", "dips" or "communities"."""
     k: int
     resolution: float | None
     """The scale of a "communities" member. They all have the same k."""
@@ -59,13 +59,14 @@ class _Result(NamedTuple):
 class AutoCluster(DensityClusterer):
     """Clusters of any shape, with nothing to tune.
 
-    Three methods run at many scales on one neighbour graph, and the result that they best agree
-    on is kept. docs/autocluster.md says how.
+    It looks for gaps, dips in density and necks in the neighbour graph, at every scale, and keeps
+    the borders that chance cannot explain. docs/autocluster.md says how.
 
     Parameters
     ----------
     n_clusters : int, optional
-        A hint: the result nearest to this many clusters, and never more.
+        Give exactly this many clusters, if there are as many distinct rows and
+        `min_cluster_size` allows it.
     metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
         Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
     min_cluster_size : int, optional
@@ -87,9 +88,9 @@ class AutoCluster(DensityClusterer):
         How firmly each row belongs to its cluster: 1 in its dense heart, less on its fringe or
         at a border, and 0 for noise. It ranks rows, and is not a calibrated probability.
     chosen_ : str
-        The method and scale of the result.
+        The kinds of border that part the clusters.
     agreement_ : float
-        From 0 to 1, how closely other members reproduce the result.
+        From 0 to 1, how closely the members reproduce the result.
     weak_agreement_ : bool
         Whether `agreement_` is under 0.75. `fit` then warns with `WeakAgreementWarning`.
     alternatives_ : list of Alternative
@@ -179,13 +180,15 @@ class AutoCluster(DensityClusterer):
             for one, support in zip(results.proposals, results.supports(), strict=True)
         ]
         with progress.stage("Labelling the best results"):
-            self._results = self._finished(hoods, self._readings(clustering), clustering.background())
+            self._results = self._finished(
+                hoods, self._readings(clustering), clustering.background()
+            )
         self.alternatives_ = [result.summary for result in self._results]
         self._remember(hoods, matrix)
         self.select(0)
         if self.weak_agreement_:
             warnings.warn(
-                f"The scales agree only weakly on this result ({self.agreement_:.2f} of 1), so "
+                f"The members agree only weakly on this result ({self.agreement_:.2f} of 1), so "
                 "other readings of the data are about as good. See alternatives_.",
                 WeakAgreementWarning,
                 stacklevel=5,
@@ -197,7 +200,7 @@ class AutoCluster(DensityClusterer):
         chosen = clustering.automatic
         if self.n_clusters is not None:
             chosen = clustering.with_count(int(self.n_clusters), self.min_cluster_size)
-        readings = [chosen, *clustering.alternatives(chosen)]
+        readings = [chosen, clustering.automatic, *clustering.alternatives()]
         if self.n_clusters is None and self.min_cluster_size is not None:
             # The finest result that min_cluster_size does not turn mostly into noise comes first.
             points = clustering.hoods.points

@@ -22,12 +22,10 @@ from gpuclust.neighbors.rounding import unrounded
 if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
 
-# A new row's distance to its nearest point is measured in that point's radius at this k. It takes
-# the point's label if it is as near as this share of the fitted points are to theirs, or would be
-# with this many times the volume.
+# A new row's distance to its nearest point is measured in that point's radius at this k. It is in
+# reach within a ball of this many times the volume that the median fitted point needs.
 REACH_NEIGHBORS = 12
-REACH_SHARE = 0.95
-REACH_VOLUME = 8.0
+REACH_VOLUME = 50.0
 
 ANSWER = np.dtype([("label", np.int32), ("strength", np.float32)])
 
@@ -233,6 +231,6 @@ def _reaches(hoods: Neighborhoods) -> np.ndarray:
     radii = xp.minimum(radii, xp.take(radii, nearest))
     sample = hoods.points.sample(DESCRIBED_POINTS)
     own = xp.take(graph.distances[:, 0], sample), xp.take(radii, xp.take(nearest, sample))
-    usual = np.quantile(np.divide(*xp.all_to_host(own), dtype=np.float64), REACH_SHARE)
+    usual = np.median(np.divide(*xp.all_to_host(own), dtype=np.float64))
     factor = usual * REACH_VOLUME ** (1 / hoods.dimension)
     return np.multiply(hoods.points.for_ranks(radii), factor * graph.unit, dtype=np.float64)

@@ -12,12 +12,14 @@ from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.memory import require_memory
 from gpuclust.ensemble import check_rule
 from gpuclust.estimators.base import Clusterer
+from gpuclust.estimators.grid_check import require_parted
 from gpuclust.grid import paths
 from gpuclust.grid.graph import CellGraph, unpack_bits
 from gpuclust.grid.method import path_length_clustering
 from gpuclust.grid.rows import ArrayRows, RowSource
 from gpuclust.grid.settings import Settings, as_bins, as_number_below, as_range
 from gpuclust.grid.spectral import EMBEDDINGS
+from gpuclust.grid.survey import survey_rows
 from gpuclust.grid.techniques import technique_names
 from gpuclust.inputs import RowWeights, as_count
 
@@ -214,7 +216,12 @@ class PathLengthClustering(Clusterer):
 
     def _fit_rows(self, backend: Backend, rows: RowSource) -> None:
         """Fit to rows from any source. `backend` does the work on the cells."""
-        result = path_length_clustering(backend, rows, self._settings(rows.n_columns))
+        settings = self._settings(rows.n_columns)
+        survey = survey_rows(rows)
+        result = path_length_clustering(backend, rows, survey, settings)
+        is_default = settings.techniques == ("maxpathl",) and settings.n_clusters == "auto"
+        if is_default and settings.bins is None and settings.range is None:
+            require_parted(survey.sample, result.labeller)
         self.labels_ = rows.label(result.labeller)
         self._result = result
         self._sight = result.sight

@@ -4,7 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.density.choice_of_k import CLOSE_ENOUGH, closest_k, require_fewer_than_rows, table_widths
+from gpuclust.density.choice_of_k import (
+    CLOSE_ENOUGH,
+    closest_k,
+    require_fewer_than_rows,
+    table_widths,
+)
 from gpuclust.density.labels import FEWEST_POINTS, one_cluster
 from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
 from gpuclust.estimators.density import DensityClusterer
@@ -20,8 +25,7 @@ class RNNLDH(DensityClusterer):
     Parameters
     ----------
     n_neighbors : int or "auto", default="auto"
-        k. "auto" takes the k that comes closest to AutoCluster's vote, and mends the result:
-        chance cuts are undone and a background becomes noise.
+        k. "auto" takes the k whose result is closest to AutoCluster's, and changes nothing else.
     metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
         Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
     min_cluster_size : int, optional
@@ -40,9 +44,9 @@ class RNNLDH(DensityClusterer):
         Clusters are numbered from 0 by falling size, and noise is -1.
     n_clusters_ : int
     n_neighbors_ : int
-        The k that was used.
+        The k that was used. Passing it as `n_neighbors` gives the same result.
     support_ : float or None
-        With "auto", roughly how many members of the vote agree with this one.
+        With "auto", from 0 to 1, how close the result is to AutoCluster's.
     core_mask_ : bool ndarray of shape (n_rows,)
     densities_ : ndarray of shape (n_rows,)
         Reverse-neighbour counts, times the local weight where rows repeat.

@@ -20,6 +20,7 @@ from gpuclust.grid.nearest import dissolve, fill_noise
 from gpuclust.grid.placement import lay_grid
 from gpuclust.grid.rows import RowSource
 from gpuclust.grid.settings import Settings
+from gpuclust.grid.survey import Survey
 from gpuclust.grid.techniques import TECHNIQUES, Workbench
 
 # The paper derives k from a majority of the techniques that need no k.
@@ -46,9 +47,11 @@ class GridClustering:
     labeller: RowLabeller
 
 
-def path_length_clustering(backend: Backend, rows: RowSource, settings: Settings) -> GridClustering:
+def path_length_clustering(
+    backend: Backend, rows: RowSource, survey: Survey, settings: Settings
+) -> GridClustering:
     """Reduce the rows to cells, cluster the cells by each technique, and take the consensus."""
-    layout = lay_grid(backend, rows, settings)
+    layout = lay_grid(backend, rows, survey, settings)
     is_kept = _kept_cells(layout.graph, settings)
     needs_sight = _needs_sight(settings)
     if needs_sight:

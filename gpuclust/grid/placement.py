@@ -12,7 +12,7 @@ from gpuclust.grid.layout import NO_ROW_IN_RANGE, Counter, Layout
 from gpuclust.grid.resolution import COARSEST, DENSITY_METHODS, ResolutionSearch
 from gpuclust.grid.rows import RowSource
 from gpuclust.grid.settings import Settings
-from gpuclust.grid.survey import Survey, limits_within, survey_rows
+from gpuclust.grid.survey import Survey, limits_within
 
 # A grid cannot resolve this many distinct rows, if more than this share are alone in their cell.
 RESOLVED_FROM_ROWS = 1000
@@ -22,9 +22,8 @@ MOST_ALONE_SHARE = 0.9
 ROWS_TO_JUDGE_REPEATS = 100
 
 
-def lay_grid(backend: Backend, rows: RowSource, settings: Settings) -> Layout:
-    """Survey the rows, choose the range and the bins, and count."""
-    survey = survey_rows(rows)
+def lay_grid(backend: Backend, rows: RowSource, survey: Survey, settings: Settings) -> Layout:
+    """Choose the range and the bins, and count."""
     limits = _limits(rows, survey, settings)
     axes = describe_axes(survey, limits, settings.range)
     counter = Counter(backend, rows, _observation_weight(survey, axes, settings, rows.weight_unit))

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.plot.view import axes_or_new
 
-_METHOD_NAMES = {"rnn-ldh": "RNN-LDH", "mst-dc": "MST-DC", "communities": "graph communities"}
+_METHOD_NAMES = {"dips": "dips in density", "communities": "necks in the graph"}
 _LARGEST_DOT = 220  # In square points.
 _SMALLEST_DOT = 8
 
@@ -16,8 +16,8 @@ _SMALLEST_DOT = 8
 def scales(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw how many clusters each of AutoCluster's members finds, from fine scales to coarse.
 
-    A dot's area shows the member's support. A long level stretch on which the methods meet is a
-    result to trust. Communities have a resolution in place of k, which is on the top axis.
+    A dot's area shows the member's support. A long level stretch is a result to trust. Necks
+    have a resolution in place of k, which is on the top axis.
 
     Parameters
     ----------

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.datasets import load_digits
 
 from gpuclust import AutoCluster, WeakAgreementWarning
-from gpuclust.density import communities
+from gpuclust.density import cells
 from gpuclust.density.agreement import pairwise_ari
 from gpuclust.density.modularity import find_communities
 from gpuclust.metrics import noise_aware_ari
@@ -27,7 +27,7 @@ def test_a_clear_result_is_reported_as_such():
     assert model.agreement_ > 0.95
     assert not model.weak_agreement_
     assert model.alternatives_[0].description == model.chosen_
-    assert {member.method for member in model.members_} == {"rnn-ldh", "mst-dc", "communities"}
+    assert {member.method for member in model.members_} == {"dips", "communities"}
     assert max(model.members_, key=lambda member: member.support).n_clusters == 3
 
 
@@ -109,8 +109,8 @@ def test_every_result_is_identical_on_each_device_and_in_any_row_order(
     cuda_device, monkeypatch, make
 ):
     # So that a small input takes the path of a large one.
-    monkeypatch.setattr(communities, "MOST_CELLS", 100)
-    monkeypatch.setattr(communities, "LINK_SAMPLE", 200)
+    monkeypatch.setattr(cells, "MOST_CELLS", 100)
+    monkeypatch.setattr(cells, "LINK_SAMPLE", 200)
     X = make()
     shuffle = np.random.default_rng(0).permutation(len(X))
     expected = AutoCluster(device="cpu", n_jobs=1).fit(X)

@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
 from gpuclust import MSTDC, RNNLDH, AutoCluster
-from gpuclust.density import judged
 from tests.density import literal
 from tests.density.cases import assert_same_partition
 
@@ -48,11 +47,11 @@ def test_global_cut_follows_its_definition(device, seed, decimals):
 
 
 @CASES
-def test_adaptive_cut_follows_its_definition(device, seed, decimals, monkeypatch):
-    monkeypatch.setattr(judged, "_lies_on_curves", lambda points, k: False)
+def test_adaptive_cut_follows_its_definition(device, seed, decimals):
     points = distinct_points(seed, decimals)
-    model = MSTDC(assign_noise=True, device=device).fit(points)
-    labels, edges = literal.mst_dc_adaptive(points, math.ceil(2 * math.log2(len(points))))
+    k = math.ceil(2 * math.log2(len(points)))
+    model = MSTDC(n_neighbors=k, assign_noise=True, device=device).fit(points)
+    labels, edges = literal.mst_dc_adaptive(points, k)
     assert set(map(tuple, model.tree_edges_)) == edges
     ends = points[model.tree_edges_]
     assert model.tree_lengths_ == pytest.approx(np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1))

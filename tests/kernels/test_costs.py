@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 import gpuclust
 from benchmarks.workloads import blobs, uniform
 from gpuclust.backends.cuda import graph, tiles, tree
-from gpuclust.density import communities
+from gpuclust.density import cells
 from gpuclust.neighbors.points import Points
 from tests.kernels.costs import host_cost, search_cost
 
@@ -55,7 +55,7 @@ def test_a_default_fit_seldom_waits_for_the_device(columns, most_waits):
 @pytest.mark.parametrize(("columns", "metric"), [(3, "euclidean"), (24, "cosine")])
 def test_a_default_fit_brings_back_little_beyond_its_input(monkeypatch, columns, metric):
     # Samples and cells are bounded in number. These inputs are too small to reach the bounds.
-    monkeypatch.setattr(communities, "MOST_CELLS", 100)
+    monkeypatch.setattr(cells, "MOST_CELLS", 100)
     sample = Points.sample
     monkeypatch.setattr(Points, "sample", lambda points, size: sample(points, min(size, 100)))
     small, large = (

@@ -1,7 +1,7 @@
-"""The default method. docs/autocluster.md explains each step.
+"""The three kinds of border that the default method looks for, each tested against chance.
 
-Three kinds of border are looked for, each tested against chance, and each within the clusters
-that the last has left: gaps around small groups, dips in density, and necks in the graph.
+Each is looked for within the clusters that the last has left: gaps around small groups, dips in
+density, and necks in the graph.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import numpy as np
 from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.density.agreement import pairwise_ari
+from gpuclust.density.background import find_background
 from gpuclust.density.cells import Cells, gather_cells
 from gpuclust.density.communities import Level, community_levels, split_cells, split_points
 from gpuclust.density.dips import all_peaks, find_dips
@@ -24,9 +25,13 @@ GAPS, DIPS, NECKS = "gaps", "dips", "communities"
 
 # A high power lets only near-identical proposals support each other.
 SUPPORT_POWER = 4
-REST_POWER = 0.75
+
+# Chance necks are rarer in more dimensions, so their margin falls with this power of it.
 DIMENSION_POWER = 0.75
-RIVAL = 0.6
+
+# A neck must rival the borders already found. Its margin rises by this times the share of the
+# points that those have parted from the largest cluster.
+RIVALRY = 0.6
 
 
 class Proposal(NamedTuple):
@@ -49,6 +54,9 @@ class Findings:
     """Numbered from 0 to `count`. Only the strays between small groups are noise."""
     count: int
 
+    kinds: list[str]
+    """The kinds of border that part them."""
+
     cells: Cells
     levels: list[Level]
 
@@ -57,8 +65,10 @@ class Findings:
 
     def tested(self, leniency: float = 1.0) -> list[Proposal]:
         """Each level's communities, joined until a neck parts every two."""
-        caution = self.caution / leniency
-        return [self.proposal(level, keep_necks(level.communities, caution)) for level in self.levels]
+        parted = 1 - np.bincount(self.cells.owners + 1).max() / len(self.cells.owners)
+        caution = self.caution / leniency * (1 + RIVALRY * float(parted))
+        caution *= (2 / self.hoods.dimension) ** DIMENSION_POWER
+        return [self.proposal(one, keep_necks(one.communities, caution)) for one in self.levels]
 
     def proposal(self, level: Level, parts: np.ndarray) -> Proposal:
         split = split_cells(self.cells, self.count, parts)
@@ -73,9 +83,8 @@ class Findings:
         shares = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
         if not shares.any():
             return None
-        weights = shares**REST_POWER
         likeness = pairwise_ari([one.seed_labels for one in proposals]) ** SUPPORT_POWER
-        return proposals[int((weights * (likeness * weights).sum(axis=1)).argmax())]
+        return proposals[int((shares * (likeness * shares).sum(axis=1)).argmax())]
 
 
 def find_borders(
@@ -96,17 +105,22 @@ def find_borders(
         labels, count = beside_groups(peaks)
 
     with progress.stage("Looking for necks in the graph"):
-        cells = gather_cells(hoods, labels, among)
+        # A background has few edges to the clusters, and would pass for one.
+        background = find_background(hoods, labels, is_grouped).beyond_doubt()
+        cells = gather_cells(hoods, labels, among & ~background)
         levels = list(community_levels(hoods, cells)) if len(hoods) > 1 else []
 
-    steps = [(GAPS, hoods.graph.width, undivided)] * (not scales or xp.any(is_grouped))
+    has_groups = xp.any(is_grouped)
+    steps = [(GAPS, hoods.graph.width, undivided)] if has_groups or not scales else []
     steps += [(DIPS, k, found.labels) for k, found in scales.items()]
     proposals = []
     for method, k, found in steps:
         own, own_count = beside_groups(found)
-        proposals.append(Proposal(method, k, None, xp.to_host(xp.take(own, cells.seeds)), own_count))
+        proposals.append(
+            Proposal(method, k, None, xp.to_host(xp.take(own, cells.seeds)), own_count)
+        )
 
-    # Chance necks are rarer in more dimensions, and a neck must rival the borders already found.
-    rest = 1 - np.bincount(cells.owners + 1).max() / len(cells.owners)
-    caution *= (2 / hoods.dimension) ** DIMENSION_POWER * (1 + RIVAL * rest)
-    return Findings(hoods, labels, count, cells, levels, float(caution)), proposals
+    kinds = ["gaps"] if has_groups else []
+    if any(len(found.summits) > 1 for found in scales.values()):
+        kinds.append("dips in density")
+    return Findings(hoods, labels, count, kinds, cells, levels, caution), proposals

@@ -1,0 +1,41 @@
+"""Refusing a grid that is too coarse for clusters which a sample of the rows plainly shows."""
+
+import numpy as np
+
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.density.default import DefaultClustering
+from gpuclust.grid.labelling import RowLabeller
+from gpuclust.grid.placement import RESOLVED_FROM_ROWS
+from gpuclust.grid.resolution import DENSITY_METHODS
+from gpuclust.grid.rows import Chunk
+from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.rounding import unrounded
+
+# With up to this many columns a grid has bins enough. Beyond, a cell touches so many others that
+# clusters well apart can be adjacent.
+SAFE_COLUMNS = 4
+
+# Of the pairs of rows that the grid puts together, this share must be together in the sample.
+LEAST_PRECISION = 0.75
+
+
+def require_parted(sample: np.ndarray, labeller: RowLabeller) -> None:
+    """Raise ValueError if the grid joins clusters that the default method finds in `sample`."""
+    columns = int(np.count_nonzero(labeller.grid.bins > 1))
+    if columns <= SAFE_COLUMNS or len(sample) < RESOLVED_FROM_ROWS:
+        return
+    host = CpuBackend(1)
+    points = CoordinatePoints.from_space(*unrounded(host, sample, "euclidean", None, spread=True))
+    clustering = DefaultClustering(Neighborhoods.search(points))
+    shown = points.for_rows(clustering.automatic.labels, -1)
+    found = labeller(host, Chunk(sample, None, 0))
+
+    both = np.stack([found, shown])[:, (found >= 0) & (shown >= 0)]
+    together = np.square(np.bincount(both[0])).sum()
+    if np.square(np.unique(both, axis=1, return_counts=True)[1]).sum() < LEAST_PRECISION * together:
+        raise ValueError(
+            f"A grid cannot resolve these {columns} columns: a sample of the rows shows "
+            f"{clustering.automatic.count} clusters, and the grid joins them into "
+            f"{len(np.unique(both[0]))}. {DENSITY_METHODS} To cluster on a grid anyway, set bins."
+        )
