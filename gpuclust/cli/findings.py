@@ -35,7 +35,7 @@ def result_notes(estimator: Any) -> list[str]:
     notes = []
     if getattr(estimator, "weak_agreement_", False):
         notes.append(
-            "The methods agree only weakly, so this is one reading of the data among several."
+            "The scales agree only weakly, so this is one reading of the data among several."
         )
     wanted = getattr(estimator, "n_clusters", None)
     if isinstance(wanted, int) and estimator.n_clusters_ < wanted:

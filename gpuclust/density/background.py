@@ -9,21 +9,25 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import pdtrc
+from scipy.special import ndtri, pdtrc
 
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD
 from gpuclust.density.labels import NOISE, cluster_sizes
 from gpuclust.density.repeats import local_weights, spread_factors
+from gpuclust.neighbors.arithmetic import lower_median, rough_log
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
 # Enough for a radius to be steady, and few enough to follow a cluster's edge.
-RADIUS_NEIGHBORS = 8
+RADIUS_NEIGHBORS = 12
 
-# A background begins where points are this many times as common as the clusters' tails explain,
-# and its excess must be this unlikely. Neighbours share their luck, so the odds are long.
+# There is a background if sparse points exceed twice what the clusters' tails explain, by more than
+# this chance. Neighbours share their luck, so the odds are long.
 EXCESS = 2.0
 CHANCE = 1e-6
+
+# It begins where points are this many times as common as the tails explain.
+START_EXCESS = 1.5
 
 # Along a line a tail thins out slowly. In m dimensions its rate is at most this times m³.
 TAIL_RATE = 0.7
@@ -32,6 +36,9 @@ TAIL_RATE = 0.7
 # neighbour's.
 OUTLIER_RADIUS = 3.5
 OUTLIER_VOLUME = 40
+
+# On the very edge of an even cluster, a neighbourhood takes up to this many times the volume.
+EDGE_VOLUME = 3
 
 # Sparseness is counted at these multiples of its spread.
 _LEVELS = np.arange(400) / 10
@@ -60,24 +67,27 @@ def find_background(hoods: Neighborhoods, labels: Array, exempt: Array | None = 
     radii = graph.radii(k).astype(np.float64)
     if hoods.points.is_weighted:
         radii = radii * spread_factors(hoods.points, local_weights(hoods, k), hoods.dimension)
-    sparseness = xp.where(judged, radii / xp.take(_medians(xp, labels + 1, radii), labels + 1), 1.0)
+    densest, dense, medians = _quantiles(xp, labels + 1, radii, (1, 3, 5))
+    sparseness = xp.where(judged, radii / xp.take(medians, labels + 1), 1.0)
 
-    logarithms = hoods.log_distances
-    dimension = hoods.dimension_of(
-        logarithms[logarithms[:, k - 1] >= np.quantile(logarithms[:, k - 1], 0.8)]
-    )
-    ratio = max(OUTLIER_RADIUS, OUTLIER_VOLUME ** (1 / dimension))
+    # A cluster whose heart varies more than is usual, as a Gaussian's does, has a longer tail.
+    members = xp.flatnonzero(judged)
+    spreads = xp.take(rough_log(dense / densest), labels + 1)
+    usual = max(lower_median(xp, xp.take(spreads, members)), 1e-9)
+    heights = rough_log(sparseness) / xp.maximum(spreads / usual, 1.0)
+
+    outskirts = _dimension_of_outskirts(hoods, k)
+    ordered = xp.sort(xp.take(heights, members))
+    background = heights > _threshold(xp, ordered, k, hoods.dimension, outskirts)
+    ratio = max(OUTLIER_RADIUS, OUTLIER_VOLUME ** (1 / outskirts))
     outliers = radii > ratio * xp.take(radii, graph.indices[:, k - 1])
-    ordered = xp.sort(xp.take(sparseness, xp.flatnonzero(judged)))
-    least_spread = 1.28 / (hoods.dimension * math.sqrt(k))
-    background = sparseness > _threshold(xp, ordered, least_spread, TAIL_RATE * dimension**3)
     mask = (labels == NOISE) | judged & (outliers | background)
-    # A GPU would flush much smaller strengths to zero.
+    # A GPU would flush much smaller probabilities to zero.
     return Background(k, xp.minimum(xp.maximum(sparseness, 1.0), 2.0**100).astype(np.float32), mask)
 
 
 class Firmness(NamedTuple):
-    """What a result's probabilities follow from. It is a byte a point, as results share the rest."""
+    """What a result's probabilities follow from. Results share all but `alike`."""
 
     k: int
     sparseness: Array
@@ -93,28 +103,34 @@ class Firmness(NamedTuple):
         return xp.where(labels == NOISE, 0.0, firmness).astype(np.float32)
 
 
-def _medians(xp: Arrays, groups: Array, values: Array) -> Array:
-    """float64: the upper median of positive values in each group, to the precision of float32."""
-    bits = values.astype(np.float32).view(np.int32)
-    keys = xp.sort(groups.astype(np.int64) << 32 | bits)
+def _quantiles(xp: Arrays, groups: Array, values: Array, tenths: tuple[int, ...]) -> list[Array]:
+    """float64: those deciles of the positive values in each group, to the precision of float32."""
+    keys = xp.sort(groups.astype(np.int64) << 32 | values.astype(np.float32).view(np.int32))
     starts = xp.searchsorted(keys, xp.arange(xp.max(groups) + 2, np.int64) << 32)
-    middles = xp.take(keys, xp.minimum((starts[:-1] + starts[1:]) // 2, len(keys) - 1))
-    return (middles & LOW_WORD).astype(np.int32).view(np.float32).astype(np.float64)
+    places = (starts[:-1] + (starts[1:] - starts[:-1]) * tenth // 10 for tenth in tenths)
+    bits = (xp.take(keys, place) & LOW_WORD for place in places)
+    return [part.astype(np.int32).view(np.float32).astype(np.float64) for part in bits]
 
 
-def _threshold(xp: Arrays, ordered: Array, least_spread: float, fastest: float) -> float:
-    """The sparseness at which the background begins, if there is one."""
-    spread = max(-math.log(xp.item(ordered, len(ordered) // 10)), least_spread)
-    levels = np.exp(np.minimum(spread * _LEVELS, 700))
-    beyond = len(ordered) - xp.to_host(xp.searchsorted(ordered, xp.to_device(levels * (1 + 1e-6))))
+def _dimension_of_outskirts(hoods: Neighborhoods, k: int) -> float:
+    """The intrinsic dimension of the sparsest fifth: a background fills more than a curve does."""
+    radii = hoods.log_distances[:, k - 1]
+    return hoods.dimension_of(hoods.log_distances[radii >= np.quantile(radii, 0.8)])
+
+
+def _threshold(xp: Arrays, ordered: Array, k: int, dimension: float, outskirts: float) -> float:
+    """The logarithm of the sparseness at which the background begins, if there is one."""
+    even_spread = ndtri(0.9) / (dimension * math.sqrt(k))
+    spread = max(-xp.item(ordered, len(ordered) // 10), even_spread)
+    levels = spread * _LEVELS + 1e-6
+    beyond = len(ordered) - xp.to_host(xp.searchsorted(ordered, xp.to_device(levels)))
 
     # The first two spreads above the median give the rate at which the clusters thin out.
     first, second = 1 - np.diff(beyond[:21:10])
-    rate = np.clip(math.log(first / second) / spread, 0.1, fastest) * spread
-    explained = EXCESS * first / -math.expm1(-rate) * np.exp(-rate * _LEVELS)
-    is_excess = (
-        (_LEVELS >= 1) & (beyond > 0) & (pdtrc(np.maximum(beyond - 1, 0), explained) < CHANCE)
-    )
-    if not is_excess.any():
+    rate = np.clip(math.log(first / second), 0.1 * spread, TAIL_RATE * outskirts**3 * spread)
+    explained = first / -math.expm1(-rate) * np.exp(-rate * _LEVELS)
+    chances = pdtrc(np.maximum(beyond - 1, 0), EXCESS * explained)
+    is_inside = levels < max(spread, math.log(EDGE_VOLUME) / dimension)
+    if not np.any(~is_inside & (beyond > 0) & (chances < CHANCE)):
         return math.inf
-    return float(levels[np.where(is_excess, beyond - explained, -1).argmax()])
+    return float(levels[np.where(is_inside, -np.inf, beyond - START_EXCESS * explained).argmax()])

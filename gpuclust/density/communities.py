@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from gpuclust.backends import Array
@@ -12,6 +11,7 @@ from gpuclust.density.cells import Cells, group_links, settle
 from gpuclust.density.labels import NOISE, keep_clusters
 from gpuclust.density.modularity import find_communities
 from gpuclust.density.necks import Communities, measure
+from gpuclust.density.waists import within_groups
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
 # The finest resolution is 1 for every so many cells, and gives communities of about 20.
@@ -30,10 +30,7 @@ class Level(NamedTuple):
 def community_levels(hoods: Neighborhoods, cells: Cells) -> Iterator[Level]:
     """From fine to coarse, until the communities are the graph's components."""
     links, sizes = group_links(hoods, cells.of_point, len(cells.owners))
-    entries = links.tocoo()
-    within = cells.owners[entries.row] == cells.owners[entries.col]
-    ends = (entries.row[within], entries.col[within])
-    links = sparse.csr_array((entries.data[within], ends), shape=links.shape)
+    links = within_groups(links, cells.owners)
     components = connected_components(links, directed=False)[0]
 
     resolution = max(1, len(sizes) / CELLS_FOR_RESOLUTION)

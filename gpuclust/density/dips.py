@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.stats import iqr
 
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE, EdgeCosts
@@ -36,8 +36,6 @@ LINE_DEPTH = 1.8
 # The border of a stretch of line, in points. Wider pieces have more.
 LINE_BORDER = 25
 
-Q = 0.75
-TP = 1.0
 START = 1.0
 OFFSET = 1.0
 
@@ -95,7 +93,7 @@ def _density(hoods: Neighborhoods, k: int) -> Density:
 
     # In even data, the ratio of the radii at k and k / 2 varies just as the radius at k does.
     growth = hoods.log_distances[:, k - 1] - hoods.log_distances[:, k // 2 - 1]
-    error = np.subtract(*np.quantile(growth, [Q, 1 - Q])) / 2 / ndtri(Q)
+    error = iqr(growth, scale="normal")
     return Density(
         k,
         EdgeCosts(
@@ -160,7 +158,7 @@ def _chance_depths(xp: Arrays, trials: Array, borders: Array) -> Array:
     """In standard errors, how deep a dip chance could leave among `trials` neighbourhoods."""
     thinness = xp.minimum(LINE_BORDER / borders.astype(np.float64), 1.0)
     extreme = xp.sqrt(2 * rough_log(xp.maximum(trials, 2.0))) - OFFSET
-    return (WIDE_DEPTH + LINE_DEPTH * thinness**TP) * extreme
+    return (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme
 
 
 def _in_order_of_height(xp: Arrays, labels: Array, summits: Array) -> Peaks:

@@ -32,6 +32,7 @@ DIMENSION_POWER = 0.75
 # A neck must rival the borders already found. Its margin rises by this times the share of the
 # points that those have parted from the largest cluster.
 RIVALRY = 0.6
+STRENGTH = 0.5
 
 
 class Proposal(NamedTuple):
@@ -42,6 +43,7 @@ class Proposal(NamedTuple):
     resolution: float | None
     seed_labels: np.ndarray
     count: int
+    evidence: float = 1.0
 
 
 @dataclass
@@ -68,12 +70,12 @@ class Findings:
         parted = 1 - np.bincount(self.cells.owners + 1).max() / len(self.cells.owners)
         caution = self.caution / leniency * (1 + RIVALRY * float(parted))
         caution *= (2 / self.hoods.dimension) ** DIMENSION_POWER
-        return [self.proposal(one, keep_necks(one.communities, caution)) for one in self.levels]
+        return [self.proposal(one, *keep_necks(one.communities, caution)) for one in self.levels]
 
-    def proposal(self, level: Level, parts: np.ndarray) -> Proposal:
+    def proposal(self, level: Level, parts: np.ndarray, evidence: float = 1.0) -> Proposal:
         split = split_cells(self.cells, self.count, parts)
         count = max(self.count, int(split.max()) + 1)
-        return Proposal(NECKS, self.hoods.graph.width, level.resolution, split, count)
+        return Proposal(NECKS, self.hoods.graph.width, level.resolution, split, count, evidence)
 
     def labels_of(self, proposal: Proposal) -> Array:
         return split_points(self.hoods, self.cells, self.labels, proposal.seed_labels)
@@ -83,6 +85,7 @@ class Findings:
         shares = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
         if not shares.any():
             return None
+        shares = shares * (1e-3 + np.array([one.evidence for one in proposals])) ** STRENGTH
         likeness = pairwise_ari([one.seed_labels for one in proposals]) ** SUPPORT_POWER
         return proposals[int((shares * (likeness * shares).sum(axis=1)).argmax())]
 

@@ -28,13 +28,21 @@ def contract(links: sparse.csr_array, groups: np.ndarray) -> sparse.csr_array:
 
 
 def _improve(links: sparse.csr_array, groups: np.ndarray, resolution: float) -> np.ndarray:
-    groups = groups.astype(np.int64)
     degrees = links.sum(axis=1)
+    groups = move_vertices(links, groups, degrees, resolution / degrees.sum())
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def move_vertices(
+    links: sparse.csr_array, groups: np.ndarray, degrees: np.ndarray, crowding: float
+) -> np.ndarray:
+    """Improve `groups` vertex by vertex. A pair in one costs `crowding` times its two degrees."""
+    groups = groups.astype(np.int64)
     volumes = np.bincount(groups, degrees)
     edges = (links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data)
     scratch = (np.zeros(len(volumes)), np.ones(len(groups), np.bool_))
-    _move_vertices(*edges, degrees, resolution / degrees.sum(), groups, volumes, *scratch)
-    return np.unique(groups, return_inverse=True)[1]
+    _move_vertices(*edges, degrees, crowding, groups, volumes, *scratch)
+    return groups
 
 
 @compiled

@@ -9,17 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from gpuclust.density.modularity import contract
-
-# A community's long axis is smoothed this many times, and its waist is the mean cut across this
-# share of it.
-AXIS_SMOOTHING = 12
-MIDDLE_SHARE = 0.4
+from gpuclust.density.waists import find_waists
 
 # Without structure, a community's waist is about this share of its border.
-CHANCE_WAIST = 0.67
+CHANCE_WAIST = 0.4
+CHAIN = 0.5
 MARGIN = 2.0
 LENGTH = 8.0
 LENGTH_POWER = 0.75
@@ -63,11 +59,11 @@ def measure(
     first_cells = np.unique(labels, return_index=True)[1]
     between = contract(links, labels).tocoo()
     borders = Borders(between.row, between.col, between.data).joined(np.arange(len(first_cells)))
-    waists = _waists(links, labels, first_cells)
+    waists = find_waists(links, labels)
     return Communities(labels, owners[first_cells] + 1, np.bincount(labels, sizes), waists, borders)
 
 
-def keep_necks(communities: Communities, caution: float) -> np.ndarray:
+def keep_necks(communities: Communities, caution: float) -> tuple[np.ndarray, float]:
     """Join communities until a neck parts every two. Labels the cells; -1 is for no evidence."""
     labels, owners, sizes, waists, borders = communities
     count, waists = len(sizes), waists.copy()
@@ -83,7 +79,7 @@ def keep_necks(communities: Communities, caution: float) -> np.ndarray:
         is_weak = standing + PARTNER * np.clip(evidence[targets], 0, SURE) < 0
         movers = _weakest_around(np.where(is_weak & (widths > 0), standing, np.inf), targets)
         if len(movers) == 0:
-            return np.where(is_weak & (widths == 0), -1, np.arange(count))[labels]
+            return np.where(is_weak & (widths == 0), -1, np.arange(count))[labels], float(np.clip(evidence, 0, SURE)[labels].mean())
         np.maximum.at(waists, targets[movers], np.maximum(waists, widths)[movers])
         names = np.arange(count)
         names[movers] = targets[movers]
@@ -99,7 +95,8 @@ def _evidence(
         np.bincount(borders.first, borders.widths**exponent, len(waists)) for exponent in (1, 2)
     )
     sides = np.divide(total**2, squares, out=np.ones(len(waists)), where=squares > 0)
-    narrowing = np.log(np.maximum(waists, 1e-9) / (CHANCE_WAIST * (np.sqrt(squares) + PSEUDO)))
+    chance = CHANCE_WAIST + CHAIN / sides
+    narrowing = np.log(np.maximum(waists, 1e-9) / (chance * (np.sqrt(squares) + PSEUDO)))
     places = wholes / np.maximum(waists, 1) / LENGTH
     margin = caution * MARGIN * 2 * (np.log1p(places) / 2) ** LENGTH_POWER / sides**SIDES_POWER
     return np.sqrt(np.maximum(waists, 1)) * narrowing / 2 - margin, sides
@@ -123,27 +120,3 @@ def _weakest_around(standings: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.flatnonzero(
         np.isfinite(standings) & (places < places[targets]) & (places < first_comers)
     )
-
-
-def _waists(links: sparse.csr_array, labels: np.ndarray, first_cells: np.ndarray) -> np.ndarray:
-    entries = links.tocoo()
-    within = labels[entries.row] == labels[entries.col]
-    first, second, weights = entries.row[within], entries.col[within], entries.data[within]
-    inner = sparse.csr_array((weights, (first.astype("i4"), second.astype("i4"))), links.shape)
-    counts = np.bincount(labels)
-    starts = np.cumsum(counts) - counts
-
-    def hops(sources: np.ndarray) -> np.ndarray:
-        found = dijkstra(inner, indices=sources, unweighted=True, min_only=True)
-        return np.where(np.isfinite(found), found, 0)
-
-    # The cell farthest from any other is at one end of the long axis.
-    axis = hops(np.lexsort((hops(first_cells), labels))[starts + counts - 1])
-    degrees = inner.sum(axis=1)
-    for _ in range(AXIS_SMOOTHING):
-        axis = (inner @ axis + 0.1 * axis * degrees) / np.maximum(1.1 * degrees, 1e-9)
-    places = np.empty(len(labels))
-    places[np.lexsort((axis, labels))] = np.arange(len(labels)) + 0.5
-    places = np.clip(((places - starts[labels]) / counts[labels] - 0.5) / MIDDLE_SHARE, -0.5, 0.5)
-    crossings = weights * abs(places[first] - places[second])
-    return np.bincount(labels[first], crossings, len(counts)) / 2

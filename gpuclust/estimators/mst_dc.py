@@ -19,6 +19,7 @@ from gpuclust.density.choice_of_k import (
 from gpuclust.density.labels import FEWEST_POINTS, NOISE, fill_noise, one_cluster
 from gpuclust.density.mst_dc_adaptive import adaptive_forest
 from gpuclust.density.mst_dc_global import cut_tree
+from gpuclust.density.repeats import lone_points
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
@@ -180,7 +181,8 @@ class MSTDC(DensityClusterer):
         self._store_tree(points, Edges(first, second, lengths * lengths), hoods.graph.unit)
         with progress.stage("Labelling the other points"):
             labels = fill_noise(hoods, forest.labels)
-            return xp.where(find_background(hoods, labels).mask, NOISE, labels)
+            background = find_background(hoods, labels, lone_points(hoods, self.n_neighbors_))
+            return xp.where(background.mask, NOISE, labels)
 
     def _store_tree(self, points: Points, tree: Edges, unit: float) -> None:
         xp = points.backend.xp

@@ -171,7 +171,7 @@ def _neighbor_table(graph: scipy.sparse.csr_array) -> tuple[np.ndarray, np.ndarr
         raise ValueError(
             f"The precomputed graph is too narrow: row {others.argmin()} lists {width} other rows "
             f"of positive weight, and each needs at least {min(NARROWEST_GRAPH, count - 1)}. "
-            "Build it with more neighbours; 90 lets every scale be tried."
+            "Build it with more neighbours; AutoCluster uses 24."
         )
     data = np.where(is_self, np.inf, graph.data.astype(np.float64))
     if count > NARROWEST_GRAPH and np.all(data[~is_self] == 1):

@@ -124,14 +124,30 @@ def first_exits(k, costs, names):
     return exits, lists_another
 
 
+def edge_costs():
+    ranks = np.random.default_rng(1).permutation(COUNT).astype(np.int32)
+    radii, stretches = draw(3, np.float32, seed=2), 1 + draw(2, np.float32, seed=3)
+    return EdgeCosts(
+        np.sqrt(SQUARED).astype(np.float32), radii, stretches, ranks, ranks.argsort().astype("i4")
+    )
+
+
+@pytest.mark.parametrize("k", [2, 35])
+def test_lightest_edges(backend, k):
+    xp, costs, names = backend.xp, edge_costs(), draw(9, np.int32) - 1
+    exits, lists_another = first_exits(k, costs, names)
+    bordering = xp.to_device(names != NO_PIECE)
+    placed = (xp.to_device(TABLE), k, EdgeCosts(*map(xp.to_device, costs)), xp.to_device(names))
+    found = map(xp.to_host, backend.graph.lightest_edges(*placed, 9, bordering))
+    assert [*zip(*found, strict=True)] == [exits.get(name, (NO_EDGE,) * 2)[:2] for name in range(9)]
+    assert_array_equal(xp.to_host(bordering), lists_another)
+
+
 @pytest.mark.parametrize(("k", "tolerance"), [(2, 0.9), (6, 1.0), (35, 9.0)])
 def test_every_round_of_joining_pieces(backend, k, tolerance):
     xp = backend.xp
-    ranks = np.random.default_rng(1).permutation(COUNT).astype(np.int32)
-    radii, stretches = draw(3, np.float32, seed=2), 1 + draw(2, np.float32, seed=3)
-    costs = EdgeCosts(
-        np.sqrt(SQUARED).astype(np.float32), radii, stretches, ranks, ranks.argsort().astype("i4")
-    )
+    costs = edge_costs()
+    radii = costs.radii
     sizes = draw(4)
     names = np.where(sizes > 0, np.arange(COUNT), NO_PIECE).astype(np.int32)
     unset = np.full((2, COUNT), NO_EDGE)

@@ -69,13 +69,24 @@ def test_alternatives_are_picked_without_a_new_search(monkeypatch):
             model.select(index)
 
 
-@pytest.mark.parametrize("hint", [1, 2, 3, 7, 9, 12, 10_000])
-def test_a_hint_is_never_exceeded(hint):
+@pytest.mark.parametrize("hint", [1, 2, 3, 7, 9, 12, 100, 720, 10_000])
+def test_a_count_is_honoured_if_there_are_as_many_rows(hint):
     X, fine, coarse = nested()
     model = AutoCluster(hint, assign_noise=True).fit(X)
-    assert min(hint, 12) <= model.n_clusters_ <= hint
+    assert model.n_clusters_ == min(hint, len(X))
     if hint in (3, 9):
         assert_same_partition(model.labels_, fine if hint == 9 else coarse)
+
+
+@pytest.mark.parametrize("rows", [2, 5, 11, 40])
+def test_a_count_is_honoured_in_a_handful_of_rows(rows):
+    X = np.random.default_rng(0).normal(size=(rows, 2))
+    for hint in {2, rows // 2 + 1, rows}:
+        assert AutoCluster(hint).fit(X).n_clusters_ == hint
+
+
+def test_one_cluster_of_a_few_rows_is_not_called_certain():
+    assert AutoCluster().fit(np.random.default_rng(0).normal(size=(6, 2))).agreement_ < 0.75
 
 
 def test_the_true_count_helps_on_real_data():

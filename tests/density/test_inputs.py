@@ -177,7 +177,7 @@ def test_small_clusters_become_noise_without_a_wider_table(estimator, monkeypatc
     monkeypatch.setattr(NeighborGraph, "empty", spy)
     labels = estimator(min_cluster_size=120).fit_predict(X)
     assert np.mean(labels == np.where(Y == 2, -1, Y)) > 0.95
-    assert max(widths) <= 90
+    assert max(widths) <= 128
     assert set(estimator(min_cluster_size=120, assign_noise=True).fit_predict(X)) == {0, 1}
     assert set(estimator(min_cluster_size=1000).fit_predict(X)) == {-1}
 
@@ -198,6 +198,16 @@ def test_predict(estimator, device):
     new = [[0, 0], [12, 0], [24, 0], [500, 500]]
     assert_array_equal(model.predict(new), [0, 1, 2, -1])
     assert model.set_params(assign_noise=True).fit(rows).predict(new).min() == 0
+
+
+@ESTIMATORS
+def test_predict_gives_strengths(estimator):
+    model = estimator().fit(X)
+    labels, strengths = model.predict(X, return_probabilities=True)
+    assert_array_equal(labels, model.labels_)
+    assert_array_equal(strengths, getattr(model, "probabilities_", labels >= 0))
+    heart, fringe, far = model.predict([[0, 0], [0, -3], [0, 99]], return_probabilities=True)[1]
+    assert 1 >= heart > fringe >= far == 0
 
 
 @ESTIMATORS

@@ -58,6 +58,16 @@ def test_adaptive_cut_follows_its_definition(device, seed, decimals):
     assert_same_partition(model.labels_, labels)
 
 
+@pytest.mark.parametrize("model", [RNNLDH(), MSTDC(), MSTDC("global")], ids=repr)
+@pytest.mark.parametrize("columns", [2, 14])
+def test_auto_only_chooses_k(model, columns):
+    X = rounded_blobs(4, 1, 600, columns)
+    automatic = clone(model).fit(X)
+    given = clone(model).set_params(n_neighbors=automatic.n_neighbors_).fit(X)
+    for name in ("labels_", "core_mask_", "parents_" if type(model) is RNNLDH else "tree_edges_"):
+        assert_array_equal(getattr(automatic, name), getattr(given, name))
+
+
 @pytest.mark.parametrize(
     "model", [AutoCluster(), RNNLDH(), RNNLDH(7), MSTDC(), MSTDC("global")], ids=repr
 )

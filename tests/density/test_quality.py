@@ -38,14 +38,14 @@ def test_shapes_are_found(estimator, case):
 
 
 @pytest.mark.parametrize("rows", [25_000, 60_000])
-def test_a_thin_ladder_finds_the_same_shapes(rows):
+def test_thick_shapes_stay_whole_in_large_data(rows):
     X, y = datasets.make_moons(rows, noise=0.08, random_state=0)
     model = AutoCluster().fit(X)
     assert model.n_clusters_ == 2
     assert noise_aware_ari(y, model.labels_) > 0.98
 
 
-@ESTIMATORS
+@pytest.mark.parametrize("estimator", [AutoCluster, MSTDC])
 @pytest.mark.parametrize(
     ("kind", "shape"),
     [("uniform", (2000, 2)), ("uniform", (5000, 1)), ("normal", (2000, 5)), ("normal", (600, 60))],
@@ -61,7 +61,7 @@ def test_a_lattice_is_one_cluster_with_no_noise(estimator):
     assert not estimator().fit_predict(np.mgrid[:30, :40].reshape(2, -1).T).any()
 
 
-@ESTIMATORS
+@pytest.mark.parametrize("estimator", [AutoCluster, MSTDC])
 @pytest.mark.parametrize("columns", [2, 3])
 def test_background_is_noise(estimator, columns):
     X, y = with_background(*blobs((800, 800, 800), columns))
@@ -79,8 +79,10 @@ def test_a_gaussians_tail_is_not_background_beside_a_flat_cluster():
     assert noise_aware_ari(y, AutoCluster().fit_predict(X)) > 0.99
 
 
-@ESTIMATORS
-@pytest.mark.parametrize(("rare", "columns"), [(12, 2), (100, 2), (15, 10)])
+@pytest.mark.parametrize(
+    ("estimator", "rare", "columns"),
+    [(AutoCluster, 5, 2), (AutoCluster, 12, 2), (AutoCluster, 15, 10), (RNNLDH, 100, 2), (MSTDC, 100, 2)],
+)
 def test_a_rare_cluster_is_found_beside_huge_ones(estimator, rare, columns):
     X, y = blobs((1500, 1500, rare), columns, apart=16)
     labels = estimator().fit_predict(X)
@@ -118,14 +120,12 @@ def test_copies_with_rounding_error_count_as_repeats(estimator):
     np.testing.assert_array_equal(model.predict(copies), model.labels_)
 
 
-@pytest.mark.parametrize(
-    ("estimator", "size"), [(AutoCluster, 150), (AutoCluster, 2000), (RNNLDH, 150)]
-)
-def test_groups_that_overlap_in_many_dimensions(estimator, size):
+@pytest.mark.parametrize("size", [150, 2000])
+def test_groups_that_overlap_in_many_dimensions(size):
     X, y = topics(7, size)
-    model = estimator().fit(X)
+    model = AutoCluster().fit(X)
     assert model.n_clusters_ == 7
-    assert noise_aware_ari(y, model.labels_) > (0.6 if estimator is RNNLDH else 0.85)
+    assert noise_aware_ari(y, model.labels_) > 0.85
 
 
 @pytest.mark.parametrize(

@@ -59,14 +59,22 @@ def test_any_chunking(client, cuts):
         (gpuclust.RNNLDH(12, metric="cosine"), tied_blobs(n_columns=16).astype(np.float32)),
         (gpuclust.RNNLDH(12), X * 1e200),
         (gpuclust.MSTDC(), X + np.random.default_rng(0).normal(0, 1e-12, X.shape)),
+        (gpuclust.AutoCluster(), X.round()),
         (gpuclust.PathLengthClustering(20, techniques="robust"), (10 * X).astype(np.int16)),
     ],
-    ids=["global cut", "haversine", "cosine", "huge values", "near copies", "techniques"],
+    ids=["global cut", "haversine", "cosine", "huge values", "near copies", "rounded", "techniques"],
 )
 def test_options(client, model, rows):
     single = type(model)(**model.get_params()).fit(rows)
     assert_same_fit(model.fit(chunked(rows)), single, AWKWARD)
     assert_array_equal(model.predict(chunked(rows)).compute(), single.labels_)
+
+
+def test_strengths_are_lazy_too(client):
+    model = gpuclust.AutoCluster().fit(X)
+    new_rows = X * 1.3 + 0.05
+    found = dask.compute(*model.predict(chunked(new_rows), return_probabilities=True))
+    assert_array_equal(found, model.predict(new_rows, return_probabilities=True))
 
 
 def test_predicts_rows_far_beyond_the_fitted_scale(client):

@@ -155,3 +155,12 @@ def surveyed(X):
     rows = ArrayRows(CpuBackend(), X)
     survey = survey_rows(rows)
     return rows, survey, Grid(survey.limits, np.full(X.shape[1], 3, np.int32))
+
+
+@pytest.mark.parametrize("rows", [2000, 50_000])
+def test_clusters_that_a_coarse_grid_would_join_are_refused(rows):
+    rng = np.random.default_rng(0)
+    X = np.eye(8)[rng.integers(5, size=rows)] * 4.5 + rng.normal(size=(rows, 8))
+    with pytest.raises(ValueError, match="shows 5 clusters"):
+        PathLengthClustering().fit(X)
+    assert PathLengthClustering(bins=4).fit(X).n_clusters_ >= 1
