@@ -25,6 +25,7 @@ CLOSE_ENOUGH = 0.97
 # An ARI hardly sees rare clusters, so it is multiplied by the ratio of the counts to this power.
 COUNT_POWER = 0.1
 
+# Enough to show up to a hundred clusters or so.
 QUICK_SAMPLE = 4000
 
 
@@ -34,7 +35,7 @@ class Choice(NamedTuple):
 
 
 def table_widths(n_neighbors: int | str, count: int, most_neighbors: int) -> list[int]:
-    """The tables for a given k, or for "auto": one for the usual k, and one for the whole ladder."""
+    """One table for a given k. For "auto", one for the usual k and one for the whole ladder."""
     if count < FEWEST_POINTS:
         return [most_neighbors]
     if n_neighbors == "auto":

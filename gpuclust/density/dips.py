@@ -19,7 +19,7 @@ from gpuclust.neighbors.arithmetic import renumber_roots, rough_log
 from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
 
 # Density is measured at each of these k: the least sees narrow gaps, and the largest shallow dips.
-SCALES = (USUAL_WIDTH // 4 - 1, USUAL_WIDTH // 2, USUAL_WIDTH)
+SCALES = (5, 12, USUAL_WIDTH)
 
 # Peaks are averaged over their neighbours this many times, so that a chance knot is none.
 PEAK_SMOOTHING = 2
@@ -35,9 +35,6 @@ LINE_DEPTH = 1.8
 
 # The border of a stretch of line, in points. Wider pieces have more.
 LINE_BORDER = 25
-
-START = 1.0
-OFFSET = 1.0
 
 
 class Density(NamedTuple):
@@ -108,56 +105,72 @@ def _density(hoods: Neighborhoods, k: int) -> Density:
     )
 
 
+class _Pieces(NamedTuple):
+    labels: Array
+    """Of the points. The other arrays have an entry for each piece."""
+    summits: Array
+    sizes: Array
+
+    borders: Array
+    """int64: the most points that it, or any part of it, has had on its border."""
+
+    def joined(self, xp: Arrays, numbers: Array, count: int) -> "_Pieces":
+        borders = xp.full(count + 1, 1, np.int64)
+        xp.maximum_at(borders, numbers + 1, self.borders)
+        return _Pieces(
+            _relabelled(xp, self.labels, numbers),
+            _least(xp, numbers, self.summits, count),
+            totals(xp, numbers, self.sizes, count),
+            borders[1:],
+        )
+
+
 def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float) -> Peaks:
-    xp, graph, by_rank = hoods.xp, hoods.graph, hoods.points.by_rank
-    labels, count = _first_pieces(hoods, density, among)
-    summits = density.peaks.view(np.int32).astype(np.int64) << 32 | hoods.points.ranks
-    summits, sizes = _least(xp, labels, summits, count), totals(xp, labels, among, count)
-    borders, bordering = xp.full(count, 1, np.int64), among.copy()
+    xp, graph = hoods.xp, hoods.graph
+    pieces, bordering = _first_pieces(hoods, density, among), among.copy()
     while True:
+        labels, summits, sizes, borders = pieces
         keys, pairs = hoods.primitives.lightest_edges(
-            graph.indices, graph.width, density.costs, labels, count, bordering
+            graph.indices, graph.width, density.costs, labels, len(sizes), bordering
         )
         outermost = xp.take(labels, xp.flatnonzero(bordering))
-        borders = xp.maximum(borders, xp.bincount(outermost, count))
+        pieces = pieces._replace(borders=xp.maximum(borders, xp.bincount(outermost, len(sizes))))
+
+        # A piece with no exit gets one from its summit to itself.
         pairs = xp.where(keys == NO_EDGE, (summits & LOW_WORD) * (2**32 + 1), pairs)
-        first, second = (
-            xp.take(labels, xp.take(by_rank, ranks)) for ranks in (pairs >> 32, pairs & LOW_WORD)
-        )
         depths = rough_log(_radii(xp.where(keys == NO_EDGE, summits, keys)) / _radii(summits))
+        first, second = (
+            xp.take(labels, xp.take(hoods.points.by_rank, ranks))
+            for ranks in (pairs >> 32, pairs & LOW_WORD)
+        )
         trials = (xp.take(sizes, first) + xp.take(sizes, second)).astype(np.float64) / density.k
-        by_chance = depths <= caution * density.error * _chance_depths(xp, trials, borders)
+        by_chance = depths <= caution * density.error * _chance_depths(xp, trials, pieces.borders)
         leaving = xp.flatnonzero((first != second) & (by_chance | (sizes < density.k)))
         if len(leaving) == 0:
             return _in_order_of_height(xp, labels, summits)
-
-        roots = hoods.primitives.components(
-            count, xp.take(first, leaving), xp.take(second, leaving)
-        )
-        merged, count = renumber_roots(xp, roots)
-        labels = _relabelled(xp, labels, merged)
-        summits, sizes = _least(xp, merged, summits, count), totals(xp, merged, sizes, count)
-        widest = xp.full(count, 0, np.int64)
-        xp.maximum_at(widest, merged, borders)
-        borders = widest
+        ends = xp.take(first, leaving), xp.take(second, leaving)
+        roots = hoods.primitives.components(len(sizes), *ends)
+        pieces = pieces.joined(xp, *renumber_roots(xp, roots))
 
 
-def _first_pieces(hoods: Neighborhoods, density: Density, among: Array) -> tuple[Array, int]:
+def _first_pieces(hoods: Neighborhoods, density: Density, among: Array) -> _Pieces:
     """Cross, by the faster rounds that need no test, every dip of under one standard error."""
-    xp = hoods.xp
-    tolerance = math.exp(START * density.error)
-    sizes = among.astype(np.int64)
-    names = join_while_shallow(
-        hoods, density.k, density.costs, density.peaks, sizes, tolerance
-    ).names
-    numbers = (xp.cumsum(names == xp.arange(len(hoods))) - 1).astype(np.int32)
-    return _relabelled(xp, names, numbers), xp.item(numbers, len(hoods) - 1) + 1
+    xp, tolerance = hoods.xp, math.exp(density.error)
+    forest = join_while_shallow(
+        hoods, density.k, density.costs, density.peaks, among.astype(np.int64), tolerance
+    )
+    is_name = forest.names == xp.arange(len(hoods))
+    names = xp.flatnonzero(is_name)
+    labels = _relabelled(xp, forest.names, (xp.cumsum(is_name) - 1).astype(np.int32))
+    heights = density.peaks.view(np.int32).astype(np.int64) << 32 | hoods.points.ranks
+    summits = _least(xp, labels, heights, len(names))
+    return _Pieces(labels, summits, xp.take(forest.sizes, names), xp.full(len(names), 1, np.int64))
 
 
 def _chance_depths(xp: Arrays, trials: Array, borders: Array) -> Array:
     """In standard errors, how deep a dip chance could leave among `trials` neighbourhoods."""
     thinness = xp.minimum(LINE_BORDER / borders.astype(np.float64), 1.0)
-    extreme = xp.sqrt(2 * rough_log(xp.maximum(trials, 2.0))) - OFFSET
+    extreme = xp.sqrt(2 * rough_log(xp.maximum(trials, 2.0))) - 1
     return (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme
 
 

@@ -27,12 +27,11 @@ GAPS, DIPS, NECKS = "gaps", "dips", "communities"
 SUPPORT_POWER = 4
 
 # Chance necks are rarer in more dimensions, so their margin falls with this power of it.
-DIMENSION_POWER = 0.75
+DIMENSION_POWER = 0.8
 
 # A neck must rival the borders already found. Its margin rises by this times the share of the
 # points that those have parted from the largest cluster.
-RIVALRY = 0.6
-STRENGTH = 0.5
+RIVALRY = 0.25
 
 
 class Proposal(NamedTuple):
@@ -43,7 +42,9 @@ class Proposal(NamedTuple):
     resolution: float | None
     seed_labels: np.ndarray
     count: int
+
     evidence: float = 1.0
+    """For communities, the mean evidence for their necks."""
 
 
 @dataclass
@@ -66,11 +67,18 @@ class Findings:
     """What the test for necks multiplies its margin by."""
 
     def tested(self, leniency: float = 1.0) -> list[Proposal]:
-        """Each level's communities, joined until a neck parts every two."""
+        """Each level's communities, joined until a neck parts every two.
+
+        Waists are taken to be `leniency` times as wide as they are.
+        """
         parted = 1 - np.bincount(self.cells.owners + 1).max() / len(self.cells.owners)
-        caution = self.caution / leniency * (1 + RIVALRY * float(parted))
+        caution = self.caution * (1 + RIVALRY * float(parted))
         caution *= (2 / self.hoods.dimension) ** DIMENSION_POWER
-        return [self.proposal(one, *keep_necks(one.communities, caution)) for one in self.levels]
+        proposals = []
+        for level in self.levels:
+            communities = level.communities._replace(waists=level.communities.waists * leniency)
+            proposals.append(self.proposal(level, *keep_necks(communities, caution)))
+        return proposals
 
     def proposal(self, level: Level, parts: np.ndarray, evidence: float = 1.0) -> Proposal:
         split = split_cells(self.cells, self.count, parts)
@@ -81,13 +89,13 @@ class Findings:
         return split_points(self.hoods, self.cells, self.labels, proposal.seed_labels)
 
     def best(self, proposals: list[Proposal]) -> Proposal | None:
-        """The split that most others resemble. Each counts by the share that it splits off."""
-        shares = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
-        if not shares.any():
+        """The split that most others resemble. Each counts by its extent and its evidence."""
+        extents = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
+        if not extents.any():
             return None
-        shares = shares * (1e-3 + np.array([one.evidence for one in proposals])) ** STRENGTH
+        weights = extents * np.array([one.evidence + 1e-3 for one in proposals])
         likeness = pairwise_ari([one.seed_labels for one in proposals]) ** SUPPORT_POWER
-        return proposals[int((shares * (likeness * shares).sum(axis=1)).argmax())]
+        return proposals[int((weights * (likeness * weights).sum(axis=1)).argmax())]
 
 
 def find_borders(

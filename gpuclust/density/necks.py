@@ -1,8 +1,9 @@
 """Whether communities are parted by a neck: a border much narrower than they are. On the host.
 
 In many dimensions density barely dips between clusters, but few edges cross from one to the other.
-Modularity also cuts a featureless cloud, but then each part's border is as wide as its *waist*,
-the cut through its own middle. Both are counts, so their square roots have a steady error.
+Modularity also cuts a featureless cloud, but then each part's border is about as wide as its
+*waist*, the cut through its own middle. A border with several sides counts as the root of their
+summed squares, which keeps that true in any number of dimensions.
 """
 
 from typing import NamedTuple
@@ -13,17 +14,23 @@ from scipy import sparse
 from gpuclust.density.modularity import contract
 from gpuclust.density.waists import find_waists
 
-# Without structure, a community's waist is about this share of its border.
-CHANCE_WAIST = 0.4
-CHAIN = 0.5
-MARGIN = 2.0
-LENGTH = 8.0
-LENGTH_POWER = 0.75
-SIDES_POWER = 0.5
-PARTNER = 0.5
-RELIEF = 1.5
-PSEUDO = 0.3
-SURE = 2.0
+# Without structure a waist is this share of a border of many sides, and up to twice that of one.
+CHANCE_SHARE = 0.46
+
+# No border is taken to be narrower than this, which is about one close pair's link.
+NARROWEST_BORDER = 0.3
+
+# A long shape has many places for a chance neck: one for each time that it holds this many points
+# for each unit of its waist. The evidence must exceed MARGIN times their logarithm.
+POINTS_FOR_PLACE = 11
+MARGIN = 2.4
+
+# Evidence counts up to this much. The far side of a border lends this share of its own.
+SURE = 2.5
+LENT_SHARE = 0.45
+
+# If all communities of a cluster pass, one amid them needs this much less evidence.
+COMPANY = 4.5
 
 
 class Borders(NamedTuple):
@@ -64,22 +71,28 @@ def measure(
 
 
 def keep_necks(communities: Communities, caution: float) -> tuple[np.ndarray, float]:
-    """Join communities until a neck parts every two. Labels the cells; -1 is for no evidence."""
+    """Join communities until a neck parts every two. `caution` multiplies the margin.
+
+    Returns the labels of the cells, with -1 for an unlinked community that is no evidence of a
+    split, and the mean of the evidence.
+    """
     labels, owners, sizes, waists, borders = communities
     count, waists = len(sizes), waists.copy()
     wholes = np.maximum(np.bincount(owners, sizes)[owners], 1)
     evidence, sides = _evidence(waists, borders, wholes, caution)
 
-    # Where most communities of a cluster pass the test, the others are likelier to be real too.
+    # The share of the cluster that passes, less what one lucky community would give.
     shares = sizes / wholes
-    relief = RELIEF * np.maximum(np.bincount(owners, shares * ((evidence > 0) - shares)), 0)[owners]
+    passing = np.maximum(np.bincount(owners, shares * ((evidence > 0) - shares)), 0)[owners]
     while True:
         targets, widths = _widest(borders, count)
-        standing = evidence + relief * (1 - 1 / sides)
-        is_weak = standing + PARTNER * np.clip(evidence[targets], 0, SURE) < 0
-        movers = _weakest_around(np.where(is_weak & (widths > 0), standing, np.inf), targets)
+        sureness = np.clip(evidence, 0, SURE)
+        standings = evidence + COMPANY * passing * (1 - 1 / sides)
+        is_weak = standings + LENT_SHARE * sureness[targets] < 0
+        movers = _weakest_around(np.where(is_weak & (widths > 0), standings, np.inf), targets)
         if len(movers) == 0:
-            return np.where(is_weak & (widths == 0), -1, np.arange(count))[labels], float(np.clip(evidence, 0, SURE)[labels].mean())
+            return np.where(is_weak[labels], -1, labels), float(sureness[labels].mean())
+
         np.maximum.at(waists, targets[movers], np.maximum(waists, widths)[movers])
         names = np.arange(count)
         names[movers] = targets[movers]
@@ -95,11 +108,14 @@ def _evidence(
         np.bincount(borders.first, borders.widths**exponent, len(waists)) for exponent in (1, 2)
     )
     sides = np.divide(total**2, squares, out=np.ones(len(waists)), where=squares > 0)
-    chance = CHANCE_WAIST + CHAIN / sides
-    narrowing = np.log(np.maximum(waists, 1e-9) / (chance * (np.sqrt(squares) + PSEUDO)))
-    places = wholes / np.maximum(waists, 1) / LENGTH
-    margin = caution * MARGIN * 2 * (np.log1p(places) / 2) ** LENGTH_POWER / sides**SIDES_POWER
-    return np.sqrt(np.maximum(waists, 1)) * narrowing / 2 - margin, sides
+    by_chance = CHANCE_SHARE * (1 + 1 / sides) * (np.sqrt(squares) + NARROWEST_BORDER)
+
+    # Widths are counts, so the error of their ratio's logarithm falls with their square root.
+    counts = np.maximum(waists, 1)
+    narrowing = np.log(np.maximum(waists, 1e-9) / by_chance) * np.sqrt(counts) / 2
+    # A border of many sides cannot slide to where chance has left it narrow.
+    margin = caution * MARGIN * np.log1p(wholes / counts / POINTS_FOR_PLACE) / sides**0.25
+    return narrowing - margin, sides
 
 
 def _widest(borders: Borders, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -19,8 +19,8 @@ MOST_ALTERNATIVES = 5
 # A result whose ARI with one already listed is above this adds nothing to the list.
 DISTINCT_ARI = 0.9
 
-# A neck is *doubtful* if it passes its test only with the margin divided by this.
-LENIENCY = 2.0
+# A neck is *doubtful* if it passes its test only when the waists are taken as this much wider.
+LENIENCY = 1.4
 
 # Where no proposal is fine enough, each wanted cluster is joined from this many small ones.
 SEEDS_FOR_CLUSTER = 4
@@ -92,7 +92,7 @@ class Results:
         return [result for result in listed if result.count not in (1, self.automatic.count)]
 
     def _other_splits(self) -> Iterator[tuple[Proposal, str]]:
-        """Tested splits from the finest and coarsest inwards, then finer ones with less evidence."""
+        """Tested splits from both ends inwards, and then finer ones with less evidence."""
         tested = [one for one in self._tested if one.count > self.findings.count]
         tested.sort(key=lambda one: one.count)
         while tested:

@@ -15,6 +15,9 @@ from gpuclust.density.modularity import move_vertices
 # momentum the square root of that. The smallest get this many.
 FEWEST_STEPS = 10
 
+# At this resolution, modularity keeps two halves about equal.
+BALANCE = 2.0
+
 
 def find_waists(links: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """For each community of a symmetric graph. They are numbered from 0, with no gaps."""
@@ -30,7 +33,6 @@ def find_waists(links: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     uncut = within_groups(inner, halves).sum(axis=1)
     return np.bincount(labels, degrees - uncut) / 2
 
-BALANCE = 2.0
 
 def within_groups(links: sparse.csr_array, groups: np.ndarray) -> sparse.csr_array:
     """The graph without the links between groups."""

@@ -81,7 +81,13 @@ def test_a_gaussians_tail_is_not_background_beside_a_flat_cluster():
 
 @pytest.mark.parametrize(
     ("estimator", "rare", "columns"),
-    [(AutoCluster, 5, 2), (AutoCluster, 12, 2), (AutoCluster, 15, 10), (RNNLDH, 100, 2), (MSTDC, 100, 2)],
+    [
+        (AutoCluster, 5, 2),
+        (AutoCluster, 12, 2),
+        (AutoCluster, 15, 10),
+        (RNNLDH, 100, 2),
+        (MSTDC, 100, 2),
+    ],
 )
 def test_a_rare_cluster_is_found_beside_huge_ones(estimator, rare, columns):
     X, y = blobs((1500, 1500, rare), columns, apart=16)

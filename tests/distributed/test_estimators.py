@@ -62,7 +62,15 @@ def test_any_chunking(client, cuts):
         (gpuclust.AutoCluster(), X.round()),
         (gpuclust.PathLengthClustering(20, techniques="robust"), (10 * X).astype(np.int16)),
     ],
-    ids=["global cut", "haversine", "cosine", "huge values", "near copies", "rounded", "techniques"],
+    ids=[
+        "global cut",
+        "haversine",
+        "cosine",
+        "huge values",
+        "near copies",
+        "rounded",
+        "techniques",
+    ],
 )
 def test_options(client, model, rows):
     single = type(model)(**model.get_params()).fit(rows)
