@@ -26,6 +26,11 @@ RADIUS_NEIGHBORS = 12
 EXCESS = 2.0
 CHANCE = 1e-6
 
+# A flat heart can have a Gaussian's tail, which thins out at a rate of 2 or more. So a background
+# begins no sooner than the counts fall at under this rate, by this many standard errors.
+SLOWEST_TAIL = 1.7
+PLATEAU_ERRORS = 1.5
+
 # It begins where points are this many times as common as the tails explain.
 START_EXCESS = 1.5
 
@@ -41,7 +46,8 @@ OUTLIER_VOLUME = 40
 EDGE_VOLUME = 3
 
 # Sparseness is counted at these multiples of its spread.
-_LEVELS = np.arange(400) / 10
+_STEPS = 10
+_LEVELS = np.arange(40 * _STEPS) / _STEPS
 
 
 class Background(NamedTuple):
@@ -126,11 +132,21 @@ def _threshold(xp: Arrays, ordered: Array, k: int, dimension: float, outskirts: 
     beyond = len(ordered) - xp.to_host(xp.searchsorted(ordered, xp.to_device(levels)))
 
     # The first two spreads above the median give the rate at which the clusters thin out.
-    first, second = 1 - np.diff(beyond[:21:10])
+    first, second = 1 - np.diff(beyond[: 2 * _STEPS + 1 : _STEPS])
     rate = np.clip(math.log(first / second), 0.1 * spread, TAIL_RATE * outskirts**3 * spread)
     explained = first / -math.expm1(-rate) * np.exp(-rate * _LEVELS)
     chances = pdtrc(np.maximum(beyond - 1, 0), EXCESS * explained)
-    is_inside = levels < max(spread, math.log(EDGE_VOLUME) / dimension)
-    if not np.any(~is_inside & (beyond > 0) & (chances < CHANCE)):
+    nearest = max(spread, math.log(EDGE_VOLUME) / dimension, _plateau_start(beyond, spread))
+    if not np.any((levels >= nearest) & (beyond > 0) & (chances < CHANCE)):
         return math.inf
-    return float(levels[np.where(is_inside, -np.inf, beyond - START_EXCESS * explained).argmax()])
+    excess = np.where(levels >= nearest, beyond - START_EXCESS * explained, -np.inf)
+    return float(levels[excess.argmax()])
+
+
+def _plateau_start(beyond: np.ndarray, spread: float) -> float:
+    """The first level from which, over two spreads, the counts fall less than a tail's would."""
+    counts = beyond - np.append(beyond[_STEPS:], np.zeros(_STEPS))
+    before, after = counts[:-_STEPS], counts[_STEPS:]
+    share = math.exp(-SLOWEST_TAIL * spread)
+    is_level = after - share * before > PLATEAU_ERRORS * np.sqrt(share * (1 + share) * before)
+    return float(spread * _LEVELS[is_level.argmax()]) if is_level.any() else math.inf

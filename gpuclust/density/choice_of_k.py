@@ -93,21 +93,21 @@ class _Reference(NamedTuple):
     """The default clustering, at some of the points."""
 
     labels: np.ndarray
-    count: int
+    n_clusters: int
 
     @classmethod
     def of(cls, hoods: Neighborhoods, positions: Array) -> Self:
         xp, default = hoods.xp, DefaultClustering(hoods)
         labels = xp.where(default.background().mask, NOISE, default.automatic.labels)
-        return cls(xp.to_host(xp.take(labels, positions)), default.automatic.count)
+        return cls(xp.to_host(xp.take(labels, positions)), default.automatic.n_clusters)
 
     def likeness(self, xp: Arrays, labels: Array, positions: Array) -> float:
         """From 0 to 1. The default's noise is left out, since the methods mark little."""
         is_clustered = self.labels != NOISE
         found = xp.to_host(xp.take(labels, positions))[is_clustered]
-        if self.count == 1:  # Any split has an ARI of 0 with one cluster.
+        if self.n_clusters == 1:  # Any split has an ARI of 0 with one cluster.
             likeness = np.bincount(found + 1)[1:].max(initial=0) / len(found)
         else:
             likeness = pairwise_ari([self.labels[is_clustered], found])[0, 1]
-        fewer, more = sorted([self.count, xp.sum(cluster_sizes(xp, labels) > 0)])
+        fewer, more = sorted([self.n_clusters, xp.sum(cluster_sizes(xp, labels) > 0)])
         return float(likeness * (fewer / more) ** COUNT_POWER)

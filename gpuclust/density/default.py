@@ -39,7 +39,7 @@ class DefaultClustering:
         return find_background(self.hoods, self.automatic.labels, self._is_small_group)
 
     def with_count(self, wanted: int, min_cluster_size: int | None) -> Result:
-        if self.automatic.count == wanted and min_cluster_size is None:
+        if self.automatic.n_clusters == wanted and min_cluster_size is None:
             return self.automatic
         if self._centres is not None and wanted < len(self._centres.results.hoods):
             return self._centres.for_points(self._centres.results.with_count(wanted, None))
@@ -79,7 +79,7 @@ def _cluster_centres(hoods: Neighborhoods, groups: Groups) -> _Centres | None:
     subset = points.subset(centres)
     no_groups = Groups(xp.full(len(subset), NOISE, np.int32), False)
     results = Results(Neighborhoods.search(subset), no_groups, CENTRES_CAUTION)
-    if results.automatic.count == 1:
+    if results.automatic.n_clusters == 1:
         return None
     nearest = xp.full(len(points), NOISE, np.int32)
     xp.put(nearest, centres, subset.point_of_row)
@@ -90,7 +90,7 @@ def _are_piles(hoods: Neighborhoods, found: Result) -> bool:
     """Whether rows are repeated so often, and are so few, that the repeats are the structure."""
     points = hoods.points
     is_measured = isinstance(points, CoordinatePoints) and points.is_spread
-    could_be_piles = found.count == 1 or len(points) <= USUAL_WIDTH
+    could_be_piles = found.n_clusters == 1 or len(points) <= USUAL_WIDTH
     copies = points.median_weight / points.weight_unit
     return could_be_piles and not is_measured and 1 < len(points) <= 2 * copies and copies >= 2
 

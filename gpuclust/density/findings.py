@@ -26,12 +26,15 @@ GAPS, DIPS, NECKS = "gaps", "dips", "communities"
 # A high power lets only near-identical proposals support each other.
 SUPPORT_POWER = 4
 
-# Chance necks are rarer in more dimensions, so their margin falls with this power of it.
+# Chance necks are rarer in more dimensions, so beyond two their margin falls with this power.
 DIMENSION_POWER = 0.8
 
-# A neck must rival the borders already found. Its margin rises by this times the share of the
-# points that those have parted from the largest cluster.
-RIVALRY = 0.25
+# Along a line no path avoids a chance gap. The margin's factors at these intrinsic dimensions:
+LINE_CAUTION = {1.0: 1.75, 1.4: 1.0}
+
+# Necks must rival the borders already found. If those part a share of the points from the largest
+# cluster, this times that share of the resolutions must show a neck.
+RIVALRY = 0.75
 
 
 class Proposal(NamedTuple):
@@ -41,7 +44,7 @@ class Proposal(NamedTuple):
     k: int
     resolution: float | None
     seed_labels: np.ndarray
-    count: int
+    n_clusters: int
 
     evidence: float = 1.0
     """For communities, the mean evidence for their necks."""
@@ -54,8 +57,8 @@ class Findings:
     hoods: Neighborhoods
 
     labels: Array
-    """Numbered from 0 to `count`. Only the strays between small groups are noise."""
-    count: int
+    """Numbered from 0 to `n_clusters`. Only the strays between small groups are noise."""
+    n_clusters: int
 
     kinds: list[str]
     """The kinds of border that part them."""
@@ -71,9 +74,9 @@ class Findings:
 
         Waists are taken to be `leniency` times as wide as they are.
         """
-        parted = 1 - np.bincount(self.cells.owners + 1).max() / len(self.cells.owners)
-        caution = self.caution * (1 + RIVALRY * float(parted))
-        caution *= (2 / self.hoods.dimension) ** DIMENSION_POWER
+        dimension = self.hoods.dimension
+        on_line = float(np.interp(dimension, [*LINE_CAUTION], [*LINE_CAUTION.values()]))
+        caution = self.caution * on_line * min(1, 2 / dimension) ** DIMENSION_POWER
         proposals = []
         for level in self.levels:
             communities = level.communities._replace(waists=level.communities.waists * leniency)
@@ -81,8 +84,8 @@ class Findings:
         return proposals
 
     def proposal(self, level: Level, parts: np.ndarray, evidence: float = 1.0) -> Proposal:
-        split = split_cells(self.cells, self.count, parts)
-        count = max(self.count, int(split.max()) + 1)
+        split = split_cells(self.cells, self.n_clusters, parts)
+        count = max(self.n_clusters, int(split.max()) + 1)
         return Proposal(NECKS, self.hoods.graph.width, level.resolution, split, count, evidence)
 
     def labels_of(self, proposal: Proposal) -> Array:
@@ -91,7 +94,8 @@ class Findings:
     def best(self, proposals: list[Proposal]) -> Proposal | None:
         """The split that most others resemble. Each counts by its extent and its evidence."""
         extents = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
-        if not extents.any():
+        parted = 1 - np.bincount(self.cells.owners + 1).max() / len(self.cells.owners)
+        if np.count_nonzero(extents) <= RIVALRY * parted * len(proposals):
             return None
         weights = extents * np.array([one.evidence + 1e-3 for one in proposals])
         likeness = pairwise_ari([one.seed_labels for one in proposals]) ** SUPPORT_POWER

@@ -23,7 +23,7 @@ NARROWEST_BORDER = 0.3
 # A long shape has many places for a chance neck: one for each time that it holds this many points
 # for each unit of its waist. The evidence must exceed MARGIN times their logarithm.
 POINTS_FOR_PLACE = 11
-MARGIN = 2.4
+MARGIN = 2.5
 
 # Evidence counts up to this much. The far side of a border lends this share of its own.
 SURE = 2.5

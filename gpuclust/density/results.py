@@ -32,7 +32,7 @@ class Result(NamedTuple):
     """A cluster for each point but the strays, before any background is marked."""
 
     labels: Array
-    count: int
+    n_clusters: int
     description: str
     agreement: float
 
@@ -51,7 +51,7 @@ class Results:
 
     def supports(self) -> np.ndarray:
         """For each proposal, roughly how many give the same split; 0 if it splits nothing."""
-        splits = np.array([one.count > 1 for one in self.proposals])
+        splits = np.array([one.n_clusters > 1 for one in self.proposals])
         likeness = pairwise_ari([one.seed_labels for one in self.proposals]) ** SUPPORT_POWER
         return np.asarray(splits * (likeness * splits).sum(axis=1))
 
@@ -76,30 +76,32 @@ class Results:
     def alternatives(self) -> list[Result]:
         """Coarser and finer results than the automatic one, the most important first."""
         listed = [self.automatic, self._without_necks]
-        if self.automatic.count > 2:
+        if self.automatic.n_clusters > 2:
             tree = JoinTree(self.hoods, self.automatic.labels)
             listed += [self._joined(self.automatic, tree, count) for count in tree.levels()]
-        listed = list({result.count: result for result in listed[::-1]}.values())[::-1]
+        listed = list({result.n_clusters: result for result in listed[::-1]}.values())[::-1]
 
         seen = [self._at_seeds(result.labels) for result in listed]
         for proposal, evidence in self._other_splits():
-            has_finer = max(result.count for result in listed) > self.automatic.count
+            has_finer = max(result.n_clusters for result in listed) > self.automatic.n_clusters
             if len(listed) > MOST_ALTERNATIVES or (has_finer and evidence != _TESTED):
                 break
             if pairwise_ari([proposal.seed_labels, *seen])[0, 1:].max() <= DISTINCT_ARI:
                 listed.append(self._split_at(proposal, evidence))
                 seen.append(proposal.seed_labels)
-        return [result for result in listed if result.count not in (1, self.automatic.count)]
+        return [
+            result for result in listed if result.n_clusters not in (1, self.automatic.n_clusters)
+        ]
 
     def _other_splits(self) -> Iterator[tuple[Proposal, str]]:
         """Tested splits from both ends inwards, and then finer ones with less evidence."""
-        tested = [one for one in self._tested if one.count > self.findings.count]
-        tested.sort(key=lambda one: one.count)
+        tested = [one for one in self._tested if one.n_clusters > self.findings.n_clusters]
+        tested.sort(key=lambda one: one.n_clusters)
         while tested:
             yield tested.pop(), _TESTED
             tested.reverse()
         for proposals, evidence in ((self._doubtful, _DOUBTFUL), (self._untested, _UNTESTED)):
-            finer = [one for one in proposals if one.count > self.automatic.count]
+            finer = [one for one in proposals if one.n_clusters > self.automatic.n_clusters]
             if best := self.findings.best(finer):
                 yield best, evidence
 
@@ -116,10 +118,10 @@ class Results:
         """The coarsest proposal with that many clusters, or else small ones to be joined."""
         options = [(one, _TESTED) for one in self._tested]
         options += [(one, _UNTESTED) for one in self._untested]
-        for proposal, evidence in sorted(options, key=lambda option: option[0].count):
-            if proposal.count >= count:
+        for proposal, evidence in sorted(options, key=lambda option: option[0].n_clusters):
+            if proposal.n_clusters >= count:
                 result = self._split_at(proposal, evidence)
-                if result.count >= count:  # Settling the borders can empty a community.
+                if result.n_clusters >= count:  # Settling the borders can empty a community.
                     return result
         xp, points = self.hoods.xp, self.hoods.points
         firsts = first_points(points, self.automatic.labels)
@@ -131,7 +133,7 @@ class Results:
     @cached_property
     def _without_necks(self) -> Result:
         findings = self.findings
-        kinds = findings.kinds if findings.count > 1 else ["no split that beats chance"]
+        kinds = findings.kinds if findings.n_clusters > 1 else ["no split that beats chance"]
         return self._result(findings.labels, " and ".join(kinds))
 
     def _split_at(self, proposal: Proposal, evidence: str) -> Result:
@@ -160,7 +162,7 @@ class Results:
         it, and it is only as sure as the points are many.
         """
         if count == 1:
-            unsplit = np.mean([one.count == 1 for one in (*self.proposals, *self._doubtful)])
+            unsplit = np.mean([one.n_clusters == 1 for one in (*self.proposals, *self._doubtful)])
             doubt = len(self.hoods) ** -0.5 if len(self.hoods) > 1 else 0
             return float(unsplit * (1 - doubt))
         labelings = [self._at_seeds(labels), *(one.seed_labels for one in self.proposals)]

@@ -176,7 +176,7 @@ class AutoCluster(DensityClusterer):
         clustering = DefaultClustering(hoods)
         results = clustering.results
         self.members_ = [
-            Member(one.method, one.k, one.resolution, one.count, float(support))
+            Member(one.method, one.k, one.resolution, one.n_clusters, float(support))
             for one, support in zip(results.proposals, results.supports(), strict=True)
         ]
         with progress.stage("Labelling the best results"):
@@ -204,9 +204,9 @@ class AutoCluster(DensityClusterer):
         if self.n_clusters is None and self.min_cluster_size is not None:
             # The finest result that min_cluster_size does not turn mostly into noise comes first.
             points = clustering.hoods.points
-            for result in sorted(readings, key=lambda result: -result.count):
+            for result in sorted(readings, key=lambda result: -result.n_clusters):
                 large = drop_small(points, result.labels, self.min_cluster_size)
-                if result.count <= chosen.count and _noise_share(points, large) < 0.5:
+                if result.n_clusters <= chosen.n_clusters and _noise_share(points, large) < 0.5:
                     return [result, *readings]
         return readings
 
@@ -218,7 +218,7 @@ class AutoCluster(DensityClusterer):
         sparseness = points.for_ranks(background.sparseness)
         by_count: dict[int, _Result] = {}
         for index, reading in enumerate(readings):
-            if reading.count in (earlier.count for earlier in readings[:index]):
+            if reading.n_clusters in (earlier.n_clusters for earlier in readings[:index]):
                 continue
             labels, count = number_by_size(points, self._with_noise(hoods, reading, background))
             if count in by_count or len(by_count) > MOST_ALTERNATIVES:
@@ -243,7 +243,7 @@ class AutoCluster(DensityClusterer):
     def _with_noise(self, hoods: Neighborhoods, result: Result, background: Background) -> Array:
         """A cluster that lies wholly in the background stays, since it was asked for."""
         xp, labels = hoods.xp, result.labels
-        survives = totals(xp, labels, ~background.mask, result.count) > 0
+        survives = totals(xp, labels, ~background.mask, result.n_clusters) > 0
         is_noise = background.mask & xp.take(survives, xp.maximum(labels, 0))
         labels = drop_small(hoods.points, xp.where(is_noise, NOISE, labels), self.min_cluster_size)
         return fill_noise(hoods, labels) if self.assign_noise else labels

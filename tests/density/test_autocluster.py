@@ -33,7 +33,7 @@ def test_a_clear_result_is_reported_as_such():
 
 def test_weak_agreement_is_said():
     with pytest.warns(WeakAgreementWarning, match="alternatives_") as caught:
-        model = AutoCluster().fit(topics(12, 60, apart=4)[0])
+        model = AutoCluster().fit(topics(12, 60, apart=4.5)[0])
     assert model.weak_agreement_
     assert model.agreement_ < 0.75
     assert caught[0].filename == __file__

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 import gpuclust
 from benchmarks.workloads import blobs, uniform
 from gpuclust.backends.cuda import graph, tiles, tree
-from gpuclust.density import cells
+from gpuclust.density import cells, choice_of_k
 from gpuclust.neighbors.points import Points
 from tests.kernels.costs import host_cost, search_cost
 
@@ -28,7 +28,8 @@ def test_tile_search_is_coalesced_and_skips_other_clusters():
 
 
 @pytest.mark.parametrize("task", ["knn", "minimum_spanning_tree", "MSTDC"])
-def test_launches_and_transfers_grow_slowly(task):
+def test_launches_and_transfers_grow_slowly(monkeypatch, task):
+    monkeypatch.setattr(choice_of_k, "QUICK_SAMPLE", 300)  # Both inputs then reach its bound.
     small, large = (host_cost(task, uniform(rows, 3)[0]) for rows in (500, 5_000))
     # Ten times the rows add a few levels to the tree and a few rounds of Borůvka.
     assert large.launches - small.launches < 40
