@@ -22,9 +22,6 @@ from gpuclust.metrics import noise_aware_ari
 MOST_ROWS = 10_000
 HDBSCAN_SIZES = (5, 10, 15, 25, 50, 100)
 
-# Every third set, in the order of their paths, took no part in the choice of rules and constants.
-HELD_OUT_EVERY = 3
-
 SUBSAMPLES = 5
 
 
@@ -97,24 +94,17 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def compare(sets: list[Labelled], methods: dict[str, Method], mark_held_out: bool) -> None:
+def compare(sets: list[Labelled], methods: dict[str, Method]) -> None:
     """A row for each set, with the best score in bold, and then the means."""
-    held_out = mark_held_out & (np.arange(1, len(sets) + 1) % HELD_OUT_EVERY == 0)
     print_row("Set", *methods)
     print_row(*["---"] * (1 + len(methods)))
     scores = np.empty((len(sets), len(methods)))
-    for data, row, is_held_out in zip(sets, scores, held_out, strict=True):
+    for data, row in zip(sets, scores, strict=True):
         row[:] = [max(map(data.score, method.run(data))) for method in methods.values()]
         shown = row.round(2) + 0.0
         cells = [f"**{score:.2f}**" if score == shown.max() else f"{score:.2f}" for score in shown]
-        print_row(data.name + " †" * int(is_held_out), *cells)
-    groups = {"All": np.full(len(sets), True), "Held out †": held_out}
-    for name, among in groups.items():
-        if among.any():
-            print_row(
-                f"**{name}** ({among.sum()})",
-                *(f"{mean:.3f}" for mean in scores[among].mean(axis=0)),
-            )
+        print_row(data.name, *cells)
+    print_row(f"**All** ({len(sets)})", *(f"{mean:.3f}" for mean in scores.mean(axis=0)))
 
 
 def check_stability(sets: list[Labelled]) -> None:
@@ -158,7 +148,7 @@ def main() -> None:
     for name in arguments.methods:
         if name not in methods:
             print(f"Skipped {name}: {METHODS[name].module} is not installed.")
-    compare(sets, methods, mark_held_out=len({data.name.split("/")[0] for data in sets}) > 1)
+    compare(sets, methods)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ LINK_SAMPLE = 60_000
 LINKED_NEIGHBORS = 20
 
 # An edge that only one end lists counts as if the other had it in this column.
-UNLISTED_COLUMN = 120
+UNLISTED_COLUMN = 400
 
 # Borders settle by this many votes of this many neighbours.
 SETTLING_ROUNDS = 2

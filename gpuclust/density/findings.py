@@ -30,7 +30,7 @@ SUPPORT_POWER = 4
 DIMENSION_POWER = 0.8
 
 # Along a line no path avoids a chance gap. The margin's factors at these intrinsic dimensions:
-LINE_CAUTION = {1.0: 1.75, 1.4: 1.0}
+LINE_CAUTION = {1.0: 1.75, 1.25: 1.0}
 
 # Necks must rival the borders already found. If those part a share of the points from the largest
 # cluster, this times that share of the resolutions must show a neck.
