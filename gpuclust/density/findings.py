@@ -32,9 +32,10 @@ DIMENSION_POWER = 0.8
 # Along a line no path avoids a chance gap. The margin's factors at these intrinsic dimensions:
 LINE_CAUTION = {1.0: 1.75, 1.25: 1.0}
 
-# Necks must rival the borders already found. If those part a share of the points from the largest
-# cluster, this times that share of the resolutions must show a neck.
-RIVALRY = 0.75
+# Necks must rival the borders already found. Their *rivalry* is the share of the points that those
+# part from the largest cluster, up to a half. A larger share of the resolutions must show a neck,
+# and the margin rises by this times it.
+RIVALRY_CAUTION = 0.25
 
 
 class Proposal(NamedTuple):
@@ -69,6 +70,11 @@ class Findings:
     caution: float
     """What the test for necks multiplies its margin by."""
 
+    @property
+    def rivalry(self) -> float:
+        owners = self.cells.owners
+        return min(0.5, 1 - int(np.bincount(owners + 1).max()) / len(owners))
+
     def tested(self, leniency: float = 1.0) -> list[Proposal]:
         """Each level's communities, joined until a neck parts every two.
 
@@ -77,6 +83,7 @@ class Findings:
         dimension = self.hoods.dimension
         on_line = float(np.interp(dimension, [*LINE_CAUTION], [*LINE_CAUTION.values()]))
         caution = self.caution * on_line * min(1, 2 / dimension) ** DIMENSION_POWER
+        caution *= 1 + RIVALRY_CAUTION * self.rivalry
         proposals = []
         for level in self.levels:
             communities = level.communities._replace(waists=level.communities.waists * leniency)
@@ -94,8 +101,7 @@ class Findings:
     def best(self, proposals: list[Proposal]) -> Proposal | None:
         """The split that most others resemble. Each counts by its extent and its evidence."""
         extents = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
-        parted = 1 - np.bincount(self.cells.owners + 1).max() / len(self.cells.owners)
-        if np.count_nonzero(extents) <= RIVALRY * parted * len(proposals):
+        if np.count_nonzero(extents) <= self.rivalry * len(proposals):
             return None
         weights = extents * np.array([one.evidence + 1e-3 for one in proposals])
         likeness = pairwise_ari([one.seed_labels for one in proposals]) ** SUPPORT_POWER

@@ -191,7 +191,7 @@ class AutoCluster(DensityClusterer):
                 f"The members agree only weakly on this result ({self.agreement_:.2f} of 1), so "
                 "other readings of the data are about as good. See alternatives_.",
                 WeakAgreementWarning,
-                stacklevel=5,
+                stacklevel=4,
             )
         return True
 

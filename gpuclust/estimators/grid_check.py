@@ -36,6 +36,6 @@ def require_parted(sample: np.ndarray, labeller: RowLabeller) -> None:
     if np.square(np.unique(both, axis=1, return_counts=True)[1]).sum() < LEAST_PRECISION * together:
         raise ValueError(
             f"A grid cannot resolve these {columns} columns: a sample of the rows shows "
-            f"{clustering.automatic.count} clusters, and the grid joins them into "
+            f"{clustering.automatic.n_clusters} clusters, and the grid joins them into "
             f"{len(np.unique(both[0]))}. {DENSITY_METHODS} To cluster on a grid anyway, set bins."
         )

@@ -51,7 +51,8 @@ def test_a_fit_survives_the_worker_of_its_graph_and_keeps_the_other_index(client
         spread = gpuclust.RNNLDH(30).fit(chunked(MANY, LENGTHS))
     assert_same_fit(spread, gpuclust.RNNLDH(30).fit(MANY), LENGTHS)
     (survivor,) = before & set(client.nthreads())
-    assert len(client.run(helpers.recorded_builds, workers=[survivor])[survivor]) == 1
+    # One index for its shares of the search, and one as it probes the rows for rounding anew.
+    assert len(client.run(helpers.recorded_builds, workers=[survivor])[survivor]) == 2
 
 
 def test_knn_survives_a_killed_worker(client, cluster):
