@@ -36,6 +36,11 @@ LINE_DEPTH = 1.8
 # The border of a stretch of line, in points. Wider pieces have more.
 LINE_BORDER = 25
 
+# At a small k the errors have a longer tail than a Gaussian's. From this extreme on, the depth
+# grows by SKEW / k of itself for each further unit.
+SKEW_FROM = 2.2
+SKEW = 2
+
 
 class Density(NamedTuple):
     """At one scale. A smaller radius is a higher density."""
@@ -144,7 +149,9 @@ def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float)
             for ranks in (pairs >> 32, pairs & LOW_WORD)
         )
         trials = (xp.take(sizes, first) + xp.take(sizes, second)).astype(np.float64) / density.k
-        by_chance = depths <= caution * density.error * _chance_depths(xp, trials, pieces.borders)
+        by_chance = depths <= caution * density.error * _chance_depths(
+            xp, trials, pieces.borders, density.k
+        )
         leaving = xp.flatnonzero((first != second) & (by_chance | (sizes < density.k)))
         if len(leaving) == 0:
             return _in_order_of_height(xp, labels, summits)
@@ -167,11 +174,12 @@ def _first_pieces(hoods: Neighborhoods, density: Density, among: Array) -> _Piec
     return _Pieces(labels, summits, xp.take(forest.sizes, names), xp.full(len(names), 1, np.int64))
 
 
-def _chance_depths(xp: Arrays, trials: Array, borders: Array) -> Array:
+def _chance_depths(xp: Arrays, trials: Array, borders: Array, k: int) -> Array:
     """In standard errors, how deep a dip chance could leave among `trials` neighbourhoods."""
     thinness = xp.minimum(LINE_BORDER / borders.astype(np.float64), 1.0)
     extreme = xp.sqrt(2 * rough_log(xp.maximum(trials, 2.0))) - 1
-    return (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme
+    skew = 1 + SKEW / k * xp.maximum(extreme - SKEW_FROM, 0.0)
+    return (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme * skew
 
 
 def _in_order_of_height(xp: Arrays, labels: Array, summits: Array) -> Peaks:

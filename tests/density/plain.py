@@ -101,6 +101,7 @@ CASES = {
     "background in 6-D": lambda rng: in_background(rng, 4000, 6),
     "one column": lambda rng: unsplit(rng.normal(size=(800, 1))),
     "uniform": lambda rng: unsplit(rng.random((3000, 3))),
+    "large and uniform": lambda rng: unsplit(rng.random((50_000, 2))),
     "correlated": lambda rng: unsplit(rng.normal(size=(2000, 12)) @ rng.normal(size=(12, 12))),
     "rounded": lambda rng: unsplit(rng.normal(0, 4, (20_000, 2)).round()),
     "skewed": lambda rng: unsplit(rng.lognormal(0, 0.5, (2000, 6))),
