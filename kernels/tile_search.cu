@@ -135,6 +135,7 @@ search_tiles(const double* __restrict__ points, const int* __restrict__ order, i
              const float* __restrict__ packed, const double* __restrict__ centres,
              const double* __restrict__ radii, const int* __restrict__ tile_groups,
              const int* __restrict__ groups, const int* __restrict__ ranks,
+             const double* __restrict__ floors, bool has_floors,
              const double* __restrict__ queries, int64 query_count,
              const float* __restrict__ packed_queries, const float* __restrict__ query_norms,
              const double* __restrict__ query_centres, const double* __restrict__ query_radii,
@@ -201,6 +202,7 @@ search_tiles(const double* __restrict__ points, const int* __restrict__ order, i
       if (passed && row < query_count && position < count && groups[position] != avoid[row] &&
           is_probed(row, 1, position, 1)) {
         key = deciding_distance(queries + row * columns, points + int64(order[position]) * columns, columns);
+        if (has_floors) key = fmax(key, floors[position]);
       }
       passed &= passed - 1;
 

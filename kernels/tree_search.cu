@@ -47,7 +47,8 @@ template <class List>
 __global__ void __launch_bounds__(BLOCK_THREADS, 3)
 search_tree(const double* __restrict__ leaves, const double* __restrict__ boxes,
             const int* __restrict__ level_starts, int levels, const int* __restrict__ node_groups,
-            const int* __restrict__ groups, const int* __restrict__ ranks, int columns,
+            const int* __restrict__ groups, const int* __restrict__ ranks,
+            const double* __restrict__ floors, bool has_floors, int columns,
             const double* __restrict__ queries, const int* __restrict__ avoid,
             const double* __restrict__ limits, int64 query_count, int k, double* squared,
             int* found) {
@@ -68,8 +69,9 @@ search_tree(const double* __restrict__ leaves, const double* __restrict__ boxes,
 
   const auto scan_leaf = [&](int leaf) {
     const double* points = leaves + int64(leaf) * columns * WARP_SIZE;
-    const int64 key = distance_to_point(points + lane, query, columns);
+    int64 key = distance_to_point(points + lane, query, columns);
     const int position = leaf * WARP_SIZE + lane;
+    if (has_floors && key <= limit) key = max(key, __double_as_longlong(floors[position]));
     limit = admit(list, {key, position}, key <= limit && groups[position] != avoided, limit, ranks);
   };
 

@@ -60,8 +60,11 @@ class SearchIndex(Protocol):
         progress bar.
         """
 
-    def regrouped(self, groups: Array) -> "SearchIndex":
-        """The same index, with an int32 group, 0 or more, for each position."""
+    def regrouped(self, groups: Array, floors: Array | None = None) -> "SearchIndex":
+        """The same index, with an int32 group, 0 or more, for each position.
+
+        A point's squared distance from any query then counts as at least its float64 floor.
+        """
 
     def chunk_rows(self, k: int) -> int:
         """How many queries can be answered in a fraction of a second."""

@@ -85,8 +85,17 @@ def in_metric_units(lengths: Any, metric: str) -> Any:
     if metric == "cosine":
         return lengths * lengths / 2
     if metric == "haversine":
-        return 2 * np.arcsin(np.minimum(lengths / 2, 1))
+        return 2 * np.arcsin(np.minimum(lengths / 2, 1)) + np.maximum(lengths - 2, 0)
     return lengths
+
+
+def from_metric_units(distances: Any, metric: str) -> Any:
+    """The inverse of `in_metric_units`. Both go on rising beyond half a turn."""
+    if metric == "cosine":
+        return np.sqrt(2 * distances)
+    if metric == "haversine":
+        return 2 * np.sin(np.minimum(distances, np.pi) / 2) + np.maximum(distances - np.pi, 0)
+    return distances
 
 
 def _directions(backend: Backend, coordinates: Array, name: str, first_row: int) -> Array:

@@ -49,8 +49,8 @@ class Space:
     def __len__(self) -> int:
         return len(self.coordinates)
 
-    def regrouped(self, groups: Array) -> Self:
-        return replace(self, index=self.index.regrouped(groups), groups=groups, probes=None)
+    def regrouped(self, groups: Array, floors: Array | None = None) -> Self:
+        return replace(self, index=self.index.regrouped(groups, floors), groups=groups, probes=None)
 
     def at(self, positions: Array) -> Array:
         """The coordinates at some positions."""
@@ -85,11 +85,17 @@ class Space:
         self._search(len(positions), ask, k, receive, limits, stage)
 
     def search_others(
-        self, queries: Array, order: Array, k: int, receive: Receiver, avoid: Array | None = None
+        self,
+        queries: Array,
+        order: Array,
+        k: int,
+        receive: Receiver,
+        avoid: Array | None = None,
+        limit: float = np.inf,
     ) -> None:
         """Find the neighbours of `queries`, taken in a spatial `order` that the slices refer to.
 
-        `avoid` holds a group for each query to skip.
+        `avoid` holds a group for each query to skip, and `limit` is squared.
         """
         xp = self.backend.xp
 
@@ -99,7 +105,8 @@ class Space:
                 return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
             return chunk, xp.take(avoid, order[rows])
 
-        self._search(len(order), ask, k, receive, None, "Finding neighbours")
+        limits = None if limit == np.inf else xp.full(len(order), limit, np.float64)
+        self._search(len(order), ask, k, receive, limits, "Finding neighbours")
 
     def table(self, positions: Array, k: int, limits: Array | None = None) -> tuple[Array, Array]:
         """The result of `search_own`, whole: squared distances and positions."""

@@ -25,22 +25,38 @@ SCOUT_STRIDE = 64
 ROW_BYTES = 12 * LISTED_NEIGHBORS + 150
 
 
-def spanning_tree(space: Space) -> Edges:
-    """The tree's edges, as positions and squared lengths, in no set order."""
+def spanning_tree(space: Space, floors: Array | None = None) -> Edges:
+    """The tree's edges, as positions and squared lengths, in no set order.
+
+    With `floors`, no squared length counts as less than the floor of either end, and ties go by
+    no stated rule.
+    """
+    xp, everyone = space.backend.xp, space.backend.xp.arange(len(space))
+    if len(space) == 1:
+        return Edges(everyone[:0], everyone[:0], xp.empty(0, np.float64))
+    lifted = space if floors is None else space.regrouped(everyone, floors)
+    squared, found = lifted.table(everyone, min(LISTED_NEIGHBORS, len(space) - 1))
+    if floors is not None:
+        squared = xp.maximum(squared, floors[:, None])
+    return grow_tree(space, squared, found, floors)
+
+
+def grow_tree(space: Space, squared: Array, found: Array, floors: Array | None) -> Edges:
+    """`spanning_tree`, from a table that it uses up.
+
+    Each row rises, and no edge of its point that it leaves out is shorter than its last. A point
+    may list itself.
+    """
     xp, primitives, count = space.backend.xp, space.backend.graph, len(space)
     tree = Edges(xp.empty(count, np.int32), xp.empty(count, np.int32), xp.empty(count, np.float64))
-    if count > 1:
-        names = xp.arange(count)
-        with progress.stage("Growing the spanning tree", count - 1) as advance:
-            squared, found = space.table(names, min(LISTED_NEIGHBORS, count - 1))
-            while count > 1:
-                exits = primitives.shortest_exits(found, squared, names)
-                _search_for_exits(space, squared, found, names, exits)
-                joins = primitives.join_by_exits(
-                    found, squared, names, exits, space.index.ranks, tree
-                )
-                count -= joins
-                advance(joins)
+    names = xp.arange(count)
+    with progress.stage("Growing the spanning tree", count - 1) as advance:
+        while count > 1:
+            exits = primitives.shortest_exits(found, squared, names)
+            _search_for_exits(space, squared, found, floors, names, exits)
+            joins = primitives.join_by_exits(found, squared, names, exits, space.index.ranks, tree)
+            count -= joins
+            advance(joins)
     return Edges(*(part[1:] for part in tree))  # The first point names the last piece.
 
 
@@ -83,7 +99,7 @@ def sorted_edges(xp: Arrays, edges: Edges) -> tuple[Array, Array]:
 
 
 def _search_for_exits(
-    space: Space, squared: Array, found: Array, names: Array, exits: Exits
+    space: Space, squared: Array, found: Array, floors: Array | None, names: Array, exits: Exits
 ) -> None:
     """Add to `exits` those that the table does not list, wherever they could be the shortest.
 
@@ -92,13 +108,13 @@ def _search_for_exits(
     column for later rounds: either its exit, or the limit within which it has none.
     """
     xp = space.backend.xp
-    floors, last_column = squared[:, -1], found.shape[1] - 1
+    bounds, last_column = squared[:, -1], found.shape[1] - 1
     waiting = xp.flatnonzero(
-        (exits.columns == NO_COLUMN) & (floors <= xp.take(exits.shortest, names))
+        (exits.columns == NO_COLUMN) & (bounds <= xp.take(exits.shortest, names))
     )
     if len(waiting) == 0:
         return
-    grouped = space.regrouped(names)
+    grouped = space.regrouped(names, floors)
 
     def limits_of(points: Array) -> Array:
         return xp.take(exits.shortest, xp.take(names, points))
@@ -106,14 +122,16 @@ def _search_for_exits(
     def search(searchers: Array) -> None:
         limits = limits_of(searchers)
         lengths, targets = (part[:, 0] for part in grouped.table(searchers, 1, limits))
+        if floors is not None:
+            lengths = xp.maximum(lengths, xp.take(floors, searchers))
         lucky = targets != NOT_FOUND
-        xp.put(floors, searchers, xp.minimum(lengths, limits))
+        xp.put(bounds, searchers, xp.minimum(lengths, limits))
         xp.put(found[:, -1], searchers, xp.where(lucky, targets, searchers.astype(np.int32)))
         xp.put(exits.columns, searchers, xp.where(lucky, last_column, NO_COLUMN).astype(np.int32))
         xp.minimum_at(exits.shortest, xp.take(names, searchers), lengths)
 
     search(waiting[::SCOUT_STRIDE])
-    hopeful = xp.take(floors, waiting) <= limits_of(waiting)
+    hopeful = xp.take(bounds, waiting) <= limits_of(waiting)
     hopeful[::SCOUT_STRIDE] = False
     if len(others := xp.flatnonzero(hopeful)):
         search(xp.take(waiting, others))

@@ -19,7 +19,7 @@ def wide_backend(request, backend, monkeypatch):
     return backend
 
 
-def check_search(backend, points, queries, k, groups=None, avoid=None, limits=None):
+def check_search(backend, points, queries, k, groups=None, avoid=None, limits=None, floors=None):
     """`groups` go by row here. Ranks are shuffled, so ties cannot be right by accident."""
     xp = backend.xp
     ranks = np.random.default_rng(1).permutation(len(points)).astype(np.int32)
@@ -29,7 +29,10 @@ def check_search(backend, points, queries, k, groups=None, avoid=None, limits=No
     order = xp.to_host(index.order)
     expected = oracle.squared_distances(queries, points)
     if groups is not None:
-        index = index.regrouped(xp.to_device(groups[order]))
+        index = index.regrouped(
+            xp.to_device(groups[order]), None if floors is None else xp.to_device(floors[order])
+        )
+        expected = np.maximum(expected, 0 if floors is None else floors)
         expected[avoid[:, None] == groups] = np.inf
     expected[expected > limits[:, None]] = np.inf
     rows = np.lexsort((np.broadcast_to(ranks, expected.shape), expected))[:, :k]
@@ -114,6 +117,15 @@ def test_groups_are_avoided_and_limits_are_inclusive(backend, columns):
     nearest_outside = np.where(groups[asked, None] == groups, np.inf, squared).min(axis=1)
     limits = nearest_outside + np.resize([0, -1, 90, np.inf], len(asked))
     check_search(backend, points, points[asked], 2, groups, groups[asked], limits)
+
+
+@pytest.mark.parametrize("columns", [2, 16])
+def test_floors_raise_the_distances_to_their_points(backend, columns):
+    points = hard_rows("gaussian", 300, columns)
+    groups = (points[:, 0] > 0).astype(np.int32)
+    floors = np.random.default_rng(0).integers(0, 4, 300) * columns * 0.4
+    limits = np.resize([0.5, 1, np.inf], 40) * columns
+    check_search(backend, points, points[:40], 3, groups, groups[:40], limits, floors)
 
 
 @pytest.mark.parametrize("columns", [3, 20])

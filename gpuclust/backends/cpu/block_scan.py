@@ -60,6 +60,7 @@ class Blocks(NamedTuple):
     ranks: np.ndarray
     groups: np.ndarray
     block_groups: np.ndarray
+    floors: np.ndarray
     bounds: np.ndarray  # Block b holds positions bounds[b] to bounds[b + 1].
     centres: np.ndarray
     radii: np.ndarray
@@ -212,7 +213,7 @@ def _admit(blocks: Blocks, batch: Batch, item: int, first: int, passed: int, rad
         passed &= passed - 1
         estimate = batch.estimates[item % STRIP * PANEL + lane]
         squared = (length * length - 2 * estimate) * radius * radius
-        keys[size] = squared + error
+        keys[size] = max(squared + error, blocks.floors[first + lane])
         positions[size] = first + lane
         counts = blocks.groups[first + lane] != batch.avoid[row]
         is_rough |= counts & (squared + error > KEY_SLACK * (squared - error))
@@ -274,6 +275,8 @@ def _measure(
         keys[slot + 1] = second
         keys[slot + 2] = third
         keys[slot + 3] = fourth
+    for slot in range(start, stop):
+        keys[slot] = max(keys[slot], blocks.floors[positions[slot]])
 
 
 @inlined

@@ -63,6 +63,7 @@ class BlockIndex:
             ranks=ranks[order],
             groups=np.arange(len(points), dtype=np.int32),
             block_groups=np.full(count, MIXED_GROUPS, np.int32),
+            floors=np.zeros(len(points)),
             bounds=bounds,
             centres=np.empty((count, points.shape[1])),
             radii=np.empty(count),
@@ -75,9 +76,11 @@ class BlockIndex:
             blocks, np.zeros(count, np.int32) if cells is None else cells[order[bounds[:-1]]]
         )
 
-    def regrouped(self, groups: np.ndarray) -> Self:
+    def regrouped(self, groups: np.ndarray, floors: np.ndarray | None = None) -> Self:
         block_groups = common_groups(groups, self.blocks.bounds[:-1])
-        return replace(self, blocks=self.blocks._replace(groups=groups, block_groups=block_groups))
+        floors = np.zeros(len(groups)) if floors is None else floors
+        changes = {"groups": groups, "block_groups": block_groups, "floors": floors}
+        return replace(self, blocks=self.blocks._replace(**changes))
 
     def nearest_of_all(self, k: int, stage: str | None) -> None:
         return None

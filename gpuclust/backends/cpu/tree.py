@@ -59,6 +59,8 @@ class TreeIndex:
     first_child: np.ndarray
     groups: np.ndarray
     node_groups: np.ndarray
+    floors: np.ndarray
+    """Padded to whole leaves, or empty."""
 
     @classmethod
     def build(cls, backend: Backend, points: np.ndarray, ranks: np.ndarray) -> Self:
@@ -81,13 +83,16 @@ class TreeIndex:
         boxes = np.ascontiguousarray(np.concatenate(levels[::-1]))
         groups = np.arange(len(points), dtype=np.int32)
         node_groups = np.full(starts[-1], MIXED_GROUPS, np.int32)
-        return cls(order, ranks[order], leaves, boxes, first_child, groups, node_groups)
+        return cls(
+            order, ranks[order], leaves, boxes, first_child, groups, node_groups, np.empty(0)
+        )
 
-    def regrouped(self, groups: np.ndarray) -> Self:
+    def regrouped(self, groups: np.ndarray, floors: np.ndarray | None = None) -> Self:
         levels = [common_groups(groups, np.arange(0, len(groups), LEAF_SIZE))]
         while len(levels) == 1 or len(levels[0]) > 1:
             levels.insert(0, common_groups(levels[0], np.arange(0, len(levels[0]), FAN_OUT)))
-        return replace(self, groups=groups, node_groups=np.concatenate(levels))
+        padded = np.empty(0) if floors is None else np.pad(floors, (0, -len(floors) % LEAF_SIZE))
+        return replace(self, groups=groups, node_groups=np.concatenate(levels), floors=padded)
 
     def nearest_of_all(self, k: int, stage: str | None) -> None:
         return None
@@ -109,6 +114,7 @@ class TreeIndex:
             self.first_child,
             self.node_groups,
             self.groups,
+            self.floors,
             self.ranks,
         )
         scratch = (
@@ -197,7 +203,7 @@ def _gather(
     tree: tuple, scratch: tuple, query: np.ndarray, k: int, avoid: int, limit: float, thin_at: int
 ) -> int:
     """Fill the pool with the k nearest points and a few more, walking nearer boxes first."""
-    leaves, boxes, first_child, node_groups, groups, ranks = tree
+    leaves, boxes, first_child, node_groups, groups, floors, ranks = tree
     keys, positions, waiting, waiting_keys, measured = scratch
     size = 0
     waiting[0] = 0
@@ -228,6 +234,8 @@ def _gather(
             continue
         leaf = node - len(boxes)
         distances = measure_leaf(leaves, leaf, query)
+        if len(floors):
+            distances = lanes.maximum(distances, lanes.load(floors, leaf * LEAF_SIZE, LEAF_SIZE))
         lanes.store(measured, 0, distances)
         within = lanes.mask_at_most(distances, limit)
         while within:
@@ -247,9 +255,11 @@ def _gather(
 def _clearance(
     tree: tuple, scratch: tuple, query: np.ndarray, k: int, avoid: int, limit: float
 ) -> float:
-    """The distance to the nearest point, looking somewhat beyond a squared limit."""
+    """The distance to the nearest point, floors aside, looking somewhat beyond a squared limit."""
     least = min(limit * SCOUT_FACTOR, LARGEST_KEY)
-    for slot in range(_gather(tree, scratch, query, k, avoid, least, k)):
+    leaves, boxes, first_child, node_groups, groups, floors, ranks = tree
+    plain = (leaves, boxes, first_child, node_groups, groups, floors[:0], ranks)
+    for slot in range(_gather(plain, scratch, query, k, avoid, least, k)):
         least = min(least, scratch[0][slot])
     return math.sqrt(least)
 

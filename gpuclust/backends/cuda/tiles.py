@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import BLOCK_THREADS, Device, blocks_for
-from gpuclust.backends.cuda.lists import empty_lists
+from gpuclust.backends.cuda.lists import as_floors, empty_lists
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.cuda.tree import common_groups, tree_order
 from gpuclust.backends.search_protocol import MIXED_GROUPS
@@ -99,6 +99,7 @@ class TileIndex:
     tile_groups: Array
     cells: Array
     """By position, and ascending."""
+    floors: Array | None = None
 
     @classmethod
     def build(cls, device: Device, points: Array, ranks: Array, cells: Array | None = None) -> Self:
@@ -123,9 +124,9 @@ class TileIndex:
             cells,
         )
 
-    def regrouped(self, groups: Array) -> Self:
+    def regrouped(self, groups: Array, floors: Array | None = None) -> Self:
         tile_groups = common_groups(self.device, groups, TILE_POINTS)
-        return replace(self, groups=groups, tile_groups=tile_groups)
+        return replace(self, groups=groups, tile_groups=tile_groups, floors=floors)
 
     def nearest_of_all(self, k: int, stage: str | None) -> None:
         return None
@@ -158,7 +159,7 @@ class TileIndex:
                 own.centres,
                 own.radii,
             ),
-            *(self.tile_groups, self.groups, self.ranks),
+            *(self.tile_groups, self.groups, self.ranks, *as_floors(device, self.floors)),
             *(queries, np.int64(count), asked.packed, asked.norms, asked.centres, asked.radii),
             *(avoided, homes, avoid, limits, self.cells),
             *((avoid, np.int32(0)) if probes is None else (probes, np.int32(probes.shape[1]))),

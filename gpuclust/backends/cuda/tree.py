@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import WARP_SIZE, Device, blocks_for
-from gpuclust.backends.cuda.lists import empty_lists, every_instance, instance_for
+from gpuclust.backends.cuda.lists import as_floors, empty_lists, every_instance, instance_for
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.search_protocol import (
     MIXED_GROUPS,
@@ -62,6 +62,7 @@ class TreeIndex:
     level_starts: Array
     groups: Array
     node_groups: Array
+    floors: Array | None = None
 
     @classmethod
     def build(cls, device: Device, points: Array, ranks: Array) -> Self:
@@ -96,11 +97,12 @@ class TreeIndex:
             node_groups,
         )
 
-    def regrouped(self, groups: Array) -> Self:
+    def regrouped(self, groups: Array, floors: Array | None = None) -> Self:
         levels = [groups]
         for _ in range(len(self.level_starts)):
             levels.insert(0, common_groups(self.device, levels[0], WARP_SIZE))
-        return replace(self, groups=groups, node_groups=self.device.xp.concatenate(levels[:-1]))
+        node_groups = self.device.xp.concatenate(levels[:-1])
+        return replace(self, groups=groups, node_groups=node_groups, floors=floors)
 
     def nearest_of_all(self, k: int, stage: str | None) -> None:
         return None
@@ -121,6 +123,7 @@ class TreeIndex:
             self.node_groups,
             self.groups,
             self.ranks,
+            *as_floors(self.device, self.floors),
         )
         for rows in self.device.in_turns(len(queries), self.chunk_rows(k)):
             count = rows.stop - rows.start

@@ -50,9 +50,9 @@ class WideIndex:
     def ranks(self) -> Array:
         return self.pruned.ranks
 
-    def regrouped(self, groups: Array) -> TileIndex:
+    def regrouped(self, groups: Array, floors: Array | None = None) -> TileIndex:
         """Only the pruned search can skip whole groups."""
-        return self.pruned.regrouped(groups)
+        return self.pruned.regrouped(groups, floors)
 
     def chunk_rows(self, k: int) -> int:
         return self.pruned.chunk_rows(k)

@@ -1,0 +1,1 @@
+"""HDBSCAN and DBSCAN: core distances, their tree, its hierarchy, and clusters at a radius."""

@@ -1,0 +1,89 @@
+"""DBSCAN on the neighbour engine. It stores no neighbourhood, so memory is always linear."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust import progress
+from gpuclust.backends import Array
+from gpuclust.backends.search_protocol import NOT_FOUND
+from gpuclust.classic.cores import core_distances
+from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.coordinates import from_metric_units
+from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.spanning_tree import SCOUT_STRIDE
+
+NOISE = -1
+
+
+class RadiusClusters(NamedTuple):
+    labels: Array
+    """int32: any number below that of the points, or NOISE."""
+    is_core: Array
+
+
+def radius_clusters(points: CoordinatePoints, eps: float, min_samples: int) -> RadiusClusters:
+    """Cores within `eps` of each other are a cluster, and other points join their nearest core."""
+    backend, xp = points.backend, points.backend.xp
+    radius = float(from_metric_units(eps, points.metric)) * points.scale
+    limit = _largest_square_within(radius)
+    squared, listed = core_distances(points, min_samples, limit)
+    is_core = squared < np.inf
+    labels = xp.full(len(points), NOISE, np.int32)
+    cores = xp.flatnonzero(is_core).astype(np.int32)
+    if len(cores) == 0:
+        return RadiusClusters(labels, is_core)
+
+    space = Space.build(backend, points.space.at(cores), xp.take(points.ranks, cores))
+    cores = xp.take(cores, space.index.order)
+    places = xp.full(len(points), NOT_FOUND, np.int32)
+    xp.put(places, cores, xp.arange(len(cores)))
+    groups = _connected(space, xp.take(places, xp.take(listed, cores)), limit)
+    xp.put(labels, cores, groups)
+
+    others = xp.flatnonzero(~is_core).astype(np.int32)
+
+    def attach(rows: slice, _: Array, found: Array) -> None:
+        nearest = found[:, 0]
+        borrowed = xp.take(groups, xp.maximum(nearest, 0))
+        xp.put(labels, others[rows], xp.where(nearest == NOT_FOUND, NOISE, borrowed))
+
+    space.search_others(points.space.at(others), xp.arange(len(others)), 1, attach, limit=limit)
+    return RadiusClusters(labels, is_core)
+
+
+def _largest_square_within(radius: float) -> float:
+    """So that a row is within `eps` exactly when the distance that `knn` reports is."""
+    square = radius * radius
+    while math.isfinite(square) and math.sqrt(math.nextafter(square, math.inf)) <= radius:
+        square = math.nextafter(square, math.inf)
+    return square
+
+
+def _connected(space: Space, listed: Array, limit: float) -> Array:
+    """The components of all pairs within a squared limit, of which `listed` holds some.
+
+    In each round, a point looks for the nearest one outside its component. The search skips whole
+    nodes that lie inside, and a point that finds none never looks again.
+    """
+    xp, components = space.backend.xp, space.backend.graph.components
+    everyone = xp.arange(len(space))
+    groups = everyone
+
+    def joined(first: Array, second: Array) -> Array:
+        ends = (xp.take(groups, first), xp.take(groups, xp.where(second < 0, first, second)))
+        return xp.take(components(len(space), *ends), groups)
+
+    for column in range(listed.shape[1]):
+        groups = joined(everyone, listed[:, column])
+    is_open = xp.full(len(space), True, np.bool_)
+    with progress.stage("Joining cores"):
+        while len(waiting := xp.flatnonzero(is_open).astype(np.int32)):
+            # A few scouts join most of what can be joined, which spares the others long searches.
+            for searchers in (xp.contiguous(waiting[::SCOUT_STRIDE]), waiting):
+                limits = xp.full(len(searchers), limit, np.float64)
+                found = space.regrouped(groups).table(searchers, 1, limits)[1][:, 0]
+                xp.put(is_open, searchers, found != NOT_FOUND)
+                groups = joined(searchers, found)
+    return groups

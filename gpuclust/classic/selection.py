@@ -1,0 +1,107 @@
+"""Choosing HDBSCAN's clusters from the condensed tree, by scikit-learn's rules. On the host."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuclust.backends.cpu.jit import compiled
+from gpuclust.classic.condensing import NONE, CondensedTree, lower_to_children
+
+
+class Policy(NamedTuple):
+    by_leaves: bool
+    epsilon: float
+    """Clusters that part at a distance below this are kept together."""
+    most_size: float
+    allow_single_cluster: bool
+
+
+def select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
+    """For each cluster, the selected one that holds it, or NONE."""
+    root = len(tree.parents) - 1
+    has_children = np.bincount(tree.parents[:root], minlength=root + 1) > 0
+    if policy.by_leaves:
+        wanted = ~has_children
+    else:
+        wanted = np.empty(root + 1, np.bool_)
+        allowed = tree.sizes <= policy.most_size
+        # scikit-learn measures the root by the clusters into which it splits.
+        allowed[root] = tree.sizes[tree.parents == root].sum() <= policy.most_size
+        _weigh_excess(tree.parents, tree.stabilities, allowed, np.zeros(root + 1), wanted)
+    wanted[root] &= policy.allow_single_cluster and not policy.by_leaves
+    owners = _topmost(tree.parents, wanted)
+    if policy.epsilon == 0 or wanted[root]:
+        return owners
+
+    # A selected cluster that parts too early gives way to the first one above it that does not.
+    with np.errstate(divide="ignore"):
+        distances = 1 / tree.births
+    stops = distances > policy.epsilon
+    stops[tree.parents == root] |= not policy.allow_single_cluster
+    wanted = owners == np.arange(root + 1)
+    _climb(tree.parents, stops, wanted & (distances < policy.epsilon), wanted)
+    return _topmost(tree.parents, wanted)
+
+
+def label_points(tree: CondensedTree, owners: np.ndarray, policy: Policy) -> np.ndarray:
+    """Each point's selected cluster, or NONE. The root keeps only its firmest points."""
+    root = len(tree.parents) - 1
+    labels = owners[tree.point_clusters]
+    if owners[root] == root:
+        labels[tree.point_lambdas < root_threshold(tree, policy)] = NONE
+    return labels
+
+
+def root_threshold(tree: CondensedTree, policy: Policy) -> float:
+    return 1 / policy.epsilon if policy.epsilon else float(tree.deaths[-1])
+
+
+def strengths(lambdas: np.ndarray, deaths: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how near each λ comes to that at which its cluster ends."""
+    return np.divide(lambdas, deaths, out=np.ones(len(lambdas)), where=lambdas < deaths)
+
+
+def outlier_scores(tree: CondensedTree) -> np.ndarray:
+    """GLOSH (Campello et al. 2015): how far a point's λ is below the highest in its cluster."""
+    negated_peaks = -tree.deaths
+    lower_to_children(tree.parents, negated_peaks)
+    return 1 - strengths(tree.point_lambdas, -negated_peaks[tree.point_clusters])
+
+
+def _topmost(parents: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    owners = np.where(wanted, np.arange(len(parents)), NONE).astype(np.int32)
+    _pass_down(parents, owners)
+    return owners
+
+
+@compiled
+def _weigh_excess(
+    parents: np.ndarray,
+    stabilities: np.ndarray,
+    allowed: np.ndarray,
+    below: np.ndarray,
+    wanted: np.ndarray,
+) -> None:
+    """Excess of mass: a cluster is wanted unless the best choice below it is more stable."""
+    for cluster in range(len(parents)):
+        wanted[cluster] = allowed[cluster] and below[cluster] <= stabilities[cluster]
+        if parents[cluster] != NONE:
+            below[parents[cluster]] += stabilities[cluster] if wanted[cluster] else below[cluster]
+
+
+@compiled
+def _climb(
+    parents: np.ndarray, stops: np.ndarray, climbing: np.ndarray, wanted: np.ndarray
+) -> None:
+    for cluster in range(len(parents)):
+        if climbing[cluster]:
+            wanted[cluster] = stops[cluster]
+            if not stops[cluster]:
+                climbing[parents[cluster]] = True
+
+
+@compiled
+def _pass_down(parents: np.ndarray, owners: np.ndarray) -> None:
+    for cluster in range(len(parents) - 2, -1, -1):
+        if owners[parents[cluster]] != NONE:
+            owners[cluster] = owners[parents[cluster]]
