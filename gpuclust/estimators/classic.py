@@ -1,0 +1,68 @@
+"""What HDBSCAN and DBSCAN share: scikit-learn's options, and rows that are taken as they are."""
+
+import math
+import numbers
+from abc import abstractmethod
+from typing import Any
+
+from gpuclust.backends import Backend
+from gpuclust.estimators.density import DensityClusterer
+from gpuclust.inputs import RowWeights, as_count
+from gpuclust.neighbors.coordinate_points import RankedRows, rank_rows
+from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.points import Points
+from gpuclust.neighbors.precomputed import GraphPoints
+from gpuclust.neighbors.space import Space
+
+ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
+
+
+class ClassicClusterer(DensityClusterer):
+    """They need no neighbour table, and their searches are always exact."""
+
+    metric_params: dict[str, Any] | None
+    algorithm: str
+    leaf_size: int
+
+    neighbors = "exact"
+
+    @abstractmethod
+    def _fit_points(self, hoods: Neighborhoods, matrix: Any) -> None: ...
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if not isinstance(self.metric_params, dict | None):
+            raise ValueError(f"metric_params must be a dict or None, not {self.metric_params!r}.")
+        if not isinstance(self.algorithm, str) or self.algorithm not in ALGORITHMS:
+            raise ValueError(f"algorithm must be one of {ALGORITHMS}, not {self.algorithm!r}.")
+        as_count(self.leaf_size, "leaf_size")
+
+    def _host_metric(self) -> HostMetric:
+        search = {"algorithm": self.algorithm, "leaf_size": self.leaf_size, "n_jobs": self.n_jobs}
+        return HostMetric(self.metric, dict(self.metric_params or {}), search)
+
+    def _index_rows(
+        self, backend: Backend, matrix: Any, weights: RowWeights | None
+    ) -> tuple[Space, RankedRows]:
+        coordinates, ranks, rows = rank_rows(backend, matrix, self._engine_metric(), weights)
+        return Space.build(backend, coordinates, ranks), rows
+
+    def _graph_points(self, backend: Backend, graph: Any, weights: RowWeights | None) -> Points:
+        """A row with no neighbours stays, since it may weigh enough on its own."""
+        return GraphPoints.from_graph(backend, graph, weights)
+
+    def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
+        return [0]
+
+    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
+        self._fit_points(hoods, matrix)
+        return True
+
+
+def as_length(value: Any, name: str, allows_zero: bool = False) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not 0 <= float(value) < math.inf or (value == 0 and not allows_zero):
+        least = "at least 0" if allows_zero else "above 0"
+        raise ValueError(f"{name} must be a finite number {least}, not {value!r}.")
+    return float(value)

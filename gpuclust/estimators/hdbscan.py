@@ -1,0 +1,275 @@
+"""The HDBSCAN estimator."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from gpuclust import progress
+from gpuclust.backends import Backend
+from gpuclust.classic.centres import centroids, medoids
+from gpuclust.classic.condensing import condense
+from gpuclust.classic.flat import cut_tree, number_on_host
+from gpuclust.classic.on_host import host_reachability_tree
+from gpuclust.classic.reachability import ReachabilityTree, reachability_tree
+from gpuclust.classic.selection import Policy, flatten, outlier_scores
+from gpuclust.density.labels import fill_noise
+from gpuclust.estimators.classic import ClassicClusterer, as_length
+from gpuclust.estimators.density import ANSWER, Metric
+from gpuclust.estimators.non_finite import MISSING, FiniteRows
+from gpuclust.inputs import RowWeights, as_count
+from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.points import NO_POINT, Points
+
+
+class HDBSCAN(ClassicClusterer):
+    """The most stable clusters of the hierarchy under mutual reachability, as in scikit-learn.
+
+    The tree is exact, and equal edges join together, so the order of the rows does not matter.
+    docs/hdbscan.md says more.
+
+    Parameters
+    ----------
+    min_cluster_size : int, default=5
+        In rows, or in weight.
+    min_samples : int, optional
+        The rows within a row's core distance, its own included. By default, `min_cluster_size`.
+    cluster_selection_epsilon : float, default=0.0
+        Clusters that part at a distance below this are kept together.
+    max_cluster_size : int, optional
+        With "eom", a larger cluster gives way to those inside it.
+    metric : str or callable, default="euclidean"
+        "euclidean", "cosine" and "haversine" run at full speed. "precomputed" takes a dense matrix
+        or a sparse graph. Other metrics of scikit-learn's, and callables, run on the host.
+    metric_params : dict, optional
+        For a sparse graph, "max_distance" is the core distance of a row with too few neighbours.
+    alpha : float, default=1.0
+        Divides the distances, but not the core distances.
+    algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
+    leaf_size : int, default=40
+        These two serve only scikit-learn's search, for the metrics that run on the host.
+    n_jobs : int, optional
+        CPU threads. By default, all cores.
+    cluster_selection_method : {"eom", "leaf"}, default="eom"
+    allow_single_cluster : bool, default=False
+    store_centers : {"centroid", "medoid", "both"}, optional
+    copy : bool, default=True
+        Has no effect: the input is never modified.
+    assign_noise : bool, default=False
+        Give each noise row the label of the nearest clustered row.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Clusters are numbered from 0 by falling size. Noise is -1, a row with infinity -2, and a
+        row with NaN -3.
+    n_clusters_ : int
+    probabilities_ : ndarray of shape (n_rows,)
+        How long each row stays in its cluster, from 0 to 1. Noise has 0, and a row with NaN has NaN.
+    outlier_scores_ : ndarray of shape (n_rows,)
+        GLOSH, from 0 for a row at its cluster's peak of density to 1. It is NaN for a row that took
+        no part.
+    centroids_, medoids_ : ndarray of shape (n_clusters, n_columns)
+        As `store_centers` asks, with each row weighted by its probability.
+    device_ : str
+        "cpu" or "cuda".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> import gpuclust
+    >>> X, _ = make_moons(2000, noise=0.06, random_state=0)
+    >>> gpuclust.HDBSCAN(min_cluster_size=20).fit(X).n_clusters_
+    2
+    """
+
+    min_cluster_size: int
+
+    _finite_rows: FiniteRows | None = None
+
+    def __init__(
+        self,
+        min_cluster_size: int = 5,
+        min_samples: int | None = None,
+        cluster_selection_epsilon: float = 0.0,
+        max_cluster_size: int | None = None,
+        metric: Metric = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        alpha: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 40,
+        n_jobs: int | None = None,
+        cluster_selection_method: str = "eom",
+        allow_single_cluster: bool = False,
+        store_centers: str | None = None,
+        copy: bool = True,
+        *,
+        assign_noise: bool = False,
+        device: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.min_cluster_size = min_cluster_size
+        self.min_samples = min_samples
+        self.cluster_selection_epsilon = cluster_selection_epsilon
+        self.max_cluster_size = max_cluster_size
+        self.metric = metric
+        self.metric_params = metric_params
+        self.alpha = alpha
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.cluster_selection_method = cluster_selection_method
+        self.allow_single_cluster = allow_single_cluster
+        self.store_centers = store_centers
+        self.copy = copy
+        self.assign_noise = assign_noise
+        self.device = device
+        self.verbose = verbose
+
+    def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> np.ndarray:
+        """Label the fitted rows by one cut through the hierarchy, with no new search.
+
+        That is DBSCAN at eps=`cut_distance`, except that border rows are noise.
+
+        Parameters
+        ----------
+        cut_distance : float
+            Only edges shorter than this join rows.
+        min_cluster_size : int, default=5
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+        """
+        check_is_fitted(self)
+        least = as_count(min_cluster_size, "min_cluster_size") * self._weight_unit
+        cut = as_length(cut_distance, "cut_distance", allows_zero=True)
+        labels = self._for_rows(cut_tree(self._tree, self._rank_weights, cut, least), -1)
+        return labels if self._finite_rows is None else self._finite_rows.marked(labels)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.metric != "precomputed"
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        as_count(self.min_cluster_size, "min_cluster_size", least=2)
+        for name in ("min_samples", "max_cluster_size"):
+            if getattr(self, name) is not None:
+                as_count(getattr(self, name), name, alternatives="None or ")
+        as_length(self.cluster_selection_epsilon, "cluster_selection_epsilon", allows_zero=True)
+        as_length(self.alpha, "alpha")
+        choices: dict[str, tuple[Any, ...]] = {
+            "cluster_selection_method": ("eom", "leaf"),
+            "store_centers": (None, "centroid", "medoid", "both"),
+            "allow_single_cluster": (False, True),
+        }
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}.")
+        if self.store_centers is not None and self.metric == "precomputed":
+            raise ValueError("Cannot store centers when using a precomputed distance matrix.")
+
+    def _host_metric(self) -> HostMetric:
+        metric = super()._host_metric()
+        metric.params.pop("max_distance", None)
+        return metric
+
+    def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
+        self._finite_rows = rows = None if self.metric == "precomputed" else FiniteRows.of(matrix)
+        if rows is None:
+            return super()._fit(backend, matrix, weights)
+        if len(rows.numbers) == 0:
+            raise ValueError("Every row of X contains NaN or infinity.")
+        if weights is not None:
+            values = backend.xp.take(weights.values, backend.xp.to_device(rows.numbers))
+            weights = RowWeights(values, weights.unit)
+        super()._fit(backend, rows.taken(matrix), weights)
+        self._row_ranks = rows.spread(self._row_ranks, NO_POINT)
+        self.labels_ = rows.marked(rows.spread(self.labels_, 0))
+        self.probabilities_ = rows.spread(self.probabilities_, 0)
+        self.probabilities_[self.labels_ == MISSING] = np.nan
+        self.outlier_scores_ = rows.spread(self.outlier_scores_, np.nan)
+        return None
+
+    def _fit_job(self, job: Any) -> str:
+        self._finite_rows = None
+        return super()._fit_job(job)
+
+    def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
+        if self.metric == "precomputed" or (rows := FiniteRows.of(matrix)) is None:
+            return super()._predict(backend, matrix)
+        answers = np.zeros(matrix.shape[0], ANSWER)
+        if len(rows.numbers):
+            answers[rows.numbers] = super()._predict(backend, rows.taken(matrix))
+        answers["label"] = rows.marked(answers["label"])
+        answers["strength"][answers["label"] == MISSING] = np.nan
+        return answers
+
+    def _fit_points(self, hoods: Neighborhoods, matrix: Any) -> None:
+        points, xp = hoods.points, hoods.xp
+        self._rank_weights, self._weight_unit = points.for_ranks(points.weights), points.weight_unit
+        self._tree = self._span(points)
+        with progress.stage("Selecting clusters"):
+            least = points.fixed_point(self.min_cluster_size)
+            self._condensed = condense(self._tree, self._rank_weights, least)
+            flat = flatten(self._condensed, self._policy())
+        self._selected = flat.selected
+        labels = flat.labels
+        if self.assign_noise:
+            by_position = xp.take(xp.to_device(number_on_host(labels, self._rank_weights)), points.ranks)
+            labels = points.for_ranks(fill_noise(hoods, by_position))
+
+        self._rank_strengths = flat.strengths
+        self._remember_rows(points, matrix, points.from_metric_units(flat.reaches * self.alpha))
+        self._adopt(number_on_host(labels, self._rank_weights))
+        self.probabilities_ = self._for_rows(flat.strengths, 0)
+        self.outlier_scores_ = np.where(
+            points.for_rows(points.ranks, NO_POINT) == NO_POINT,
+            np.nan,
+            self._for_rows(outlier_scores(self._condensed), 0),
+        )
+        self._store_centres(points, matrix)
+
+    def _span(self, points: Points) -> ReachabilityTree:
+        min_samples = int(self.min_cluster_size if self.min_samples is None else self.min_samples)
+        needed, total = points.fixed_point(min_samples), int(self._rank_weights.sum())
+        if needed > total:
+            raise ValueError(
+                f"min_samples ({min_samples}) must be at most the number of rows, "
+                f"n_samples={total / points.weight_unit:g}."
+            )
+        if isinstance(points, CoordinatePoints):
+            return reachability_tree(points, needed, float(self.alpha))
+        farthest = float((self.metric_params or {}).get("max_distance") or math.inf)
+        return host_reachability_tree(points, needed, float(self.alpha), farthest)
+
+    def _policy(self) -> Policy:
+        return Policy(
+            by_leaves=self.cluster_selection_method == "leaf",
+            epsilon=float(self.cluster_selection_epsilon),
+            most_size=(self.max_cluster_size or math.inf) * self._weight_unit,
+            allow_single_cluster=bool(self.allow_single_cluster),
+        )
+
+    def _store_centres(self, points: Points, matrix: Any) -> None:
+        for name in ("centroids_", "medoids_"):
+            vars(self).pop(name, None)
+        if self.store_centers is None:
+            return
+        rows = self._host_rows(matrix)[points.for_ranks(points.first_rows)]
+        masses = self._rank_strengths * self._rank_weights
+        if self.store_centers != "medoid":
+            self.centroids_ = centroids(rows, self._rank_labels, masses)
+        if self.store_centers != "centroid":
+            chosen = rows[medoids(rows, self._rank_labels, masses, self._host_metric())]
+            self.medoids_ = (chosen.toarray() if sparse.issparse(chosen) else chosen).astype(float)

@@ -1,0 +1,125 @@
+"""Distances that the engine does not compute: scikit-learn's metrics, or a dense matrix of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_distances
+from sklearn.neighbors import NearestNeighbors
+
+# Rows are taken in chunks whose distances to all points are about this many.
+CHUNK_ENTRIES = 1 << 23
+FEWEST_CHUNK_ROWS = 64
+
+
+@dataclass(frozen=True)
+class HostMetric:
+    """A metric of scikit-learn's or a callable, with the options of its search."""
+
+    metric: str | Callable[..., float]
+    params: dict[str, Any] = field(default_factory=dict)
+    search: dict[str, Any] = field(default_factory=dict)
+
+    def searcher(self, rows: Any) -> NearestNeighbors:
+        params = dict(self.params)
+        options = {**self.search, "p": params.pop("p")} if "p" in params else self.search
+        return NearestNeighbors(metric=self.metric, metric_params=params or None, **options).fit(rows)
+
+    def between(self, first: Any, second: Any) -> np.ndarray:
+        return pairwise_distances(first, second, metric=self.metric, **self.params)
+
+
+class HostDistances(ABC):
+    """The distances among numbered points."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def from_points(self, points: np.ndarray) -> np.ndarray:
+        """A new float64 matrix, from some points to all."""
+
+    def chunks(self, points: np.ndarray | None = None) -> Iterator[np.ndarray]:
+        """Some points, or all, a few at a time."""
+        points = np.arange(len(self)) if points is None else points
+        size = max(FEWEST_CHUNK_ROWS, CHUNK_ENTRIES // len(self))
+        return (points[start : start + size] for start in range(0, len(points), size))
+
+    def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The distances to each point's k nearest others, and their numbers."""
+        distances, indices = np.empty((len(self), k)), np.empty((len(self), k), np.int32)
+        for points in self.chunks():
+            rows = self.from_points(points)
+            rows[np.arange(len(points)), points] = np.inf
+            indices[points] = np.argsort(rows, axis=1, kind="stable")[:, :k]
+            distances[points] = np.take_along_axis(rows, indices[points], axis=1)
+        return distances, indices
+
+    def nearest_among(self, points: np.ndarray, members: np.ndarray) -> np.ndarray:
+        nearest = [self.from_points(some)[:, members].argmin(axis=1) for some in self.chunks(points)]
+        return members[np.concatenate(nearest)]
+
+    def within(self, points: np.ndarray, radius: float) -> sparse.coo_array:
+        """Row i holds the distances of at most `radius` from `points[i]`."""
+        rows = self.from_points(points)
+        places = np.nonzero(rows <= radius)
+        return sparse.coo_array((rows[places], places), shape=rows.shape)
+
+
+@dataclass
+class MatrixDistances(HostDistances):
+    """The points are the rows `numbers` of a square matrix, which is never copied whole."""
+
+    matrix: np.ndarray
+    numbers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def from_points(self, points: np.ndarray) -> np.ndarray:
+        return self.matrix[np.ix_(self.numbers[points], self.numbers)].astype(np.float64, copy=False)
+
+
+@dataclass
+class FeatureDistances(HostDistances):
+    """The points are dense or sparse rows. Sparse ones are never made dense."""
+
+    rows: Any
+    metric: HostMetric
+
+    def __len__(self) -> int:
+        return int(self.rows.shape[0])
+
+    def without_empty_columns(self) -> Self:
+        """The same distances, without the time that each call would spend on those columns."""
+        if not sparse.issparse(self.rows) or callable(self.metric.metric) or self.rows.nnz == 0:
+            return self
+        used, columns = np.unique(self.rows.indices, return_inverse=True)
+        parts = (self.rows.data, columns.astype(self.rows.indptr.dtype), self.rows.indptr)
+        return replace(self, rows=sparse.csr_array(parts, shape=(len(self), len(used))))
+
+    def from_points(self, points: np.ndarray) -> np.ndarray:
+        distances = self.metric.between(self.rows[points], self.rows).astype(np.float64, copy=False)
+        distances[np.arange(len(points)), points] = 0
+        return distances
+
+    def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        distances, indices = self._searcher.kneighbors(n_neighbors=k)
+        order = np.lexsort((indices, distances))
+        return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+
+    def nearest_among(self, points: np.ndarray, members: np.ndarray) -> np.ndarray:
+        searcher = self.metric.searcher(self.rows[members])
+        return members[searcher.kneighbors(self.rows[points], 1)[1][:, 0]]
+
+    def within(self, points: np.ndarray, radius: float) -> sparse.coo_array:
+        graph = self._searcher.radius_neighbors_graph(self.rows[points], radius, mode="distance")
+        return sparse.coo_array(graph)
+
+    @cached_property
+    def _searcher(self) -> NearestNeighbors:
+        return self.metric.searcher(self.rows)
