@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that the command line answers before Numba is imported.
 _HOMES = {
     "AutoCluster": "estimators.auto",
+    "DBSCAN": "estimators.dbscan",
+    "HDBSCAN": "estimators.hdbscan",
     "MSTDC": "estimators.mst_dc",
     "PathLengthClustering": "estimators.path_length",
     "RNNLDH": "estimators.rnn_ldh",
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from gpuclust.ensemble.function import consensus as consensus
     from gpuclust.estimators.auto import AutoCluster as AutoCluster
     from gpuclust.estimators.auto import WeakAgreementWarning as WeakAgreementWarning
+    from gpuclust.estimators.dbscan import DBSCAN as DBSCAN
+    from gpuclust.estimators.hdbscan import HDBSCAN as HDBSCAN
     from gpuclust.estimators.mst_dc import MSTDC as MSTDC
     from gpuclust.estimators.path_length import PathLengthClustering as PathLengthClustering
     from gpuclust.estimators.rnn_ldh import RNNLDH as RNNLDH

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +36,7 @@ def as_matrix(X: Any, name: str = "X") -> Any:
     if discovery.is_on_gpu(X):
         matrix = discovery.open_device().adopt(X)
     else:
+        _require_number_columns(X, name)
         if np.ma.isMaskedArray(X):
             X = np.ma.filled(X.astype(np.float64), np.nan)
         matrix = check_array(
@@ -47,6 +49,42 @@ def as_matrix(X: Any, name: str = "X") -> Any:
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, not {matrix.dtype}.")
     return matrix
+
+
+def as_sparse_rows(X: Any) -> scipy.sparse.csr_array:
+    """A float64 copy in which equal rows are stored alike."""
+    require_matrix_shape(X.shape)
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"X must hold real numbers, not {X.dtype}.")
+    rows = scipy.sparse.csr_array(X, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
+
+
+def host_rows(matrix: Any, numbers: np.ndarray) -> Any:
+    """A host copy of some rows of a matrix that is dense, sparse or on a GPU."""
+    if not discovery.is_on_gpu(matrix):
+        return matrix[numbers]
+    xp = discovery.open_device().xp
+    return xp.to_host(xp.take(matrix, xp.to_device(numbers)))
+
+
+def _require_number_columns(X: Any, name: str) -> None:
+    """Name the first column of a pandas or Polars frame that holds dates or text."""
+    if not (hasattr(type(X), "columns") and hasattr(type(X), "dtypes")):
+        return
+    for place, (heading, dtype) in enumerate(zip(X.columns, X.dtypes, strict=True)):
+        if getattr(dtype, "kind", "O") in "biuf":
+            continue
+        values = np.asarray(getattr(X, "iloc", X)[:, place])
+        with suppress(TypeError, ValueError):
+            if values.dtype.kind not in "Mm":
+                values.astype(np.float64, copy=False)
+                continue
+        raise ValueError(
+            f"Column {heading!r} of {name} holds {dtype}, not numbers. Leave it out, or convert it."
+        )
 
 
 def require_matrix_shape(shape: tuple[int, ...], name: str = "X") -> None:
@@ -65,11 +103,14 @@ def require_finite(xp: Arrays, rows: Array, name: str = "X", first_row: int = 0)
     if xp.any(faulty):
         place = xp.item(xp.flatnonzero(faulty), 0)
         row, column = divmod(place, rows.shape[1])
-        value = xp.item(rows[row], column)
-        raise ValueError(
-            f"{name} contains {'NaN' if math.isnan(value) else 'infinity'} at row "
-            f"{first_row + row}, column {column} (counting from 0). Remove or fill such rows."
-        )
+        raise not_finite_error(xp.item(rows[row], column), name, first_row + row, column)
+
+
+def not_finite_error(value: float, name: str, row: int, column: int) -> ValueError:
+    return ValueError(
+        f"{name} contains {'NaN' if math.isnan(value) else 'infinity'} at row {row}, column "
+        f"{column} (counting from 0). Remove or fill such rows."
+    )
 
 
 def as_count(value: Any, name: str, least: int = 1, alternatives: str = "") -> int:

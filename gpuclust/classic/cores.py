@@ -14,14 +14,14 @@ LISTED_NEIGHBORS = 8
 
 
 def core_distances(
-    points: CoordinatePoints, min_samples: int, limit: float = math.inf
+    points: CoordinatePoints, needed: int, limit: float = math.inf
 ) -> tuple[Array, Array]:
     """Squared core distances, and int32 (n, LISTED_NEIGHBORS) positions that lie within them.
 
-    A core distance beyond the squared `limit` is infinite. A point lists itself in spare places.
+    `needed` is `min_samples` in fixed point. A core distance beyond the squared `limit` is
+    infinite. A point lists itself in spare places.
     """
     xp, count = points.backend.xp, len(points)
-    needed = math.ceil(min(min_samples * points.weight_unit, 2.0**62))
     cores = xp.where(points.weights >= needed, 0.0, np.inf)
     listed = xp.empty((count, LISTED_NEIGHBORS), np.int32)
     listed[:] = xp.arange(count)[:, None]
@@ -29,7 +29,7 @@ def core_distances(
         return cores, listed
 
     # Rows that weigh less than 1 may need more neighbours than the first search finds.
-    k = min(max(1, min_samples - 1), count - 1)
+    k = min(max(1, math.ceil(needed / points.weight_unit) - 1), count - 1)
     waiting = xp.flatnonzero(points.weights < needed).astype(np.int32)
     while len(waiting):
         waiting = _settle(points, waiting, k, needed, limit, cores, listed)

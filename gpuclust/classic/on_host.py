@@ -9,8 +9,9 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from gpuclust import progress
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.classic.radius import NOISE, RadiusClusters
+from gpuclust.classic.radius import RadiusClusters
 from gpuclust.classic.reachability import ReachabilityTree
+from gpuclust.density.labels import NOISE
 from gpuclust.neighbors.host_distances import HostDistances
 from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.precomputed import GraphPoints
@@ -43,7 +44,9 @@ def host_reachability_tree(
     return ReachabilityTree(*ends, lengths[order], cores)
 
 
-def host_radius_clusters(points: HostPoints | GraphPoints, eps: float, needed: int) -> RadiusClusters:
+def host_radius_clusters(
+    points: HostPoints | GraphPoints, eps: float, needed: int
+) -> RadiusClusters:
     """Two passes over the neighbourhoods, which are never all held: to count, and to join."""
     weights = points.for_ranks(points.weights)
     gathered = weights.copy()
@@ -71,7 +74,10 @@ def _within(points: HostPoints | GraphPoints, some: np.ndarray, radius: float) -
     if isinstance(points, GraphPoints):
         chunks, within = iter([some]), lambda chunk: points.edges[chunk].tocoo()
     else:
-        chunks, within = points.distances.chunks(some), partial(points.distances.within, radius=radius)
+        chunks, within = (
+            points.distances.chunks(some),
+            partial(points.distances.within, radius=radius),
+        )
     for chunk in chunks:
         entries = within(chunk)
         kept = (entries.data <= radius) & (chunk[entries.row] != entries.col)
@@ -116,7 +122,9 @@ def _span_graph(edges: sparse.coo_array, cores: np.ndarray, alpha: float) -> tup
     # SciPy takes a zero for no edge, so it gets the costs' places in order, from 1.
     levels, places = np.unique(costs, return_inverse=True)
     ends = (edges.row.astype(np.int32), edges.col.astype(np.int32))
-    forest = minimum_spanning_tree(sparse.csr_array((places + 1.0, ends), shape=edges.shape)).tocoo()
+    forest = minimum_spanning_tree(
+        sparse.csr_array((places + 1.0, ends), shape=edges.shape)
+    ).tocoo()
     pieces = np.unique(connected_components(forest, directed=False)[1], return_index=True)[1]
     lengths = np.append(levels[forest.data.astype(np.int64) - 1], np.full(len(pieces) - 1, np.inf))
     return np.append(forest.row, pieces[:-1]), np.append(forest.col, pieces[1:]), lengths

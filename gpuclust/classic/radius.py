@@ -9,12 +9,10 @@ from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.backends.search_protocol import NOT_FOUND
 from gpuclust.classic.cores import core_distances
+from gpuclust.density.labels import NOISE
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.coordinates import from_metric_units
 from gpuclust.neighbors.space import Space
 from gpuclust.neighbors.spanning_tree import SCOUT_STRIDE
-
-NOISE = -1
 
 
 class RadiusClusters(NamedTuple):
@@ -23,12 +21,12 @@ class RadiusClusters(NamedTuple):
     is_core: Array
 
 
-def radius_clusters(points: CoordinatePoints, eps: float, min_samples: int) -> RadiusClusters:
+def radius_clusters(points: CoordinatePoints, eps: float, needed: int) -> RadiusClusters:
     """Cores within `eps` of each other are a cluster, and other points join their nearest core."""
     backend, xp = points.backend, points.backend.xp
-    radius = float(from_metric_units(eps, points.metric)) * points.scale
+    radius = float(points.from_metric_units(eps)) * points.scale
     limit = _largest_square_within(radius)
-    squared, listed = core_distances(points, min_samples, limit)
+    squared, listed = core_distances(points, needed, limit)
     is_core = squared < np.inf
     labels = xp.full(len(points), NOISE, np.int32)
     cores = xp.flatnonzero(is_core).astype(np.int32)

@@ -12,7 +12,7 @@ from gpuclust.backends import Array
 from gpuclust.backends.memory import require_memory
 from gpuclust.classic.cores import LISTED_NEIGHBORS, core_distances
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.coordinates import from_metric_units, in_metric_units
+from gpuclust.neighbors.coordinates import in_metric_units
 from gpuclust.neighbors.spanning_tree import ROW_BYTES, grow_tree, spanning_tree
 
 
@@ -26,7 +26,7 @@ class ReachabilityTree(NamedTuple):
     cores: np.ndarray
 
 
-def reachability_tree(points: CoordinatePoints, min_samples: int, alpha: float) -> ReachabilityTree:
+def reachability_tree(points: CoordinatePoints, needed: int, alpha: float) -> ReachabilityTree:
     xp = points.backend.xp
     what = f"A tree over {len(points):,} distinct rows"
     require_memory(points.backend, len(points) * ROW_BYTES, what, "Use fewer rows.")
@@ -34,11 +34,11 @@ def reachability_tree(points: CoordinatePoints, min_samples: int, alpha: float) 
     def in_units(squared: np.ndarray) -> np.ndarray:
         return in_metric_units(np.sqrt(squared) / points.scale, points.metric)
 
-    floors, listed = core_distances(points, min_samples)
+    floors, listed = core_distances(points, needed)
     if alpha != 1:  # Stretching the cores orders the edges as shrinking the distances would.
-        stretched = from_metric_units(alpha * in_units(xp.to_host(floors)), points.metric)
+        stretched = points.from_metric_units(alpha * in_units(xp.to_host(floors)))
         floors = xp.to_device(np.square(stretched * points.scale))
-    if alpha < 1 or min_samples == 1:
+    if alpha < 1 or needed <= points.weight_unit:
         tree = spanning_tree(points.space, floors)
     else:
         tree = grow_tree(points.space, *_sure_edges(points, floors, listed), floors)

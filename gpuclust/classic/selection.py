@@ -16,7 +16,34 @@ class Policy(NamedTuple):
     allow_single_cluster: bool
 
 
-def select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
+class Flat(NamedTuple):
+    selected: np.ndarray
+
+    # For each point:
+    labels: np.ndarray
+    """Its selected cluster, or NONE."""
+    strengths: np.ndarray
+    reaches: np.ndarray
+    """The distance at which its cluster parts from the rest."""
+
+
+def flatten(tree: CondensedTree, policy: Policy) -> Flat:
+    root, owners = len(tree.parents) - 1, _select_clusters(tree, policy)
+    labels, births = owners[tree.point_clusters], tree.births.copy()
+    if owners[root] == root:  # The root keeps only its firmest points.
+        births[root] = 1 / policy.epsilon if policy.epsilon else tree.deaths[root]
+        labels[tree.point_lambdas < births[root]] = NONE
+    # Where a graph is in pieces, they part at no distance.
+    lowest = np.min(tree.point_lambdas, where=tree.point_lambdas > 0, initial=np.inf)
+    return Flat(
+        np.flatnonzero(owners == np.arange(root + 1)),
+        labels,
+        np.where(labels == NONE, 0, _strengths(tree.point_lambdas, tree.deaths[labels])),
+        1 / np.where(births > 0, births, lowest)[labels],
+    )
+
+
+def _select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
     """For each cluster, the selected one that holds it, or NONE."""
     root = len(tree.parents) - 1
     has_children = np.bincount(tree.parents[:root], minlength=root + 1) > 0
@@ -43,20 +70,7 @@ def select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
     return _topmost(tree.parents, wanted)
 
 
-def label_points(tree: CondensedTree, owners: np.ndarray, policy: Policy) -> np.ndarray:
-    """Each point's selected cluster, or NONE. The root keeps only its firmest points."""
-    root = len(tree.parents) - 1
-    labels = owners[tree.point_clusters]
-    if owners[root] == root:
-        labels[tree.point_lambdas < root_threshold(tree, policy)] = NONE
-    return labels
-
-
-def root_threshold(tree: CondensedTree, policy: Policy) -> float:
-    return 1 / policy.epsilon if policy.epsilon else float(tree.deaths[-1])
-
-
-def strengths(lambdas: np.ndarray, deaths: np.ndarray) -> np.ndarray:
+def _strengths(lambdas: np.ndarray, deaths: np.ndarray) -> np.ndarray:
     """From 0 to 1, how near each λ comes to that at which its cluster ends."""
     return np.divide(lambdas, deaths, out=np.ones(len(lambdas)), where=lambdas < deaths)
 
@@ -65,7 +79,7 @@ def outlier_scores(tree: CondensedTree) -> np.ndarray:
     """GLOSH (Campello et al. 2015): how far a point's λ is below the highest in its cluster."""
     negated_peaks = -tree.deaths
     lower_to_children(tree.parents, negated_peaks)
-    return 1 - strengths(tree.point_lambdas, -negated_peaks[tree.point_clusters])
+    return 1 - _strengths(tree.point_lambdas, -negated_peaks[tree.point_clusters])
 
 
 def _topmost(parents: np.ndarray, wanted: np.ndarray) -> np.ndarray:

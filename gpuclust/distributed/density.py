@@ -21,26 +21,27 @@ from gpuclust.distributed.shared_points import (
 )
 from gpuclust.distributed.tasks import combine, each
 from gpuclust.distributed.worker import DeviceChoice
-from gpuclust.inputs import as_weights
+from gpuclust.inputs import RowWeights, as_weights
 from gpuclust.neighbors.coordinate_points import CoordinatePoints, RankedRows
 from gpuclust.neighbors.coordinates import require_searchable
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances
 from gpuclust.neighbors.neighborhoods import Neighborhoods
-from gpuclust.neighbors.rounding import unrounded
 from gpuclust.neighbors.space import Space
 
 
 class Method(NamedTuple):
     """What a fit needs of an estimator."""
 
-    metric: str
-    spreads_rounding: bool
+    index_rows: Callable[[Backend, np.ndarray, RowWeights | None], tuple[Space, RankedRows]]
 
     table_widths: Callable[[int, int], list[int]]
     """Takes the number of points, and the most neighbours that they can have."""
 
     fit_table: Callable[[Neighborhoods, Any, bool], dict[str, Any] | None]
     """Also takes the matrix, and whether no wider table is to come. None asks for the next."""
+
+    needs_rows: bool
+    """Whether `fit_table` reads the matrix even where the points say where every row lies."""
 
 
 class GraphPart(NamedTuple):
@@ -70,7 +71,7 @@ def _fits_here(job: Job, method: Method) -> Iterator[Fitted | None]:
     backend = job.choice.backend(whole_worker=True)
     (given,) = job.cluster.fetch(job.rows.gathered_weights(), None)
     (matrix,) = job.cluster.fetch(job.rows.gathered(), "Gathering rows")
-    points = CoordinatePoints.from_space(*_unrounded(backend, method, given, matrix))
+    points = CoordinatePoints.from_space(*_indexed(backend, method, given, matrix))
     widths = method.table_widths(len(points), points.most_neighbors)
     for width in widths:
         yield _fit_table(method, Neighborhoods.search(points, width), matrix, width == widths[-1])
@@ -117,23 +118,22 @@ class _Ranking(NamedTuple):
     """Kept only if the points do not say where every row lies."""
 
 
-def _unrounded(
+def _indexed(
     backend: Backend, method: Method, weights: np.ndarray | None, matrix: np.ndarray
 ) -> tuple[Space, RankedRows]:
-    row_weights = as_weights(backend, weights, len(matrix))
-    return unrounded(backend, matrix, method.metric, row_weights, method.spreads_rounding)
+    return method.index_rows(backend, matrix, as_weights(backend, weights, len(matrix)))
 
 
 def _rank(
     token: str, choice: DeviceChoice, method: Method, weights: np.ndarray | None, matrix: np.ndarray
 ) -> _Ranking:
     backend = choice.backend(whole_worker=True)
-    space, rows = _unrounded(backend, method, weights, matrix)
+    space, rows = _indexed(backend, method, weights, matrix)
     to_host, count = backend.xp.to_host, len(space)
     coordinates = to_host(space.at(backend.xp.arange(count)))
-    points = share_points(token, coordinates, to_host(space.index.ranks), count)
+    points = share_points(token, coordinates, to_host(space.index.ranks), count, space.neighbors)
     unit = CoordinatePoints.from_space(space, rows).distance_unit()
-    is_needed = rows.is_spread or len(rows.numbers) < len(matrix)
+    is_needed = method.needs_rows or rows.is_spread or len(rows.numbers) < len(matrix)
     return _Ranking(points, count, unit, rows.moved(to_host), matrix if is_needed else None)
 
 

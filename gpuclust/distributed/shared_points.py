@@ -13,6 +13,7 @@ from gpuclust.backends.search_protocol import NO_GROUP
 from gpuclust.distributed.cluster import Cluster
 from gpuclust.distributed.tasks import Tasks, each
 from gpuclust.distributed.worker import DeviceChoice
+from gpuclust.neighbors.approximate import index_points
 from gpuclust.neighbors.space import Space
 
 
@@ -34,11 +35,12 @@ class SharedPoints:
     """
 
     def __init__(
-        self, token: str, coordinates: np.ndarray, ranks: np.ndarray, n_ranks: int
+        self, token: str, coordinates: np.ndarray, ranks: np.ndarray, n_ranks: int, neighbors: str
     ) -> None:
         self.coordinates = coordinates
         self.ranks = ranks
         self.n_ranks = n_ranks
+        self._neighbors = neighbors
         self._token = token
         self._lock = threading.Lock()
         self._indexed: Indexed | None = None
@@ -47,7 +49,13 @@ class SharedPoints:
         return len(self.coordinates)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return share_points, (self._token, self.coordinates, self.ranks, self.n_ranks)
+        return share_points, (
+            self._token,
+            self.coordinates,
+            self.ranks,
+            self.n_ranks,
+            self._neighbors,
+        )
 
     def __sizeof__(self) -> int:
         return self.coordinates.nbytes + self.ranks.nbytes
@@ -61,7 +69,9 @@ class SharedPoints:
     def _build(self, choice: DeviceChoice) -> Indexed:
         backend = choice.backend(whole_worker=True)
         xp = backend.xp
-        space = Space.build(backend, xp.to_device(self.coordinates), xp.to_device(self.ranks))
+        space = index_points(
+            backend, xp.to_device(self.coordinates), xp.to_device(self.ranks), self._neighbors
+        )
         positions = xp.full(self.n_ranks, NO_GROUP, np.int32)
         xp.put(positions, space.index.ranks, xp.arange(len(space)))
         return Indexed(replace(space, backend=choice.backend()), positions)
@@ -76,10 +86,12 @@ def new_token() -> str:
 
 
 def share_points(
-    token: str, coordinates: np.ndarray, ranks: np.ndarray, n_ranks: int
+    token: str, coordinates: np.ndarray, ranks: np.ndarray, n_ranks: int, neighbors: str = "exact"
 ) -> SharedPoints:
     """Points that reach a process a second time turn into its first copy, with the index."""
-    return _in_this_process.setdefault(token, SharedPoints(token, coordinates, ranks, n_ranks))
+    return _in_this_process.setdefault(
+        token, SharedPoints(token, coordinates, ranks, n_ranks, neighbors)
+    )
 
 
 def index_everywhere(cluster: Cluster, points: Tasks, choice: DeviceChoice) -> Tasks:

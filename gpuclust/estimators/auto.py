@@ -12,7 +12,7 @@ from gpuclust.density.background import Background, Firmness
 from gpuclust.density.default import DefaultClustering
 from gpuclust.density.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size, totals
 from gpuclust.density.results import MOST_ALTERNATIVES, Result
-from gpuclust.estimators.density import DensityClusterer
+from gpuclust.estimators.density import DensityClusterer, Metric
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
 from gpuclust.neighbors.points import Points
@@ -67,8 +67,12 @@ class AutoCluster(DensityClusterer):
     n_clusters : int, optional
         Give exactly this many clusters, if there are as many distinct rows and
         `min_cluster_size` allows it.
-    metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
-        Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
+    metric : str or callable, default="euclidean"
+        "euclidean", "cosine" and "haversine" (latitude and longitude in radians) run at full speed.
+        "precomputed" takes a sparse graph or a dense matrix of distances. Other metrics of
+        scikit-learn's, callables, and sparse rows are searched on the host.
+    neighbors : {"auto", "exact", "approximate"}, default="auto"
+        "auto" is exact unless that would be slow, as for over about 40,000 × 384 values.
     min_cluster_size : int, optional
         Clusters with fewer rows, or less weight, become noise.
     assign_noise : bool, default=False
@@ -100,6 +104,10 @@ class AutoCluster(DensityClusterer):
         The entry of `alternatives_` that the other attributes and `predict` follow.
     members_ : list of Member
         Each has `method`, `k`, `resolution`, `n_clusters` and `support`.
+    neighbors_ : str
+        "exact", "approximate" or "precomputed": which neighbours were used.
+    recall_ : float or None
+        The share of a sample's 32 true neighbours that the search finds. None if precomputed.
     device_ : str
         "cpu" or "cuda".
 
@@ -119,7 +127,8 @@ class AutoCluster(DensityClusterer):
         self,
         n_clusters: int | None = None,
         *,
-        metric: str = "euclidean",
+        metric: Metric = "euclidean",
+        neighbors: str = "auto",
         min_cluster_size: int | None = None,
         assign_noise: bool = False,
         device: str = "auto",
@@ -128,6 +137,7 @@ class AutoCluster(DensityClusterer):
     ) -> None:
         self.n_clusters = n_clusters
         self.metric = metric
+        self.neighbors = neighbors
         self.min_cluster_size = min_cluster_size
         self.assign_noise = assign_noise
         self.device = device

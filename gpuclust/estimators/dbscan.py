@@ -10,10 +10,12 @@ from gpuclust.classic.radius import radius_clusters
 from gpuclust.density.labels import fill_noise, narrowed, number_by_size
 from gpuclust.estimators.classic import ClassicClusterer, as_length
 from gpuclust.estimators.density import Metric
-from gpuclust.inputs import as_count
+from gpuclust.inputs import as_count, host_rows
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.precomputed import GraphPoints
 
 
 class DBSCAN(ClassicClusterer):
@@ -65,6 +67,7 @@ class DBSCAN(ClassicClusterer):
     """
 
     min_cluster_size = None
+    _needs_rows = True
 
     def __init__(
         self,
@@ -112,16 +115,17 @@ class DBSCAN(ClassicClusterer):
         if isinstance(points, CoordinatePoints):
             labels, is_core = radius_clusters(points, eps, needed)
         else:
+            assert isinstance(points, HostPoints | GraphPoints)
             labels, is_core = host_radius_clusters(points, eps, needed)
         if self.assign_noise:
             labels = fill_noise(hoods, labels)
         rank_labels = points.for_ranks(narrowed(*number_by_size(points, labels)))
 
         # Only cores lend their labels. With none, or with `assign_noise`, all points do.
-        cores = points.for_ranks(is_core)
-        lenders = None if self.assign_noise or not cores.any() else cores
+        cores = np.flatnonzero(points.for_ranks(is_core))
+        lenders = None if self.assign_noise or len(cores) == 0 else cores
         reaches = np.full(len(points), points.from_metric_units(eps))
         self._remember_rows(points, matrix, reaches, lenders)
         self._adopt(rank_labels)
         self.core_sample_indices_ = np.flatnonzero(points.for_rows(is_core, False))
-        self.components_ = self._host_rows(matrix)[self.core_sample_indices_]
+        self.components_ = host_rows(matrix, self.core_sample_indices_)

@@ -1,23 +1,28 @@
 """What the density estimators share: metrics, cluster sizes, noise and prediction."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import Tags
 
 from gpuclust.backends import Array, Backend
 from gpuclust.density.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
 from gpuclust.estimators.base import Clusterer
-from gpuclust.inputs import RowWeights, as_count
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.coordinates import METRICS
+from gpuclust.inputs import RowWeights, as_count, as_sparse_rows, host_rows
+from gpuclust.neighbors.approximate import check_neighbors
+from gpuclust.neighbors.coordinate_points import CoordinatePoints, RankedRows
+from gpuclust.neighbors.host_distances import HostMetric, known_metrics
+from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
-from gpuclust.neighbors.precomputed import GraphPoints, as_graph
+from gpuclust.neighbors.precomputed import GraphPoints, as_distances, without_isolated
 from gpuclust.neighbors.rounding import unrounded
+from gpuclust.neighbors.space import Space
 
 if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
@@ -27,13 +32,16 @@ if TYPE_CHECKING:
 REACH_NEIGHBORS = 12
 REACH_VOLUME = 50.0
 
+Metric = str | Callable[..., float]
+
 ANSWER = np.dtype([("label", np.int32), ("strength", np.float32)])
 
 
 class DensityClusterer(Clusterer):
     """Turns rows into distinct weighted points, and the points' labels back into the rows'."""
 
-    metric: str
+    metric: Metric
+    neighbors: str
     min_cluster_size: int | None
 
     _chunk_lengths: tuple[int, ...] | None = None
@@ -41,6 +49,12 @@ class DensityClusterer(Clusterer):
 
     _rank_strengths: np.ndarray | None = None
     """The fitted points' probabilities, if the method has any."""
+
+    _lenders: np.ndarray | None = None
+    """The ranks of the points that label new rows, if not all. The locator has no others."""
+
+    _needs_rows = False
+    """Whether the fitted attributes include rows of the input."""
 
     _spreads_rounding = False
     """Whether the method wants rounded columns spread over their steps."""
@@ -80,7 +94,8 @@ class DensityClusterer(Clusterer):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = True
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -91,23 +106,49 @@ class DensityClusterer(Clusterer):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if self.metric not in (*METRICS, "precomputed"):
+        check_neighbors(self.neighbors)
+        if not callable(self.metric) and self.metric not in known_metrics():
             raise ValueError(
-                f"metric must be 'euclidean', 'cosine', 'haversine' or 'precomputed', "
-                f"not {self.metric!r}."
+                "metric must be 'euclidean', 'cosine', 'haversine', 'precomputed', another of "
+                f"scikit-learn's, or a callable, not {self.metric!r}."
             )
         if self.min_cluster_size is not None:
             as_count(self.min_cluster_size, "min_cluster_size", alternatives="None or ")
 
     def _as_input(self, X: Any) -> Any:
-        return as_graph(X) if self.metric == "precomputed" else super()._as_input(X)
+        if self.metric == "precomputed":
+            return as_distances(X)
+        return as_sparse_rows(X) if sparse.issparse(X) else super()._as_input(X)
+
+    def _host_metric(self) -> HostMetric:
+        return HostMetric(self.metric, search={"n_jobs": self.n_jobs})
+
+    def _engine_metric(self) -> str:
+        """The metric's name in the neighbour engine, or "" if it has none."""
+        return self._host_metric().engine_name()
+
+    def _as_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
+        if self.metric == "precomputed" and sparse.issparse(matrix):
+            return self._graph_points(backend, matrix, weights)
+        if self.metric == "precomputed":
+            return HostPoints.from_matrix(backend, matrix, weights)
+        if sparse.issparse(matrix) or not self._engine_metric():
+            return HostPoints.from_features(backend, matrix, self._host_metric(), weights)
+        return CoordinatePoints.from_space(*self._index_rows(backend, matrix, weights))
+
+    def _graph_points(self, backend: Backend, graph: Any, weights: RowWeights | None) -> Points:
+        points = GraphPoints.from_graph(backend, graph, without_isolated(backend, graph, weights))
+        points.require_width()
+        return points
+
+    def _index_rows(
+        self, backend: Backend, matrix: Any, weights: RowWeights | None
+    ) -> tuple[Space, RankedRows]:
+        metric = self._engine_metric()
+        return unrounded(backend, matrix, metric, weights, self._spreads_rounding, self.neighbors)
 
     def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
-        if self.metric == "precomputed":
-            points: Points = GraphPoints.from_graph(backend, matrix, weights)
-        else:
-            ranked = unrounded(backend, matrix, self.metric, weights, self._spreads_rounding)
-            points = CoordinatePoints.from_space(*ranked)
+        points = self._as_points(backend, matrix, weights)
         widths = self._table_widths(len(points), points.most_neighbors)
         for width in widths:
             if self._fit_table(Neighborhoods.search(points, width), matrix, width == widths[-1]):
@@ -123,18 +164,24 @@ class DensityClusterer(Clusterer):
         self._adopt(points.for_ranks(narrowed(*number_by_size(points, labels))))
 
     def _remember(self, hoods: Neighborhoods, matrix: Any) -> None:
+        self.neighbors_, self.recall_ = hoods.points.search_report()
+        self._remember_rows(hoods.points, matrix, _reaches(hoods))
+
+    def _remember_rows(
+        self, points: Points, matrix: Any, reaches: np.ndarray, lenders: np.ndarray | None = None
+    ) -> None:
         """Keep what leads from a row, old or new, to the rank of its point."""
-        points, backend, xp = hoods.points, hoods.points.backend, hoods.xp
-        self._locator = points.locator(matrix)
-        self._rank_reaches = _reaches(hoods)
+        backend, xp = points.backend, points.backend.xp
+        self._locator, self._lenders = points.locator(matrix), lenders
+        if lenders is not None:
+            self._locator = self._locator.among(lenders)
+        self._rank_reaches = reaches
         self._chunk_lengths = None
         self._row_ranks = points.for_rows(points.ranks, NO_POINT)
         weightless = xp.flatnonzero(points.point_of_row == NO_POINT)
         if len(weightless):
             rows = xp.to_host(weightless)
-            is_graph = self.metric == "precomputed"
-            queries = matrix[rows] if is_graph else xp.take(backend.move(matrix), weightless)
-            self._row_ranks[rows] = self._locate(backend, queries)
+            self._row_ranks[rows] = self._locate(backend, host_rows(matrix, rows))
 
     def _adopt(self, rank_labels: np.ndarray) -> None:
         self._rank_labels = rank_labels.astype(np.int32)
@@ -156,11 +203,12 @@ class DensityClusterer(Clusterer):
     def _answer_nearest(self) -> partial[np.ndarray]:
         """Answers for rows by their nearest points. It holds no more of the model than it needs."""
         parts = (self._rank_labels, self._rank_strengths, self._rank_reaches, self.assign_noise)
-        return partial(_answers, *parts)
+        return partial(_answers, self._lenders, *parts)
 
     def _locate(self, backend: Backend, matrix: Any) -> np.ndarray:
         """The rank of each row's nearest point, or NO_POINT if that is out of reach."""
         ranks, distances = self._locator.locate(backend, matrix)
+        ranks = _lenders_ranks(self._lenders, ranks)
         in_reach = self.assign_noise | (distances <= self._rank_reaches[ranks])
         return np.where(in_reach, ranks, NO_POINT)
 
@@ -170,7 +218,7 @@ class DensityClusterer(Clusterer):
         self._require_coordinates()
         unfitted = clone(self)
         fit_table = partial(_fitted_attributes, unfitted)
-        method = Method(self.metric, self._spreads_rounding, unfitted._table_widths, fit_table)
+        method = Method(unfitted._index_rows, unfitted._table_widths, fit_table, self._needs_rows)
         attributes = fit_density(job, method)
         self.__dict__.update(attributes, _chunk_lengths=job.rows.lengths)
         self._adopt(self._rank_labels)
@@ -185,7 +233,11 @@ class DensityClusterer(Clusterer):
     def _require_coordinates(self) -> None:
         if self.metric == "precomputed":
             raise ValueError(
-                "metric='precomputed' takes a SciPy sparse graph, not a Dask collection."
+                "metric='precomputed' takes a graph or a matrix, not a Dask collection."
+            )
+        if not self._engine_metric():
+            raise ValueError(
+                f"On Dask, metric is 'euclidean', 'cosine' or 'haversine', not {self.metric!r}."
             )
 
 
@@ -201,7 +253,12 @@ def _fitted_attributes(
     return {name: value for name, value in vars(model).items() if name not in left_out}
 
 
+def _lenders_ranks(lenders: np.ndarray | None, found: np.ndarray) -> np.ndarray:
+    return found if lenders is None else np.where(found == NO_POINT, NO_POINT, lenders[found])
+
+
 def _answers(
+    lenders: np.ndarray | None,
     labels: np.ndarray,
     strengths: np.ndarray | None,
     reaches: np.ndarray,
@@ -210,6 +267,7 @@ def _answers(
     distances: np.ndarray,
 ) -> np.ndarray:
     """The ANSWER for each row, given the rank of its nearest point and the distance to that."""
+    ranks = _lenders_ranks(lenders, ranks)
     reaches = reaches[ranks]
     answers = np.empty(len(ranks), ANSWER)
     in_reach = (ranks != NO_POINT) & (assign_noise | (distances <= reaches))

@@ -20,11 +20,13 @@ from gpuclust.density.labels import fill_noise
 from gpuclust.estimators.classic import ClassicClusterer, as_length
 from gpuclust.estimators.density import ANSWER, Metric
 from gpuclust.estimators.non_finite import MISSING, FiniteRows
-from gpuclust.inputs import RowWeights, as_count
+from gpuclust.inputs import RowWeights, as_count, host_rows
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
+from gpuclust.neighbors.precomputed import GraphPoints
 
 
 class HDBSCAN(ClassicClusterer):
@@ -73,7 +75,7 @@ class HDBSCAN(ClassicClusterer):
         row with NaN -3.
     n_clusters_ : int
     probabilities_ : ndarray of shape (n_rows,)
-        How long each row stays in its cluster, from 0 to 1. Noise has 0, and a row with NaN has NaN.
+        How long each row stays in its cluster, from 0 to 1. Noise has 0; a row with NaN, NaN.
     outlier_scores_ : ndarray of shape (n_rows,)
         GLOSH, from 0 for a row at its cluster's peak of density to 1. It is NaN for a row that took
         no part.
@@ -92,8 +94,11 @@ class HDBSCAN(ClassicClusterer):
     """
 
     min_cluster_size: int
+    probabilities_: np.ndarray
+    outlier_scores_: np.ndarray
 
     _finite_rows: FiniteRows | None = None
+    _needs_rows = True
 
     def __init__(
         self,
@@ -226,7 +231,9 @@ class HDBSCAN(ClassicClusterer):
         self._selected = flat.selected
         labels = flat.labels
         if self.assign_noise:
-            by_position = xp.take(xp.to_device(number_on_host(labels, self._rank_weights)), points.ranks)
+            by_position = xp.take(
+                xp.to_device(number_on_host(labels, self._rank_weights)), points.ranks
+            )
             labels = points.for_ranks(fill_noise(hoods, by_position))
 
         self._rank_strengths = flat.strengths
@@ -238,7 +245,7 @@ class HDBSCAN(ClassicClusterer):
             np.nan,
             self._for_rows(outlier_scores(self._condensed), 0),
         )
-        self._store_centres(points, matrix)
+        self._store_centres(points, matrix, flat.strengths)
 
     def _span(self, points: Points) -> ReachabilityTree:
         min_samples = int(self.min_cluster_size if self.min_samples is None else self.min_samples)
@@ -250,6 +257,7 @@ class HDBSCAN(ClassicClusterer):
             )
         if isinstance(points, CoordinatePoints):
             return reachability_tree(points, needed, float(self.alpha))
+        assert isinstance(points, HostPoints | GraphPoints)
         farthest = float((self.metric_params or {}).get("max_distance") or math.inf)
         return host_reachability_tree(points, needed, float(self.alpha), farthest)
 
@@ -261,13 +269,13 @@ class HDBSCAN(ClassicClusterer):
             allow_single_cluster=bool(self.allow_single_cluster),
         )
 
-    def _store_centres(self, points: Points, matrix: Any) -> None:
+    def _store_centres(self, points: Points, matrix: Any, strengths: np.ndarray) -> None:
         for name in ("centroids_", "medoids_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.store_centers is None:
             return
-        rows = self._host_rows(matrix)[points.for_ranks(points.first_rows)]
-        masses = self._rank_strengths * self._rank_weights
+        rows = host_rows(matrix, points.for_ranks(points.first_rows))
+        masses = strengths * self._rank_weights
         if self.store_centers != "medoid":
             self.centroids_ = centroids(rows, self._rank_labels, masses)
         if self.store_centers != "centroid":

@@ -37,6 +37,13 @@ def _from_format_0(state: State) -> None:
         state["n_neighbors"] = "auto"
     if "_results" in state:
         state["_rank_strengths"] = state["_results"][state["selected_"]].probabilities
+    if "metric" in state:
+        state["neighbors"] = "exact"
+    if "_locator" in state:
+        is_given = state["metric"] == "precomputed"
+        state.update(
+            neighbors_="precomputed" if is_given else "exact", recall_=None if is_given else 1.0
+        )
     if isinstance(locator := state.get("_locator"), CoordinateLocator):
         old = vars(locator)
         state["_locator"] = CoordinateLocator.from_coordinates(

@@ -5,9 +5,10 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from gpuclust import progress
-from gpuclust.backends import Array
+from gpuclust.backends import Array, Backend
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE
 from gpuclust.density.background import find_background
 from gpuclust.density.choice_of_k import (
@@ -20,8 +21,8 @@ from gpuclust.density.labels import FEWEST_POINTS, NOISE, fill_noise, one_cluste
 from gpuclust.density.mst_dc_adaptive import adaptive_forest
 from gpuclust.density.mst_dc_global import cut_tree
 from gpuclust.density.repeats import lone_points
-from gpuclust.estimators.density import DensityClusterer
-from gpuclust.inputs import as_count
+from gpuclust.estimators.density import DensityClusterer, Metric
+from gpuclust.inputs import RowWeights, as_count
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
 from gpuclust.neighbors.natural import natural_neighbors_in, natural_widths
@@ -45,8 +46,12 @@ class MSTDC(DensityClusterer):
     n_neighbors : int or "auto", default="auto"
         k. For cut="adaptive", "auto" takes the k whose result is closest to AutoCluster's. For
         cut="global" it takes λ, the natural-neighbour eigenvalue, as the paper does.
-    metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
-        Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
+    metric : str or callable, default="euclidean"
+        "euclidean", "cosine" and "haversine" (latitude and longitude in radians) run at full speed.
+        "precomputed" takes a sparse graph or a dense matrix of distances. Other metrics of
+        scikit-learn's, callables, and sparse rows are searched on the host.
+    neighbors : {"auto", "exact", "approximate"}, default="auto"
+        "auto" is exact unless that would be slow, as for over about 40,000 × 384 values.
     min_cluster_size : int, optional
         Clusters with fewer rows, or less weight, become noise.
     assign_noise : bool, default=False
@@ -72,6 +77,10 @@ class MSTDC(DensityClusterer):
     tree_lengths_ : ndarray of shape (n_edges,)
     threshold_ : float or None
         For cut="global", edges longer than this were cut.
+    neighbors_ : str
+        "exact", "approximate" or "precomputed": which neighbours were used.
+    recall_ : float or None
+        The share of a sample's 32 true neighbours that the search finds. None if precomputed.
     device_ : str
         "cpu" or "cuda".
 
@@ -90,7 +99,8 @@ class MSTDC(DensityClusterer):
         n_std: float = 3,
         *,
         n_neighbors: int | str = "auto",
-        metric: str = "euclidean",
+        metric: Metric = "euclidean",
+        neighbors: str = "auto",
         min_cluster_size: int | None = None,
         assign_noise: bool = False,
         device: str = "auto",
@@ -101,6 +111,7 @@ class MSTDC(DensityClusterer):
         self.n_std = n_std
         self.n_neighbors = n_neighbors
         self.metric = metric
+        self.neighbors = neighbors
         self.min_cluster_size = min_cluster_size
         self.assign_noise = assign_noise
         self.device = device
@@ -115,11 +126,14 @@ class MSTDC(DensityClusterer):
             raise ValueError(f"n_std must be a finite number of at least 0, not {self.n_std!r}.")
         if self.n_neighbors != "auto":
             as_count(self.n_neighbors, "n_neighbors", alternatives="'auto' or ")
-        if self.cut == "global" and self.metric == "precomputed":
+
+    def _as_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
+        if self.cut == "global" and (sparse.issparse(matrix) or not self._engine_metric()):
             raise ValueError(
-                "cut='global' needs coordinates, because its tree spans pairs that a precomputed "
-                "graph does not hold. Use cut='adaptive'."
+                "cut='global' needs coordinates: dense rows, with metric 'euclidean', 'cosine' or "
+                "'haversine'. Use cut='adaptive'."
             )
+        return super()._as_points(backend, matrix, weights)
 
     def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
         if self.cut == "global" and self.n_neighbors == "auto":
@@ -155,7 +169,7 @@ class MSTDC(DensityClusterer):
             return None
         result = cut_tree(hoods, points.space, self.n_neighbors_, float(self.n_std))
         self.core_mask_ = points.for_rows(result.cores, False)
-        self.threshold_ = float(in_metric_units(result.threshold / points.scale, self.metric))
+        self.threshold_ = float(in_metric_units(result.threshold / points.scale, points.metric))
         self._store_tree(points, result.tree, 1 / points.scale)
         with progress.stage("Labelling the other points"):
             return fill_noise(hoods, result.labels)
@@ -189,4 +203,5 @@ class MSTDC(DensityClusterer):
         first, second = (xp.take(points.first_rows, ends) for ends in (tree.first, tree.second))
         edges, lengths = sorted_edges(xp, Edges(first, second, tree.squared))
         self.tree_edges_ = xp.to_host(edges)
-        self.tree_lengths_ = in_metric_units(xp.to_host(lengths) * unit, self.metric)
+        metric = points.metric if isinstance(points, CoordinatePoints) else "euclidean"
+        self.tree_lengths_ = in_metric_units(xp.to_host(lengths) * unit, metric)

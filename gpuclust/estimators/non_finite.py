@@ -30,7 +30,7 @@ class FiniteRows:
             return None
         is_missing = np.isnan(xp.to_host(xp.take(values.reshape(-1), places)))
         if sparse.issparse(matrix):
-            rows = np.searchsorted(matrix.indptr, places, side="right") - 1
+            rows = matrix.tocoo().row[places]
         else:
             rows = xp.to_host(places) // matrix.shape[1]
         marks = np.zeros(matrix.shape[0], np.int8)

@@ -12,7 +12,7 @@ from gpuclust.density.choice_of_k import (
 )
 from gpuclust.density.labels import FEWEST_POINTS, one_cluster
 from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
-from gpuclust.estimators.density import DensityClusterer
+from gpuclust.estimators.density import DensityClusterer, Metric
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
@@ -26,8 +26,12 @@ class RNNLDH(DensityClusterer):
     ----------
     n_neighbors : int or "auto", default="auto"
         k. "auto" takes the k whose result is closest to AutoCluster's, and changes nothing else.
-    metric : {"euclidean", "cosine", "haversine", "precomputed"}, default="euclidean"
-        Haversine takes latitude and longitude in radians, and precomputed a sparse graph.
+    metric : str or callable, default="euclidean"
+        "euclidean", "cosine" and "haversine" (latitude and longitude in radians) run at full speed.
+        "precomputed" takes a sparse graph or a dense matrix of distances. Other metrics of
+        scikit-learn's, callables, and sparse rows are searched on the host.
+    neighbors : {"auto", "exact", "approximate"}, default="auto"
+        "auto" is exact unless that would be slow, as for over about 40,000 × 384 values.
     min_cluster_size : int, optional
         Clusters with fewer rows, or less weight, become noise.
     assign_noise : bool, default=False
@@ -52,6 +56,10 @@ class RNNLDH(DensityClusterer):
         Reverse-neighbour counts, times the local weight where rows repeat.
     parents_ : ndarray of shape (n_rows,)
         The row of the nearest denser neighbour. A peak names itself, and a row of zero weight -1.
+    neighbors_ : str
+        "exact", "approximate" or "precomputed": which neighbours were used.
+    recall_ : float or None
+        The share of a sample's 32 true neighbours that the search finds. None if precomputed.
     device_ : str
         "cpu" or "cuda".
 
@@ -68,7 +76,8 @@ class RNNLDH(DensityClusterer):
         self,
         n_neighbors: int | str = "auto",
         *,
-        metric: str = "euclidean",
+        metric: Metric = "euclidean",
+        neighbors: str = "auto",
         min_cluster_size: int | None = None,
         assign_noise: bool = False,
         device: str = "auto",
@@ -77,6 +86,7 @@ class RNNLDH(DensityClusterer):
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
+        self.neighbors = neighbors
         self.min_cluster_size = min_cluster_size
         self.assign_noise = assign_noise
         self.device = device

@@ -50,6 +50,13 @@ def is_approximate(neighbors: str, count: int, columns: int) -> bool:
     return neighbors == "approximate" or count * count * columns > AFFORDABLE_PRODUCTS
 
 
+def index_points(backend: Backend, coordinates: Array, ranks: Array, neighbors: str) -> Space:
+    """Index distinct points, whose `ranks` follow from their content."""
+    if not is_approximate(neighbors, *coordinates.shape):
+        return Space.build(backend, coordinates, ranks)
+    return approximate_space(backend, coordinates, ranks, inverse_permutation(backend.xp, ranks))
+
+
 def approximate_space(
     backend: Backend, coordinates: Array, ranks: Array, by_content: Array
 ) -> Space:

@@ -12,7 +12,7 @@ from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.inputs import RowWeights
 from gpuclust.neighbors.arithmetic import inverse_permutation
-from gpuclust.neighbors.coordinates import load_coordinates, safe_scale, scaled
+from gpuclust.neighbors.coordinates import from_metric_units, load_coordinates, safe_scale, scaled
 from gpuclust.neighbors.distinct import distinct_rows
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances, typical_unit
 from gpuclust.neighbors.locator import CoordinateLocator
@@ -135,6 +135,12 @@ class CoordinatePoints(Points):
         else:
             rows = CpuBackend().move(matrix).take(self.for_ranks(self.first_rows), axis=0)
         return CoordinateLocator(rows, self.metric, self.scale, self.metric)
+
+    def search_report(self) -> tuple[str, float | None]:
+        return self.space.neighbors, 1.0 if self.space.probes is None else self.space.probes.recall
+
+    def from_metric_units(self, distances: Any) -> Any:
+        return from_metric_units(distances, self.metric)
 
     def subset(self, positions: Array) -> Self:
         """Some of the points, each as one row, in the order given. Their ranks must ascend."""

@@ -52,6 +52,21 @@ class NeighborGraph:
             backend, xp.empty((count, width), np.int32), xp.empty((count, width), np.float32), unit
         )
 
+    @classmethod
+    def from_host(
+        cls, backend: Backend, indices: np.ndarray, distances: np.ndarray
+    ) -> "NeighborGraph":
+        xp, (count, width) = backend.xp, indices.shape
+        graph = cls.empty(backend, count, width, typical_unit(distances[:, -1:]))
+
+        def fill(start: int, stop: int) -> None:
+            graph.indices[start:stop] = xp.to_device(indices[start:stop])
+            lengths = xp.to_device(distances[start:stop].astype(np.float64, copy=False))
+            graph.distances[start:stop] = stored_distances(xp, lengths, graph.unit)
+
+        backend.map_chunks(fill, count, item_bytes=32 * (width + 1))
+        return graph
+
     def __len__(self) -> int:
         return len(self.indices)
 

@@ -15,26 +15,21 @@ from scipy.sparse.csgraph import connected_components
 UNREACHABLE = 1000.0
 
 
-def merge_equal_rows(
-    indices: np.ndarray, distances: np.ndarray
-) -> tuple[np.ndarray, sparse.csr_array]:
-    """Each row's point, and the points' edges, nearest first. The table's rows are sorted."""
-    count, width = indices.shape
-    if distances.all():
-        table = (distances.ravel(), indices.ravel(), np.arange(count + 1) * width)
-        return np.arange(count), sparse.csr_array(table, shape=(count, count))
-
-    rows, columns = np.nonzero(distances == 0)
-    copies = sparse.csr_array((np.ones(len(rows)), (rows, indices[rows, columns])), (count, count))
+def merge_equal_rows(edges: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each row's point, and the points' edges. Edges come nearest first, as they are given."""
+    if edges.data.all():
+        return np.arange(edges.shape[0]), edges
+    entries = edges.tocoo()
+    zeros = np.compress(entries.data == 0, entries.coords, axis=1)
+    copies = sparse.csr_array((np.ones(zeros.shape[1]), tuple(zeros)), edges.shape)
     count, points = connected_components(copies, directed=False)
 
     # Copies have the same list, so the first speaks for them all.
-    firsts = np.unique(points, return_index=True)[1]
-    first, second = np.arange(count).repeat(width), points[indices[firsts]].ravel()
-    lengths = np.tile(distances[firsts].ravel(), 2)
-    pairs = np.concatenate([first * count + second, second.astype(np.int64) * count + first])
+    entries = edges[np.unique(points, return_index=True)[1]].tocoo()
+    first, second = entries.row.astype(np.int64), points[entries.col].astype(np.int64)
+    pairs = np.concatenate([first * count + second, second * count + first])
     pairs, places = np.unique(pairs, return_index=True)
-    first, second, lengths = *np.divmod(pairs, count), lengths[places]
+    first, second, lengths = *np.divmod(pairs, count), np.tile(entries.data, 2)[places]
     order = np.lexsort((lengths, first))
     order = order[first[order] != second[order]]
     starts = np.searchsorted(first[order], np.arange(count + 1))

@@ -8,12 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
-from sklearn.neighbors import NearestNeighbors
+from sklearn.metrics import DistanceMetric, pairwise_distances
+from sklearn.neighbors import VALID_METRICS, NearestNeighbors
+
+from gpuclust.neighbors.coordinates import METRICS
 
 # Rows are taken in chunks whose distances to all points are about this many.
 CHUNK_ENTRIES = 1 << 23
 FEWEST_CHUNK_ROWS = 64
+
+
+def known_metrics() -> list[str]:
+    return [name for names in VALID_METRICS.values() for name in names]
 
 
 @dataclass(frozen=True)
@@ -27,9 +33,21 @@ class HostMetric:
     def searcher(self, rows: Any) -> NearestNeighbors:
         params = dict(self.params)
         options = {**self.search, "p": params.pop("p")} if "p" in params else self.search
-        return NearestNeighbors(metric=self.metric, metric_params=params or None, **options).fit(rows)
+        return NearestNeighbors(metric=self.metric, metric_params=params or None, **options).fit(
+            rows
+        )
+
+    def engine_name(self) -> str:
+        """What the neighbour engine calls this metric, or "" if it does not compute it."""
+        if self.metric == "l2" or (self.metric == "minkowski" and self.params in ({}, {"p": 2})):
+            return "euclidean"
+        return self.metric if isinstance(self.metric, str) and self.metric in METRICS else ""
 
     def between(self, first: Any, second: Any) -> np.ndarray:
+        # Some names, and a covariance as a parameter, are known only to scikit-learn's trees.
+        is_for_trees = "V" in self.params or self.metric not in VALID_METRICS["brute"]
+        if isinstance(self.metric, str) and is_for_trees:
+            return DistanceMetric.get_metric(self.metric, **self.params).pairwise(first, second)
         return pairwise_distances(first, second, metric=self.metric, **self.params)
 
 
@@ -60,7 +78,9 @@ class HostDistances(ABC):
         return distances, indices
 
     def nearest_among(self, points: np.ndarray, members: np.ndarray) -> np.ndarray:
-        nearest = [self.from_points(some)[:, members].argmin(axis=1) for some in self.chunks(points)]
+        nearest = [
+            self.from_points(some)[:, members].argmin(axis=1) for some in self.chunks(points)
+        ]
         return members[np.concatenate(nearest)]
 
     def within(self, points: np.ndarray, radius: float) -> sparse.coo_array:
@@ -81,7 +101,9 @@ class MatrixDistances(HostDistances):
         return len(self.numbers)
 
     def from_points(self, points: np.ndarray) -> np.ndarray:
-        return self.matrix[np.ix_(self.numbers[points], self.numbers)].astype(np.float64, copy=False)
+        return self.matrix[np.ix_(self.numbers[points], self.numbers)].astype(
+            np.float64, copy=False
+        )
 
 
 @dataclass

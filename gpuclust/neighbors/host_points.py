@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from gpuclust.backends import Array, Arrays, Backend
-from gpuclust.inputs import RowWeights
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.inputs import RowWeights, host_rows, not_finite_error, require_finite
 from gpuclust.neighbors.distinct import distinct_rows
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_distances import (
-    CHUNK_ENTRIES,
     FeatureDistances,
     HostDistances,
     HostMetric,
@@ -35,18 +35,21 @@ class HostPoints(Points):
     def from_features(
         cls, backend: Backend, matrix: Any, metric: HostMetric, row_weights: RowWeights | None
     ) -> Self:
-        """`matrix` is a finite host array, or CSR with sorted indices and no stored zeros."""
+        """`matrix` is dense, or as `as_sparse_rows` gives it."""
+        matrix = _on_host(matrix)
         rows, weights = weighted_rows(backend, matrix.shape[0], row_weights)
         if sparse.issparse(matrix):
             ranks = np.unique(_contents(matrix[rows]), return_inverse=True)[1]
         else:
-            ranks = distinct_rows(Arrays(np), matrix[rows].astype(np.float64)).ranks
+            ranks = distinct_rows(Arrays(np), matrix[rows].astype(np.float64, copy=False)).ranks
         fields = host_point_fields(backend, rows, ranks, weights, row_weights)
         distinct = matrix[backend.xp.to_host(fields["first_rows"])]
         return cls(**fields, distances=FeatureDistances(distinct, metric).without_empty_columns())
 
     @classmethod
-    def from_matrix(cls, backend: Backend, matrix: np.ndarray, row_weights: RowWeights | None) -> Self:
+    def from_matrix(
+        cls, backend: Backend, matrix: np.ndarray, row_weights: RowWeights | None
+    ) -> Self:
         """Rows at distance zero are one point. Ranks follow the points' first rows."""
         if matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"A matrix of distances must be square to fit, not {matrix.shape}.")
@@ -60,7 +63,9 @@ class HostPoints(Points):
             originals[points] = (distances == 0).argmax(axis=1)
         ranks = np.unique(originals, return_inverse=True)[1]
         fields = host_point_fields(backend, rows, ranks, weights, row_weights)
-        return cls(**fields, distances=MatrixDistances(matrix, backend.xp.to_host(fields["first_rows"])))
+        return cls(
+            **fields, distances=MatrixDistances(matrix, backend.xp.to_host(fields["first_rows"]))
+        )
 
     @property
     def most_neighbors(self) -> int:
@@ -68,12 +73,17 @@ class HostPoints(Points):
 
     @property
     def most_dimensions(self) -> float:
-        is_features = isinstance(self.distances, FeatureDistances)
-        return self.distances.rows.shape[1] if is_features else math.inf
+        return math.inf
+
+    def search_report(self) -> tuple[str, float | None]:
+        is_given = isinstance(self.distances, MatrixDistances)
+        return ("precomputed", None) if is_given else super().search_report()
 
     def locator(self, matrix: Any) -> Locator:
         if isinstance(self.distances, FeatureDistances):
-            return FeatureLocator(matrix[self.for_ranks(self.first_rows)], self.distances.metric)
+            return FeatureLocator(
+                host_rows(matrix, self.for_ranks(self.first_rows)), self.distances.metric
+            )
         return GraphLocator(self.backend.xp.to_host(self.point_of_row))
 
     def find_graph(self, width: int) -> NeighborGraph:
@@ -85,7 +95,9 @@ class HostPoints(Points):
     def find_members(self, members: Array, searchers: Array) -> Array:
         xp = self.backend.xp
         among = np.flatnonzero(xp.to_host(members))
-        return xp.to_device(self.distances.nearest_among(xp.to_host(searchers), among).astype(np.int32))
+        return xp.to_device(
+            self.distances.nearest_among(xp.to_host(searchers), among).astype(np.int32)
+        )
 
 
 @dataclass(frozen=True)
@@ -96,14 +108,31 @@ class FeatureLocator:
     metric: HostMetric
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
-        if sparse.issparse(self.rows):
-            matrix = sparse.csr_array(matrix)
-        distances, ranks = (part[:, 0] for part in self.metric.searcher(self.rows).kneighbors(matrix, 1))
+        matrix = _on_host(matrix)
+        if sparse.issparse(self.rows) != sparse.issparse(matrix):
+            matrix = matrix.toarray() if sparse.issparse(matrix) else sparse.csr_array(matrix)
+        distances, ranks = (
+            part[:, 0] for part in self.metric.searcher(self.rows).kneighbors(matrix, 1)
+        )
         if sparse.issparse(self.rows):  # Products leave a little between equal rows.
             distances[np.diff((matrix != self.rows[ranks]).indptr) == 0] = 0
         else:
             distances[(matrix == self.rows[ranks]).all(axis=1)] = 0
         return ranks, distances
+
+    def among(self, ranks: np.ndarray) -> "FeatureLocator":
+        return FeatureLocator(self.rows[ranks], self.metric)
+
+
+def _on_host(matrix: Any) -> Any:
+    """Also refuses NaN and infinity."""
+    if not sparse.issparse(matrix):
+        matrix = CpuBackend().move(matrix)
+        require_finite(Arrays(np), matrix)
+    elif len(faulty := np.flatnonzero(~np.isfinite(matrix.data))):
+        row = int(np.searchsorted(matrix.indptr, faulty[0], side="right")) - 1
+        raise not_finite_error(matrix.data[faulty[0]], "X", row, matrix.indices[faulty[0]])
+    return matrix
 
 
 def _contents(matrix: sparse.csr_array) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from gpuclust.backends import Array, Backend
 from gpuclust.backends.cuda.discovery import is_on_gpu
@@ -39,8 +40,11 @@ class CoordinateLocator:
         return {**vars(self), "_host_space": None}
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
-        queries = self.as_queries(backend, matrix)
+        queries = self.as_queries(backend, matrix.toarray() if sparse.issparse(matrix) else matrix)
         return self.locate_in(self._space(backend, is_on_gpu(queries)), queries)
+
+    def among(self, ranks: np.ndarray) -> Self:
+        return replace(self, rows=self.rows[ranks], _host_space=None)
 
     def locate_in(self, space: Space, queries: Array) -> tuple[np.ndarray, np.ndarray]:
         """Like `locate`, with an index of the coordinates and the result of `as_queries`."""

@@ -13,10 +13,11 @@ import scipy.sparse
 from scipy.sparse.csgraph import dijkstra
 
 from gpuclust.backends import Array, Backend
-from gpuclust.inputs import RowWeights
-from gpuclust.neighbors.graph import NeighborGraph, stored_distances, typical_unit
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.inputs import RowWeights, as_matrix, require_matrix_shape
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.graph_paths import merge_equal_rows, nearest_along_edges
-from gpuclust.neighbors.points import NO_POINT, Points
+from gpuclust.neighbors.points import NO_POINT, Points, host_point_fields, weighted_rows
 
 # With fewer neighbours, every method only fragments the data.
 NARROWEST_GRAPH = 8
@@ -25,27 +26,44 @@ NARROWEST_GRAPH = 8
 SORTED_ENTRIES = 1 << 20
 
 
-def as_graph(X: Any) -> scipy.sparse.csr_array:
-    """Check a user's graph, and return it in CSR form without touching the original."""
+def as_distances(X: Any) -> Any:
+    """Check a user's distances: a host matrix, or a graph in CSR form. They are not modified."""
     if type(X).__module__.startswith("cupyx."):
         X = X.get()
-    if not scipy.sparse.issparse(X) or X.ndim != 2:
-        raise TypeError(
-            "metric='precomputed' needs a sparse neighbour graph, such as the output of "
-            "sklearn.neighbors.KNeighborsTransformer(n_neighbors=90), which also accepts a dense "
-            "matrix of distances with its own metric='precomputed'."
-        )
+    if not scipy.sparse.issparse(X):
+        matrix = CpuBackend().move(as_matrix(X))
+        if not matrix.min() >= 0:
+            row, column = np.argwhere(~(matrix >= 0))[0]
+            raise _no_distance(matrix[row, column], row, column)
+        return matrix
+    require_matrix_shape(X.shape)
     graph = scipy.sparse.csr_array(X)
-    if graph.shape[0] == 0:
-        raise ValueError("X has no rows.")
     faulty = np.flatnonzero(~np.isfinite(graph.data) | (graph.data < 0))
     if len(faulty):
         row = np.searchsorted(graph.indptr, faulty[0], side="right") - 1
-        raise ValueError(
-            f"X contains {graph.data[faulty[0]]} at row {row}, column {graph.indices[faulty[0]]} "
-            "(counting from 0). Distances must be finite, not NaN, and not negative."
-        )
+        raise _no_distance(graph.data[faulty[0]], row, graph.indices[faulty[0]])
     return graph
+
+
+def _no_distance(value: float, row: int, column: int) -> ValueError:
+    return ValueError(
+        f"{'Negative values in data: ' if value < 0 else ''}X contains {value} at row {row}, "
+        f"column {column} (counting from 0). Distances must be finite, not NaN, and not negative."
+    )
+
+
+def without_isolated(
+    backend: Backend, graph: scipy.sparse.csr_array, row_weights: RowWeights | None
+) -> RowWeights | None:
+    """Rows that neither list another nor are listed get no weight, which makes them noise."""
+    entries = graph.tocoo()
+    is_linked = np.zeros(max(graph.shape), np.bool_)
+    is_linked[np.compress(entries.row != entries.col, entries.coords, axis=1)] = True
+    if is_linked.all() or not is_linked.any():
+        return row_weights
+    _, weights = weighted_rows(backend, graph.shape[0], row_weights)
+    values = backend.xp.to_device(weights * is_linked[: len(weights)])
+    return RowWeights(values, 1.0 if row_weights is None else row_weights.unit)
 
 
 @dataclass
@@ -56,37 +74,20 @@ class GraphPoints(Points):
     """The distances from each point to others, nearest first."""
 
     width: int
+    """The length of the median row. Shorter ones are filled along paths."""
 
     @classmethod
     def from_graph(
         cls, backend: Backend, graph: scipy.sparse.csr_array, row_weights: RowWeights | None
     ) -> Self:
-        xp = backend.xp
         if graph.shape[0] != graph.shape[1]:
             raise ValueError(f"A precomputed graph must be square to fit, not {graph.shape}.")
-        weights = (
-            np.ones(graph.shape[0], np.int64)
-            if row_weights is None
-            else xp.to_host(row_weights.values)
-        )
-        rows = np.flatnonzero(weights).astype(np.int32)
-        table = _neighbor_table(graph if len(rows) == len(weights) else graph[rows][:, rows])
-        positions, edges = merge_equal_rows(*table)
-        count = edges.shape[0]
-        point_of_row = np.full(len(weights), NO_POINT, np.int32)
-        point_of_row[rows] = positions
-        point_weights = np.zeros(count, np.int64)
-        np.add.at(point_weights, positions, weights[rows])
-        return cls(
-            backend=backend,
-            ranks=xp.arange(count),
-            weights=xp.to_device(point_weights),
-            weight_unit=1.0 if row_weights is None else row_weights.unit,
-            point_of_row=xp.to_device(point_of_row),
-            first_rows=xp.to_device(rows[np.unique(positions, return_index=True)[1]]),
-            edges=edges,
-            width=min(table[0].shape[1], count - 1),
-        )
+        rows, weights = weighted_rows(backend, graph.shape[0], row_weights)
+        edges = _sorted_edges(graph if len(rows) == len(weights) else graph[rows][:, rows])
+        width = int(np.median(np.diff(edges.indptr)))
+        ranks, edges = merge_equal_rows(edges)
+        fields = host_point_fields(backend, rows, ranks, weights, row_weights)
+        return cls(**fields, edges=edges, width=min(width, edges.shape[0] - 1))
 
     @property
     def most_neighbors(self) -> int:
@@ -99,18 +100,25 @@ class GraphPoints(Points):
     def locator(self, matrix: Any) -> "GraphLocator":
         return GraphLocator(self.backend.xp.to_host(self.point_of_row))
 
+    def search_report(self) -> tuple[str, float | None]:
+        return "precomputed", None
+
+    def require_width(self) -> None:
+        """Raise ValueError if the graph cannot show how the density varies."""
+        if self.width < min(NARROWEST_GRAPH, len(self) - 1):
+            raise ValueError(
+                f"The precomputed graph is too narrow: its median row lists {self.width} others "
+                f"of positive weight, and needs at least {min(NARROWEST_GRAPH, len(self) - 1)}. "
+                "Build it with more neighbours."
+            )
+        if len(self) > NARROWEST_GRAPH and np.all(self.edges.data == 1):
+            raise ValueError(
+                "Every distance in the graph is 1. Build it with mode='distance', not "
+                "'connectivity'."
+            )
+
     def find_graph(self, width: int) -> NeighborGraph:
-        xp = self.backend.xp
-        indices, distances = nearest_along_edges(self.edges, width)
-        graph = NeighborGraph.empty(self.backend, len(self), width, typical_unit(distances[:, -1:]))
-
-        def fill(start: int, stop: int) -> None:
-            graph.indices[start:stop] = xp.to_device(indices[start:stop])
-            lengths = xp.to_device(distances[start:stop])
-            graph.distances[start:stop] = stored_distances(xp, lengths, graph.unit)
-
-        self.backend.map_chunks(fill, len(self), item_bytes=32 * (width + 1))
-        return graph
+        return NeighborGraph.from_host(self.backend, *nearest_along_edges(self.edges, width))
 
     def find_members(self, members: Array, searchers: Array) -> Array:
         """Takes the shortest path along the graph, on the host."""
@@ -132,11 +140,13 @@ class GraphPoints(Points):
 
 @dataclass(frozen=True)
 class GraphLocator:
-    """Implements `Locator`, for a graph from new rows to the training rows."""
+    """Implements `Locator`, for a graph or a matrix from new rows to the training rows."""
 
     rank_of_row: np.ndarray
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+        if not scipy.sparse.issparse(matrix):
+            matrix = self._nearest_entries(matrix)
         entries = matrix.tocoo()
         ranks = self.rank_of_row[entries.col]
         usable = ranks != NO_POINT
@@ -152,39 +162,33 @@ class GraphLocator:
         np.minimum.at(nearest, rows[shortest], ranks[shortest])
         return np.where(np.isfinite(distances), nearest, NO_POINT), distances
 
+    def among(self, ranks: np.ndarray) -> "GraphLocator":
+        is_kept = np.isin(self.rank_of_row, ranks)
+        return GraphLocator(np.where(is_kept, np.searchsorted(ranks, self.rank_of_row), NO_POINT))
 
-def _neighbor_table(graph: scipy.sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's others by (distance, row), cut to the length of the shortest row."""
-    count = graph.shape[0]
+    def _nearest_entries(self, matrix: np.ndarray) -> scipy.sparse.coo_array:
+        usable = np.flatnonzero(self.rank_of_row != NO_POINT)
+        places = (np.arange(len(matrix)), usable[[row[usable].argmin() for row in matrix]])
+        return scipy.sparse.coo_array((matrix[places], places), shape=matrix.shape)
+
+
+def _sorted_edges(graph: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """Each row's others by (distance, row), in float64."""
     graph = graph.sorted_indices()
     lengths = np.diff(graph.indptr)
-    owners = np.repeat(np.arange(count, dtype=np.int32), lengths)
+    owners = np.repeat(np.arange(graph.shape[0], dtype=np.int32), lengths)
     twice = np.flatnonzero((owners[1:] == owners[:-1]) & (graph.indices[1:] == graph.indices[:-1]))
     if len(twice):
         raise ValueError(
             f"Row {owners[twice[0]]} of the graph lists row {graph.indices[twice[0]]} twice."
         )
-    is_self = graph.indices == owners
-    others = lengths - np.bincount(owners[is_self], minlength=count)
-    width = int(others.min())
-    if width < min(NARROWEST_GRAPH, count - 1):
-        raise ValueError(
-            f"The precomputed graph is too narrow: row {others.argmin()} lists {width} other rows "
-            f"of positive weight, and each needs at least {min(NARROWEST_GRAPH, count - 1)}. "
-            "Build it with more neighbours; AutoCluster uses 24."
-        )
-    data = np.where(is_self, np.inf, graph.data.astype(np.float64))
-    if count > NARROWEST_GRAPH and np.all(data[~is_self] == 1):
-        raise ValueError(
-            "Every distance in the graph is 1. Build it with mode='distance', not 'connectivity'."
-        )
-
-    indices, distances = np.empty((count, width), np.int32), np.empty((count, width))
+    order = np.arange(graph.nnz)
     for length in np.unique(lengths):
         alike = np.flatnonzero(lengths == length)
         for rows in np.array_split(alike, 1 + len(alike) * length // SORTED_ENTRIES):
             places = graph.indptr[rows, None] + np.arange(length)
-            order = np.argsort(data[places], axis=1, kind="stable")[:, :width]
-            places = np.take_along_axis(places, order, axis=1)
-            indices[rows], distances[rows] = graph.indices[places], data[places]
-    return indices, distances
+            order[places] = places[:, :1] + np.argsort(graph.data[places], axis=1, kind="stable")
+    order = order[graph.indices[order] != owners]
+    starts = np.searchsorted(owners[order], np.arange(graph.shape[0] + 1))
+    parts = (graph.data[order].astype(np.float64), graph.indices[order], starts)
+    return scipy.sparse.csr_array(parts, shape=graph.shape)

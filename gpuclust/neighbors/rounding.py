@@ -11,6 +11,7 @@ import numpy as np
 
 from gpuclust.backends import Array, Backend
 from gpuclust.inputs import RowWeights
+from gpuclust.neighbors.approximate import index_points
 from gpuclust.neighbors.arithmetic import inverse_permutation
 from gpuclust.neighbors.coordinate_points import RankedRows, rank_rows
 from gpuclust.neighbors.space import Space
@@ -37,11 +38,16 @@ STEP_TOLERANCE = 0.02
 
 
 def unrounded(
-    backend: Backend, matrix: Any, metric: str, weights: RowWeights | None, spread: bool
+    backend: Backend,
+    matrix: Any,
+    metric: str,
+    weights: RowWeights | None,
+    spread: bool,
+    neighbors: str,
 ) -> tuple[Space, RankedRows]:
     """Index the distinct rows, with near copies merged and, if `spread`, rounded columns spread."""
     coordinates, ranks, rows = rank_rows(backend, matrix, metric, weights)
-    space = Space.build(backend, coordinates, ranks)
+    space = index_points(backend, coordinates, ranks, neighbors)
     if len(space) < FEWEST_LEVELS:
         return space, rows
     xp = space.backend.xp
@@ -81,7 +87,7 @@ def _merged(space: Space, rows: RankedRows, typical: float) -> tuple[Space, Rank
         return space, rows
     new_ranks = xp.take((xp.cumsum(is_kept) - 1).astype(np.int32), originals)
     coordinates = space.at(xp.take(inverse_permutation(xp, ranks), kept))
-    return Space.build(backend, coordinates, xp.arange(len(kept))), rows._replace(
+    return index_points(backend, coordinates, xp.arange(len(kept)), space.neighbors), rows._replace(
         ranks=xp.take(new_ranks, rows.ranks), first_rows=xp.take(rows.first_rows, kept)
     )
 
@@ -102,7 +108,7 @@ def _spread(space: Space, steps: np.ndarray) -> Space:
     coordinates = space.at(xp.arange(len(space)))
     for column in np.flatnonzero(steps).tolist():
         coordinates[:, column] += (_scrambled(ranks, column) - 0.5) * float(steps[column])
-    return Space.build(space.backend, coordinates, ranks)
+    return index_points(space.backend, coordinates, ranks, space.neighbors)
 
 
 def _scrambled(ranks: Array, seed: int) -> Array:

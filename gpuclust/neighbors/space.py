@@ -49,6 +49,10 @@ class Space:
     def __len__(self) -> int:
         return len(self.coordinates)
 
+    @property
+    def neighbors(self) -> str:
+        return "exact" if self.probes is None else "approximate"
+
     def regrouped(self, groups: Array, floors: Array | None = None) -> Self:
         return replace(self, index=self.index.regrouped(groups, floors), groups=groups, probes=None)
 

@@ -2,11 +2,13 @@
 
 from gpuclust.plot.choice import scales
 from gpuclust.plot.grid import technique_sheet, visibility_histogram
+from gpuclust.plot.hierarchy import condensed_tree
 from gpuclust.plot.links import parent_links, spanning_tree
 from gpuclust.plot.scatter import clusters
 
 __all__ = [
     "clusters",
+    "condensed_tree",
     "parent_links",
     "scales",
     "spanning_tree",

@@ -72,7 +72,9 @@ def condensed_tree(model: Any, *, ax: Axes | None = None) -> Axes:
             ax.annotate(str(labels[cluster]), place, ha="center", va="bottom", fontsize="small")
 
     colors = colors_of(labels[drawn])
-    ax.add_collection(PolyCollection(outlines, facecolors=colors, edgecolors=colors, linewidths=0.5))
+    ax.add_collection(
+        PolyCollection(outlines, facecolors=colors, edgecolors=colors, linewidths=0.5)
+    )
     ax.add_collection(LineCollection(links, colors=NOISE_COLOR, linewidths=0.6))
     ax.set(yscale="log", ylabel="distance", xticks=[], xlabel="width: rows in the cluster")
     ax.set_title(f"Condensed tree: {model.n_clusters_:,} of {len(tree.sizes):,} clusters selected")
