@@ -28,7 +28,12 @@ def run_gpuclust(task: str, X: Any, k: int, device: str) -> Any:
         return gpuclust.minimum_spanning_tree(X, device=device)[0]
     if task == "command":
         return _run_command(X, device)
-    return getattr(gpuclust, task)(device=device).fit_predict(X)
+    return getattr(gpuclust, task)(device=device, **_options(task, X)).fit_predict(X)
+
+
+def _options(task: str, X: Any) -> dict[str, float]:
+    """DBSCAN's radius is small for the blobs in three columns, and wide for those in two."""
+    return {"eps": 0.15 if X.shape[1] == 3 else 40, "min_samples": 10} if task == "DBSCAN" else {}
 
 
 def _run_command(X: np.ndarray, device: str) -> np.ndarray:
@@ -86,6 +91,24 @@ def _fast_hdbscan(task: str, X: Any, k: int) -> Any:
     return HDBSCAN().fit_predict(X)
 
 
+def _evoc(task: str, X: Any, k: int) -> Any:
+    from evoc import EVoC
+
+    return EVoC().fit_predict(X)
+
+
+def _sklearn_dbscan(task: str, X: Any, k: int) -> Any:
+    from sklearn.cluster import DBSCAN
+
+    return DBSCAN(n_jobs=-1, **_options(task, X)).fit_predict(X)
+
+
+def _cuml_dbscan(task: str, X: Any, k: int) -> Any:
+    from cuml.cluster import DBSCAN
+
+    return DBSCAN(**_options(task, X)).fit_predict(X)
+
+
 def _cuml_neighbors(task: str, X: Any, k: int) -> Any:
     from cuml.neighbors import NearestNeighbors
 
@@ -124,6 +147,9 @@ PEERS = {
     "fast_plscan": Peer("fast_plscan", _fast_plscan),
     "fast_hdbscan": Peer("fast_hdbscan", _fast_hdbscan),
     "cuML NearestNeighbors": Peer("cuml", _cuml_neighbors),
+    "EVoC": Peer("evoc", _evoc),
+    "scikit-learn": Peer("sklearn", _sklearn_dbscan),
+    "cuML DBSCAN": Peer("cuml", _cuml_dbscan),
     "cuML HDBSCAN": Peer("cuml", _cuml_hdbscan),
     "CuPy KDTree": Peer("cupy", _cupy_tree),
     "PyTorch": Peer("torch", _torch),

@@ -76,7 +76,7 @@ def _run_job(job: Job, device: str, options: argparse.Namespace) -> report.Outco
             outcomes[name] = measure(job, name, device, options.repeats)
         else:
             # A peer's clustering does not depend on which of our estimators it stands beside.
-            is_shared = name != US and job.task == "AutoCluster"
+            is_shared = name != US and job.task in ("AutoCluster", "HDBSCAN")
             task = "MSTDC" if is_shared else job.task
             outcomes[name] = _measure_apart(replace(job, task=task), name, device, options.repeats)
     return outcomes

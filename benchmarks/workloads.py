@@ -40,6 +40,15 @@ def topics(rows: int, columns: int, count: int = 300) -> Labelled:
     return X, labels
 
 
+def wide_blobs(rows: int, columns: int) -> Labelled:
+    """Twelve blobs with a deviation of 15. Most of each lies within 40 of any of its rows."""
+    random = np.random.default_rng(0)
+    labels = np.arange(rows) % 12
+    return random.uniform(0, 20_000, (12, columns))[labels] + random.normal(
+        0, 15, (rows, columns)
+    ), labels
+
+
 def sorted_blobs(rows: int, columns: int) -> Labelled:
     X, labels = blobs(rows, columns)
     order = np.argsort(X[:, 0])
@@ -67,7 +76,7 @@ def uneven_blobs(rows: int, columns: int) -> Labelled:
 @dataclass(frozen=True)
 class Job:
     task: str
-    """knn, tree, MSTDC, AutoCluster or command."""
+    """knn, tree, command, or an estimator's name."""
     data: Callable[[int, int], Labelled]
     rows: int
     columns: int
@@ -98,7 +107,14 @@ SUITES: dict[str, list[Job]] = {
             for task, share in (("MSTDC", 0.4), ("AutoCluster", 1.0))
             for shape in _CLUSTERING_SHAPES
         ),
+        Job("HDBSCAN", blobs, 1_000_000, 3, {"fast_plscan": 0.25, "fast_hdbscan": None}),
+        Job("DBSCAN", blobs, 1_000_000, 3, {"scikit-learn": 0.25}),
+        Job("DBSCAN", wide_blobs, 180_000, 2, target_seconds=2),
         Job("command", blobs, 1_000_000, 3),
+    ],
+    "embeddings": [
+        Job("AutoCluster", topics, 200_000, 384, {"EVoC": 0.7}),
+        Job("AutoCluster", topics, 1_000_000, 384),
     ],
     "scaling": [
         Job(task, blobs, rows, 3)
@@ -119,6 +135,8 @@ SUITES: dict[str, list[Job]] = {
         Job("MSTDC", blobs, 10_000_000, 3, target_seconds=2),
         Job("tree", blobs, 10_000_000, 3),
         Job("AutoCluster", blobs, 1_000_000, 3, {"cuML HDBSCAN": None}),
+        Job("HDBSCAN", blobs, 1_000_000, 3, {"cuML HDBSCAN": None}),
+        Job("DBSCAN", blobs, 1_000_000, 3, {"cuML DBSCAN": None}),
         Job("knn", uniform, 1_000_000, 3, {"CuPy KDTree": None, **_CUML_KNN}, k=30),
         Job("knn", blobs, 1_000_000, 128, _CUML_KNN),
     ],

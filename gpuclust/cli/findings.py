@@ -13,6 +13,8 @@ def what_was_chosen(estimator: Any) -> dict[str, Any]:
             "cells": len(estimator.cells_),
             "techniques": list(estimator.technique_labels_),
         }
+    if hasattr(estimator, "min_samples"):
+        return {"min_samples": int(estimator.min_samples or estimator.min_cluster_size)}
     chosen: dict[str, Any] = {"n_neighbors": int(estimator.n_neighbors_)}
     if hasattr(estimator, "cut"):
         chosen["cut"] = estimator.cut
@@ -36,6 +38,11 @@ def result_notes(estimator: Any) -> list[str]:
     if getattr(estimator, "weak_agreement_", False):
         notes.append(
             "The scales agree only weakly, so this is one reading of the data among several."
+        )
+    if getattr(estimator, "neighbors_", None) == "approximate":
+        notes.append(
+            f"The neighbours are approximate, with a recall of {estimator.recall_:.0%}. "
+            "--neighbors exact finds them all, more slowly."
         )
     wanted = getattr(estimator, "n_clusters", None)
     if isinstance(wanted, int) and estimator.n_clusters_ < wanted:

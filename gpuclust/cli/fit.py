@@ -1,7 +1,7 @@
 """`gpuclust fit`: from a file to labels, a picture and a summary."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,11 @@ from gpuclust.cli import findings, methods, output, pictures, report, summary
 from gpuclust.cli.columns import ColumnChoice, ColumnOptions, choose_columns
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.features import Features, build_features
+from gpuclust.cli.geography import USUAL_UNIT, Length, places_of
 from gpuclust.cli.options import Method, Picture
 from gpuclust.cli.tables import Table, TextOptions, open_table
+
+_EPS_PARAMETERS = {Method.HDBSCAN: "cluster_selection_epsilon", Method.DBSCAN: "eps"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,23 @@ class FitRequest:
     plot: Path | None
     plot_kind: Picture | None
     as_json: bool
+    eps: Length | None = None
+
+    def with_eps(self, text: str | None) -> "FitRequest":
+        """Take in --eps. A length on the Earth also chooses the metric."""
+        if text is None:
+            if self.method == Method.DBSCAN:
+                raise UserError("--method dbscan needs --eps, such as 0.3, or 200m on a map.")
+            return self
+        if self.method not in _EPS_PARAMETERS:
+            raise UserError(f"--eps needs --method {' or '.join(_EPS_PARAMETERS)}.")
+        eps = Length.parse(text)
+        parameters = {**self.parameters, _EPS_PARAMETERS[self.method]: eps.for_estimator()}
+        if eps.unit and parameters.setdefault("metric", "haversine") != "haversine":
+            raise UserError(f"--eps {text} is for latitude and longitude. Leave out --metric.")
+        if not eps.unit and self.metric == "haversine":
+            raise UserError("On a map, --eps needs a unit, such as 200m or 1.5km.")
+        return replace(self, parameters=parameters, eps=eps)
 
     @property
     def metric(self) -> str:
@@ -97,6 +117,14 @@ def summarise(
     request: FitRequest, names: list[str], choice: ColumnChoice, features: Features, estimator: Any
 ) -> summary.Summary:
     clusters = summary.describe_clusters(features, estimator.labels_)
+    if request.metric == "haversine":
+        unit = USUAL_UNIT if request.eps is None else request.eps.unit
+        places = places_of(features.matrix, estimator.labels_, unit)
+        for cluster, place in zip(clusters, places, strict=True):
+            cluster.place = place
+    chosen = findings.what_was_chosen(estimator)
+    if request.eps is not None:
+        chosen = {"eps": str(request.eps), **chosen}
     notes = [
         *summary.data_notes(features, choice, request.metric, request.scale),
         *findings.result_notes(estimator),
@@ -115,7 +143,7 @@ def summarise(
         scaled=request.scale,
         method=request.method.value,
         metric=request.metric,
-        chosen=findings.what_was_chosen(estimator),
+        chosen=chosen,
         device=estimator.device_,
         clusters=clusters,
         alternatives=findings.alternatives(estimator),

@@ -20,6 +20,8 @@ ESTIMATORS = {
     Method.RNN_LDH: "RNNLDH",
     Method.MST_DC: "MSTDC",
     Method.PATH_LENGTH: "PathLengthClustering",
+    Method.HDBSCAN: "HDBSCAN",
+    Method.DBSCAN: "DBSCAN",
 }
 
 

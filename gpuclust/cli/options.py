@@ -12,6 +12,8 @@ class Method(StrEnum):
     RNN_LDH = "rnn-ldh"
     MST_DC = "mst-dc"
     PATH_LENGTH = "path-length"
+    HDBSCAN = "hdbscan"
+    DBSCAN = "dbscan"
 
 
 class Device(StrEnum):
@@ -33,6 +35,7 @@ class Picture(StrEnum):
     TREE = "tree"
     VISIBILITY = "visibility"
     TECHNIQUES = "techniques"
+    HIERARCHY = "hierarchy"
 
 
 class Decimal(StrEnum):
@@ -53,6 +56,7 @@ _results = _panel("Results")
 _columns = _panel("Columns (by name, or by number from 1)")
 _method = _panel("Clustering")
 _density = _panel("For rnn-ldh and mst-dc")
+_classic = _panel("For hdbscan and dbscan")
 _grid = _panel("For path-length")
 _dask = _panel("Many files or machines (needs the dask extra)")
 _reading = _panel("Reading (found from the file unless given)")
@@ -83,7 +87,7 @@ PlotKind = Annotated[
     _results(
         metavar="KIND",
         help="Draw the clusters (default), or scales (auto), parents (rnn-ldh), tree (mst-dc), "
-        "visibility or techniques (path-length).",
+        "visibility or techniques (path-length), or hierarchy (hdbscan).",
     ),
 ]
 Json = Annotated[bool, _results("--json", help="Print the summary as JSON.")]
@@ -102,8 +106,12 @@ Latitude = Annotated[str | None, _columns(metavar="NAME", help="For --metric hav
 Longitude = Annotated[str | None, _columns(metavar="NAME", help="For --metric haversine.")]
 
 MethodName = Annotated[
-    Method,
-    _method("--method", metavar="NAME", help="auto (default), rnn-ldh, mst-dc or path-length."),
+    Method | None,
+    _method(
+        "--method",
+        metavar="NAME",
+        help="auto (default), rnn-ldh, mst-dc, path-length, hdbscan or dbscan.",
+    ),
 ]
 MetricName = Annotated[
     Metric | None,
@@ -126,6 +134,10 @@ MinClusterSize = Annotated[
 AssignNoise = Annotated[
     bool, _method("--assign-noise", help="Give noise rows the nearest cluster, instead of -1.")
 ]
+Neighbors = Annotated[
+    str | None,
+    _method(metavar="KIND", help="auto (default: exact unless slow), exact or approximate."),
+]
 NJobs = Annotated[int | None, _method(metavar="N", help="CPU threads. Default: all.")]
 
 NNeighbors = Annotated[
@@ -137,6 +149,21 @@ Cut = Annotated[
 NStd = Annotated[
     float | None,
     _density(metavar="T", help="With --cut global, cut edges T standard deviations over the mean."),
+]
+
+Eps = Annotated[
+    str | None,
+    _classic(
+        metavar="LENGTH",
+        help="dbscan's radius, such as 0.3, or 200m or 1.5km for latitude and longitude. For "
+        "hdbscan, clusters nearer than this stay together. Alone, it chooses dbscan.",
+    ),
+]
+MinSamples = Annotated[
+    int | None, _classic(metavar="N", min=1, help="Rows around a core row, itself included.")
+]
+Selection = Annotated[
+    str | None, _classic(metavar="RULE", help="hdbscan: eom (default), or leaf for the finest.")
 ]
 
 Bins = Annotated[

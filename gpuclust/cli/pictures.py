@@ -24,6 +24,7 @@ _METHOD_NEEDED = {
     Picture.SCALES: Method.AUTO,
     Picture.PARENTS: Method.RNN_LDH,
     Picture.TREE: Method.MST_DC,
+    Picture.HIERARCHY: Method.HDBSCAN,
     Picture.VISIBILITY: Method.PATH_LENGTH,
     Picture.TECHNIQUES: Method.PATH_LENGTH,
 }
@@ -60,6 +61,8 @@ def draw(kind: Picture | None, estimator: Any, features: Features, summary: Summ
     match kind:
         case Picture.SCALES:
             plot.scales(estimator, ax=ax)
+        case Picture.HIERARCHY:
+            plot.condensed_tree(estimator, ax=ax)
         case Picture.VISIBILITY:
             plot.visibility_histogram(estimator, ax=ax)
         case Picture.PARENTS:

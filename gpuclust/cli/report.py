@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gpuclust.cli.profiles import Trait
-from gpuclust.cli.summary import Summary, TypicalRow
+from gpuclust.cli.summary import ClusterSummary, Summary, TypicalRow
 from gpuclust.cli.wording import counted, excerpt, listed, printable, rounded
 
 # What fits one screen. The JSON has every cluster.
@@ -77,19 +77,31 @@ def _cluster_table(summary: Summary) -> Table:
     for heading in ("Cluster", "Rows", "Share"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("Typical row", overflow="fold")
-    table.add_column("Set apart by (median vs the rest)", overflow="fold")
     shown = summary.clusters[:_MOST_CLUSTERS]
-    n_traits = _TABLE_LINES // len(shown)
+    if shown[0].place is None:
+        table.add_column("Set apart by (median vs the rest)", overflow="fold")
+    else:
+        table.add_column("Centre (latitude, longitude)", no_wrap=True)
+        table.add_column("Radius", justify="right", no_wrap=True)
     for cluster in shown:
-        traits = [_text(_trait(trait)) for trait in cluster.set_apart_by[:n_traits]]
         table.add_row(
             str(cluster.cluster),
             f"{cluster.size:,}",
             _share(cluster.size, summary),
             _text(_typical(cluster.typical_row)),
-            Text("\n").join(traits) or ("middling in every column" if len(shown) > 1 else ""),
+            *_distinctions(cluster, len(shown)),
         )
     return table
+
+
+def _distinctions(cluster: ClusterSummary, n_shown: int) -> list[Text | str]:
+    if place := cluster.place:
+        return [
+            f"{place.latitude:.5f}, {place.longitude:.5f}",
+            f"{rounded(place.radius)} {place.unit}",
+        ]
+    traits = [_text(_trait(trait)) for trait in cluster.set_apart_by[: _TABLE_LINES // n_shown]]
+    return [Text("\n").join(traits) or ("middling in every column" if n_shown > 1 else "")]
 
 
 def _typical(row: TypicalRow) -> str:

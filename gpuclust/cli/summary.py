@@ -12,6 +12,7 @@ from gpuclust import metrics
 from gpuclust.cli.columns import ColumnChoice
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.features import Features
+from gpuclust.cli.geography import Place
 from gpuclust.cli.identifiers import LATITUDES, LONGITUDES, words_of
 from gpuclust.cli.profiles import Trait, profile_clusters, swamping_columns
 from gpuclust.cli.tables import Table, cells
@@ -41,6 +42,8 @@ class ClusterSummary:
     size: int
     typical_row: TypicalRow
     set_apart_by: list[Trait]
+    place: Place | None = None
+    """For latitude and longitude."""
 
 
 @dataclass
@@ -132,7 +135,10 @@ def data_notes(features: Features, choice: ColumnChoice, metric: str, scaled: bo
     if is_embedding and metric == "euclidean":
         notes.append("Embeddings are usually compared by angle: try --metric cosine.")
     if metric == "euclidean" and _are_coordinates([column.name for column in choice.used]):
-        notes.append("For distances along the Earth's surface, use --metric haversine.")
+        notes.append(
+            "For distances along the Earth's surface, use --metric haversine, or for hot spots "
+            "--eps 200m."
+        )
     return notes
 
 

@@ -55,6 +55,9 @@ def test_any_chunking(client, cuts):
     ("model", "rows"),
     [
         (gpuclust.MSTDC(cut="global"), X),
+        (gpuclust.HDBSCAN(20, store_centers="both"), X),
+        (gpuclust.DBSCAN(0.4), X),
+        (gpuclust.AutoCluster(neighbors="approximate"), tied_blobs(n_columns=16)),
         (gpuclust.RNNLDH(12, metric="haversine", assign_noise=True), X / 20),
         (gpuclust.RNNLDH(12, metric="cosine"), tied_blobs(n_columns=16).astype(np.float32)),
         (gpuclust.RNNLDH(12), X * 1e200),
