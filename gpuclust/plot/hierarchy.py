@@ -13,6 +13,7 @@ from gpuclust.plot.view import NOISE_COLOR, axes_or_new, colors_of
 _MOST_BRANCHES = 400
 _MOST_NUMBERED = 30
 _STEPS = 60
+_SPACING = 1.6
 
 
 def condensed_tree(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -84,7 +85,7 @@ def condensed_tree(model: Any, *, ax: Axes | None = None) -> Axes:
 
 def _centres(tree: CondensedTree, drawn: np.ndarray) -> dict[int, float]:
     """Children share their parent's span by size. `drawn` starts at the root."""
-    spans = {int(drawn[0]): (0.0, float(tree.sizes[-1]))}
+    spans = {int(drawn[0]): (0.0, _SPACING * tree.sizes[-1])}
     for parent in drawn.tolist():
         left, width = spans[parent]
         children = drawn[tree.parents[drawn] == parent]
