@@ -1,7 +1,8 @@
 """The primitives that measure distances.
 
 The deciding distance is the float64 sum of squared differences, in column order and unfused.
-Coordinates are finite float64 in C order, small enough for that sum not to overflow.
+Coordinates are finite, in C order, and small enough for that sum not to overflow. Points are as
+`Backend.as_coordinates` gives them, and queries are float64.
 """
 
 from typing import Protocol
@@ -83,6 +84,9 @@ class CellIndex(SearchIndex, Protocol):
 class SearchPrimitives(Protocol):
     def spatial_order(self, points: Array) -> Array:
         """An int32 permutation that brings close points together."""
+
+    def index_bytes(self, columns: int) -> int:
+        """What an index takes for each value of its points, while it is built."""
 
     def build_index(self, points: Array, ranks: Array) -> SearchIndex:
         """Index `points`, whose distinct int32 `ranks` settle ties."""

@@ -130,7 +130,7 @@ def _rank(
     backend = choice.backend(whole_worker=True)
     space, rows = _indexed(backend, method, weights, matrix)
     to_host, count = backend.xp.to_host, len(space)
-    coordinates = to_host(space.at(backend.xp.arange(count)))
+    coordinates = to_host(backend.xp.take(space.coordinates, space.index.order))
     points = share_points(token, coordinates, to_host(space.index.ranks), count, space.neighbors)
     unit = CoordinatePoints.from_space(space, rows).distance_unit()
     is_needed = method.needs_rows or rows.is_spread or len(rows.numbers) < len(matrix)

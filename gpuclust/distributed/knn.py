@@ -107,7 +107,7 @@ def _as_points(
 ) -> SharedPoints:
     backend = choice.backend(whole_worker=True)
     xp = backend.xp
-    coordinates, numbers = findable_rows(xp, scaled(backend.as_float64(matrix), scale), k)
+    coordinates, numbers = findable_rows(xp, scaled(backend.as_coordinates(matrix), scale), k)
     return share_points(token, xp.to_host(coordinates), xp.to_host(numbers), len(matrix))
 
 

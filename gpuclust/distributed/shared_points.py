@@ -70,7 +70,10 @@ class SharedPoints:
         backend = choice.backend(whole_worker=True)
         xp = backend.xp
         space = index_points(
-            backend, xp.to_device(self.coordinates), xp.to_device(self.ranks), self._neighbors
+            backend,
+            backend.as_coordinates(self.coordinates),
+            xp.to_device(self.ranks),
+            self._neighbors,
         )
         positions = xp.full(self.n_ranks, NO_GROUP, np.int32)
         xp.put(positions, space.index.ranks, xp.arange(len(space)))

@@ -26,7 +26,9 @@ def require_parted(sample: np.ndarray, labeller: RowLabeller) -> None:
     if columns <= SAFE_COLUMNS or len(sample) < RESOLVED_FROM_ROWS:
         return
     host = CpuBackend(1)
-    points = CoordinatePoints.from_space(*unrounded(host, sample, "euclidean", None, spread=True))
+    points = CoordinatePoints.from_space(
+        *unrounded(host, sample, "euclidean", None, spread=True, neighbors="exact")
+    )
     clustering = DefaultClustering(Neighborhoods.search(points))
     shown = points.for_rows(clustering.automatic.labels, -1)
     found = labeller(host, Chunk(sample, None, 0))

@@ -93,13 +93,13 @@ def _place_centres(backend: Backend, sample: Array, n_cells: int) -> Array:
     """k-means. The host takes the means, so that they round alike everywhere."""
     xp = backend.xp
     rows = xp.to_host(sample)
-    centres = rows[np.arange(n_cells) * len(rows) // n_cells]
+    centres = rows[np.arange(n_cells) * len(rows) // n_cells].astype(np.float64)
     for _ in range(LLOYD_STEPS):
         cells = xp.to_host(_nearest_centres(backend, xp.to_device(centres), sample, 1))[:, 0]
         order = np.argsort(cells, kind="stable")
         for cell, members in enumerate(np.split(order, np.cumsum(np.bincount(cells))[:-1])):
             if len(members):
-                centres[cell] = rows[members].mean(axis=0)
+                centres[cell] = rows[members].astype(np.float64).mean(axis=0)
     return xp.to_device(centres)
 
 

@@ -130,6 +130,7 @@ class CoordinatePoints(Points):
         if matrix is None:
             coordinates = xp.to_host(self.space.at(self.by_rank))
             return CoordinateLocator.from_coordinates(coordinates, self.scale, self.metric)
+        del self.space
         if is_on_gpu(matrix) and is_on_gpu(self.ranks):
             rows = xp.to_host(xp.take(matrix, xp.take(self.first_rows, self.by_rank)))
         else:

@@ -1,4 +1,4 @@
-"""From a user's matrix to float64 coordinates whose Euclidean order is that of the metric."""
+"""From a user's matrix to coordinates whose Euclidean order is that of the metric."""
 
 import math
 from typing import Any
@@ -45,14 +45,19 @@ def load_coordinates(
     """
     rows, columns = matrix.shape
     require_searchable(rows, name)
-    # The float64 copy, and beside it the search's own.
+    kept = backend.coordinate_dtype(matrix.dtype)
+    copies = (
+        0
+        if kept == matrix.dtype and is_on_gpu(matrix) == (backend.name == "cuda")
+        else kept.itemsize
+    )
     require_memory(
         backend,
-        16 * rows * columns,
+        rows * columns * (copies + 8 * (metric == "cosine") + backend.search.index_bytes(columns)),
         f"Searching {rows:,} × {columns:,} values",
         "Use fewer rows or columns.",
     )
-    coordinates = backend.as_float64(matrix)
+    coordinates = backend.as_coordinates(matrix)
 
     def check(start: int, stop: int) -> None:
         require_finite(backend.xp, coordinates[start:stop], name, first_row + start)
@@ -77,7 +82,7 @@ def safe_scale(xp: Arrays, *coordinates: Array) -> float:
 
 
 def scaled(coordinates: Array, scale: float) -> Array:
-    return coordinates if scale == 1 else coordinates * scale
+    return coordinates if scale == 1 else coordinates.astype(np.float64, copy=False) * scale
 
 
 def in_metric_units(lengths: Any, metric: str) -> Any:
@@ -105,7 +110,7 @@ def _directions(backend: Backend, coordinates: Array, name: str, first_row: int)
     directions = xp.empty(coordinates.shape, np.float64)
 
     def normalise(start: int, stop: int) -> None:
-        rows = scaled(coordinates[start:stop], scale)
+        rows = scaled(backend.as_float64(coordinates[start:stop]), scale)
         lengths = xp.sqrt(backend.search.squared_distances(origin, rows)[0])
         if xp.any(lengths == 0):
             row = first_row + start + xp.item(xp.flatnonzero(lengths == 0), 0)

@@ -59,7 +59,7 @@ class CoordinateLocator:
         queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
         largest = LARGEST_COORDINATE / self.scale
         if max(xp.max(queries), -xp.min(queries)) > largest:
-            queries = xp.maximum(xp.minimum(queries, largest), -largest)
+            queries = xp.maximum(xp.minimum(backend.as_float64(queries), largest), -largest)
         return scaled(queries, self.scale)
 
     def _space(self, backend: Backend, on_gpu: bool) -> Space:

@@ -64,7 +64,10 @@ class Points(ABC):
 
     @abstractmethod
     def locator(self, matrix: Any) -> Locator:
-        """`matrix` is the input that the points came from, or None if it has been let go."""
+        """`matrix` is the input that the points came from, or None if it has been let go.
+
+        It ends the points' searches: their index makes room for the locator's copy of the rows.
+        """
 
     @abstractmethod
     def find_graph(self, width: int) -> NeighborGraph:

@@ -57,9 +57,10 @@ class Space:
         return replace(self, index=self.index.regrouped(groups, floors), groups=groups, probes=None)
 
     def at(self, positions: Array) -> Array:
-        """The coordinates at some positions."""
+        """The float64 coordinates at some positions."""
         xp = self.backend.xp
-        return xp.take(self.coordinates, xp.take(self.index.order, positions))
+        rows = xp.take(self.index.order, positions)
+        return self.backend.as_float64(xp.take(self.coordinates, rows))
 
     def search_own(
         self,
@@ -104,7 +105,7 @@ class Space:
         xp = self.backend.xp
 
         def ask(rows: slice) -> tuple[Array, Array]:
-            chunk = xp.take(queries, order[rows])
+            chunk = self.backend.as_float64(xp.take(queries, order[rows]))
             if avoid is None:
                 return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
             return chunk, xp.take(avoid, order[rows])

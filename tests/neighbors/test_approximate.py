@@ -8,6 +8,7 @@ import gpuclust
 from benchmarks.workloads import topics
 from gpuclust.backends import select_backend
 from gpuclust.neighbors import approximate
+from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from tests import oracle
 from tests.hard_numbers import KINDS, hard_rows
 
@@ -78,3 +79,30 @@ def test_a_bad_choice_is_named():
         gpuclust.knn(X, 5, neighbors=5)
     with pytest.raises(ValueError, match="only without queries"):
         gpuclust.knn(X, 5, queries=X, neighbors="approximate")
+
+
+@pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
+@pytest.mark.parametrize("kind", [gpuclust.AutoCluster, gpuclust.RNNLDH, gpuclust.MSTDC])
+def test_an_estimator_says_which_neighbours_it_used(cuda_device, monkeypatch, kind):
+    X = topics(700, 16, count=4)[0]
+    exact = kind(device="cpu").fit(X)
+    assert (exact.neighbors_, exact.recall_) == ("exact", 1)
+
+    monkeypatch.setattr(approximate, "AFFORDABLE_PRODUCTS", 0)
+    on_cpu, on_gpu = kind(device="cpu").fit(X), kind(device=cuda_device).fit(X[::-1])
+    assert (on_gpu.neighbors_, on_gpu.recall_) == ("approximate", on_cpu.recall_)
+    assert 0.95 < on_cpu.recall_ < 1
+    assert_array_equal(on_gpu.labels_[::-1], on_cpu.labels_)
+    assert kind(neighbors="exact", device="cpu").fit(X).neighbors_ == "exact"
+
+
+def test_float32_rows_are_searched_where_they_lie():
+    X = topics(300, 16)[0]
+    points = CoordinatePoints.from_rows(select_backend("cpu"), X)
+    assert np.shares_memory(points.space.coordinates, X)
+    for narrow in (X, X.astype(np.float16), (X * 127).astype(np.int8)):
+        found, expected = (
+            gpuclust.knn(rows, 5, device="cpu") for rows in (narrow, narrow.astype(float))
+        )
+        assert_array_equal(found[1], expected[1])
+        assert_array_equal(found[0], expected[0].astype(found[0].dtype))

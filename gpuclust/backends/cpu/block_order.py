@@ -56,7 +56,7 @@ def _split(points: np.ndarray, run: np.ndarray) -> int:
     for _ in range(MEAN_UPDATES):
         sides = rough_distances(points, sample, means).argmin(axis=1)
         for side in np.unique(sides):
-            means[side] = points[sample[sides == side]].mean(axis=0)
+            means[side] = points[sample[sides == side]].mean(axis=0, dtype=np.float64)
 
     distances = rough_distances(points, run, means)
     leaning = distances[:, 0] - distances[:, 1]
@@ -87,12 +87,12 @@ def _rough_distances(
 def rough_squared(first: np.ndarray, second: np.ndarray) -> float:
     """A squared distance summed in any order, for rows of at least ROUGH_LANES columns."""
     difference = lanes.subtract(
-        lanes.load(first, 0, ROUGH_LANES), lanes.load(second, 0, ROUGH_LANES)
+        lanes.widened(lanes.load(first, 0, ROUGH_LANES)), lanes.load(second, 0, ROUGH_LANES)
     )
     totals = lanes.multiply(difference, difference)
     start = ROUGH_LANES
     while start + ROUGH_LANES <= len(first):
-        values = lanes.load(first, start, ROUGH_LANES)
+        values = lanes.widened(lanes.load(first, start, ROUGH_LANES))
         difference = lanes.subtract(values, lanes.load(second, start, ROUGH_LANES))
         totals = lanes.multiply_add(difference, difference, totals)
         start += ROUGH_LANES

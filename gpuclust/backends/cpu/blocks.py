@@ -126,6 +126,7 @@ class BlockIndex:
 def _pack(blocks: Blocks, block: int) -> None:
     """Find a block's ball, and store its points in int16, relative to that ball."""
     rows = blocks.points[blocks.order[blocks.bounds[block] : blocks.bounds[block + 1]]]
+    rows = rows.astype(np.float64, copy=False)
     blocks.centres[block] = rows.mean(axis=0)
     rows -= blocks.centres[block]
     radius = math.sqrt(np.einsum("ij,ij->i", rows, rows).max() + TINY_SQUARE)

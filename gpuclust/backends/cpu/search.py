@@ -20,12 +20,16 @@ class CpuSearch:
 
     def spatial_order(self, points: np.ndarray) -> np.ndarray:
         if points.shape[1] <= MOST_TREE_COLUMNS:
-            return tree_order(self._backend, read_only(points))
+            return tree_order(self._backend, self._wide(points))
         return block_order(self._backend, read_only(points))[0]
 
+    def index_bytes(self, columns: int) -> int:
+        return 16 if columns <= MOST_TREE_COLUMNS else 3
+
     def build_index(self, points: np.ndarray, ranks: np.ndarray) -> SearchIndex:
-        kind = TreeIndex if points.shape[1] <= MOST_TREE_COLUMNS else BlockIndex
-        return kind.build(self._backend, read_only(points), ranks)
+        if points.shape[1] <= MOST_TREE_COLUMNS:  # The tree holds its own copy in its leaves.
+            return TreeIndex.build(self._backend, self._wide(points), ranks)
+        return BlockIndex.build(self._backend, read_only(points), ranks)
 
     def build_cell_index(
         self, points: np.ndarray, ranks: np.ndarray, cells: np.ndarray
@@ -34,10 +38,13 @@ class CpuSearch:
 
     def squared_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         order = np.arange(len(second), dtype=np.int32)
-        leaves, _, _ = pack_leaves(read_only(second), order)
+        leaves, _, _ = pack_leaves(self._wide(second), order)
         squared = np.empty((len(first), len(leaves) * LEAF_SIZE))
-        _measure_all(read_only(first), leaves, squared)
+        _measure_all(self._wide(first), leaves, squared)
         return squared[:, : len(second)]
+
+    def _wide(self, points: np.ndarray) -> np.ndarray:
+        return read_only(self._backend.as_float64(points))
 
 
 @compiled

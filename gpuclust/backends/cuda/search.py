@@ -21,6 +21,9 @@ class CudaSearch:
     def spatial_order(self, points: Array) -> Array:
         return tree_order(self._device, points, WARP_SIZE)
 
+    def index_bytes(self, columns: int) -> int:
+        return 8
+
     def build_index(self, points: Array, ranks: Array) -> SearchIndex:
         if points.shape[1] <= MOST_TREE_COLUMNS:
             return TreeIndex.build(self._device, points, ranks)
