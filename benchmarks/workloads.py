@@ -90,7 +90,6 @@ class Job:
         return f"{task}: {self.data.__name__.replace('_', ' ')}, {self.rows:,} × {self.columns}"
 
 
-_CLUSTERING_SHAPES = ((1_000_000, 3), (200_000, 8), (50_000, 64))
 _AWKWARD = (blobs, sorted_blobs, duplicated_blobs, uneven_blobs)
 _CUML_KNN: dict[str, float | None] = {"cuML NearestNeighbors": None}
 
@@ -101,12 +100,14 @@ SUITES: dict[str, list[Job]] = {
         Job("knn", blobs, 50_000, 64, {"FAISS": 0.5}),
         Job("knn", blobs, 20_000, 384, {"FAISS": 0.5}),
         Job("knn", one_gaussian, 30_000, 128, {"FAISS": 1.2}),
-        Job("tree", blobs, 1_000_000, 3, {"quitefastmst": 1.5}),
+        Job("tree", blobs, 1_000_000, 3, {"quitefastmst": 1.0}),
         *(
-            Job(task, blobs, *shape, {"fast_plscan": share, "fast_hdbscan": None})
-            for task, share in (("MSTDC", 0.4), ("AutoCluster", 1.0))
-            for shape in _CLUSTERING_SHAPES
+            Job("MSTDC", blobs, *shape, {"fast_plscan": 0.4, "fast_hdbscan": None})
+            for shape in ((1_000_000, 3), (200_000, 8), (50_000, 64))
         ),
+        Job("AutoCluster", blobs, 1_000_000, 3, {"fast_plscan": 0.3, "fast_hdbscan": None}),
+        Job("AutoCluster", blobs, 200_000, 8, {"fast_plscan": 1.0, "fast_hdbscan": None}),
+        Job("AutoCluster", blobs, 50_000, 64, {"fast_plscan": 1.0, "fast_hdbscan": 1.0}),
         Job("HDBSCAN", blobs, 1_000_000, 3, {"fast_plscan": 0.25, "fast_hdbscan": None}),
         Job("DBSCAN", blobs, 1_000_000, 3, {"scikit-learn": 0.25}),
         Job("DBSCAN", wide_blobs, 180_000, 2, target_seconds=2),

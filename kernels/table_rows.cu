@@ -50,15 +50,6 @@ __global__ void first_higher(const int* __restrict__ indices, int64 count, int w
   if (lane_index() == 0) columns[point] = column;
 }
 
-__global__ void first_outside(const int* __restrict__ indices, int64 count, int width,
-                              const int* __restrict__ groups, int* columns) {
-  const int64 point = global_warp();
-  if (point >= count) return;
-  const int column = first_column(indices + point * width, width,
-                                  [&](int other) { return groups[other] != groups[point]; });
-  if (lane_index() == 0) columns[point] = column;
-}
-
 __global__ void first_labels(const int* __restrict__ indices, int64 count, int width,
                              const int* __restrict__ labels, int* firsts) {
   const int64 point = global_warp();

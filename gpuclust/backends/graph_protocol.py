@@ -94,9 +94,6 @@ class GraphPrimitives(Protocol):
     def first_higher(self, indices: Array, k: int, major: Array, minor: Array) -> Array:
         """int32: the first column whose point has a higher int64 (major, minor), or NO_COLUMN."""
 
-    def first_outside(self, indices: Array, groups: Array) -> Array:
-        """int32: the first column whose point is in another int32 group, or NO_COLUMN."""
-
     def first_labels(self, indices: Array, labels: Array) -> Array:
         """Each point's int32 label or, where that is -1, the first other one in its row, if any."""
 

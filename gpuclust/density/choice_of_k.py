@@ -46,7 +46,7 @@ def table_widths(n_neighbors: int | str, count: int, most_neighbors: int) -> lis
         )
     elif k > most_neighbors:
         raise ValueError(
-            f"n_neighbors={k} is more than the precomputed graph holds: its shortest row lists "
+            f"n_neighbors={k} is more than the precomputed graph holds: its median row lists "
             f"{most_neighbors} others."
         )
     else:

@@ -72,12 +72,6 @@ def test_first_higher(backend):
     assert_array_equal(columns, first_columns(merit[TABLE[:, :34]] > merit[:, None]))
 
 
-def test_first_outside(backend):
-    groups = (np.arange(COUNT) == 7).astype(np.int32)
-    columns = call(backend, "first_outside", TABLE, groups)
-    assert_array_equal(columns, first_columns(groups[TABLE] != groups[:, None]))
-
-
 def test_first_labels(backend):
     labels = np.where(np.arange(COUNT) < 2, draw(9, seed=1), -1).astype(np.int32)
     rows = [labels[[point, *row]] for point, row in enumerate(TABLE)]

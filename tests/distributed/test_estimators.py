@@ -67,6 +67,9 @@ def test_any_chunking(client, cuts):
     ],
     ids=[
         "global cut",
+        "HDBSCAN",
+        "DBSCAN",
+        "approximate",
         "haversine",
         "cosine",
         "huge values",

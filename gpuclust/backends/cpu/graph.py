@@ -51,11 +51,6 @@ class CpuGraph:
     ) -> np.ndarray:
         return self._for_each_row(np.int32, k, table_rows.first_higher, indices, k, major, minor)
 
-    def first_outside(self, indices: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        return self._for_each_row(
-            np.int32, indices.shape[1], table_rows.first_outside, indices, groups
-        )
-
     def first_labels(self, indices: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return self._for_each_row(np.int32, 4, table_rows.first_labels, indices, labels)
 

@@ -64,18 +64,6 @@ def first_higher(
 
 
 @compiled
-def first_outside(
-    indices: np.ndarray, groups: np.ndarray, columns: np.ndarray, start: int, stop: int
-) -> None:
-    for point in range(start, stop):
-        columns[point] = NO_COLUMN
-        for column in range(indices.shape[1]):
-            if groups[np.uint32(indices[point, column])] != groups[point]:
-                columns[point] = column
-                break
-
-
-@compiled
 def first_labels(
     indices: np.ndarray, labels: np.ndarray, firsts: np.ndarray, start: int, stop: int
 ) -> None:

@@ -14,7 +14,6 @@ ROWS = KernelFile(
     "count_reverse",
     "mutual_ranks",
     "first_higher",
-    "first_outside",
     "first_labels",
     "neighbor_sums",
     "neighbor_medians",
@@ -71,9 +70,6 @@ class CudaGraph:
         return self._for_each_row(
             np.int32, ROWS, "first_higher", indices, np.int32(k), major, minor
         )
-
-    def first_outside(self, indices: Array, groups: Array) -> Array:
-        return self._for_each_row(np.int32, ROWS, "first_outside", indices, groups)
 
     def first_labels(self, indices: Array, labels: Array) -> Array:
         return self._for_each_row(np.int32, ROWS, "first_labels", indices, labels)
