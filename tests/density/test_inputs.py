@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -90,10 +89,9 @@ def test_every_small_size_works(estimator):
     [
         ([[0, 1], [2, np.nan]], {}, "row 1, column 1"),
         (np.empty((0, 2)), {}, "no rows"),
-        (sparse.csr_array(X), {}, "toarray"),
         ([[1, 1], [0, 0]], {"metric": "cosine"}, "row 1"),
         ([[48.9, 2.4]], {"metric": "haversine"}, "radians"),
-        (X, {"metric": "manhattan"}, "metric must be"),
+        (X, {"metric": "nearness"}, "metric must be"),
         (X, {"min_cluster_size": 0}, "min_cluster_size must be"),
     ],
 )

@@ -89,7 +89,7 @@ def test_pynndescent_can_feed_us():
         (kneighbors_graph(X, 20), "mode='distance'"),
         (-kneighbors_graph(X, 20, mode="distance"), "not negative"),
         (kneighbors_graph(X, 20, mode="distance")[:100], "square"),
-        (np.ones((20, 20)), "sparse neighbour graph"),
+        (np.ones((20, 20)), "similarities"),
     ],
 )
 def test_bad_graphs_are_named(estimator, graph, message):
