@@ -76,7 +76,7 @@ def test_bad_shapes_and_types(call):
         (frame[["x"]][frame["x"] > 99], "no rows"),
         (da.zeros(9), "must be a 2D array"),
         (frame["x"], "must be a 2D array"),
-        (frame, "could not convert string"),
+        (frame, "Column 'name' of .* not numbers"),
         (lying, "699 rows, where 700 were expected"),
     ]:
         with pytest.raises(ValueError, match=match):
