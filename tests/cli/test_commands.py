@@ -60,7 +60,8 @@ def no_gpu(monkeypatch):
 
 @pytest.mark.parametrize("method", Method)
 def test_labels_are_the_estimators(blobs, method):
-    summary = fit_json(blobs, "--method", method, "-o", "labels.npy")
+    radius = ["--eps", "0.5"] if method == "dbscan" else []  # DBSCAN's default in Python.
+    summary = fit_json(blobs, "--method", method, *radius, "-o", "labels.npy")
     expected = getattr(gpuclust, methods.ESTIMATORS[method])().fit_predict(X)
     np.testing.assert_array_equal(np.load("labels.npy"), expected)
     assert [cluster["size"] for cluster in summary["clusters"]] == np.bincount(expected + 1)[
