@@ -60,9 +60,10 @@ def no_gpu(monkeypatch):
 
 @pytest.mark.parametrize("method", Method)
 def test_labels_are_the_estimators(blobs, method):
-    radius = ["--eps", "0.5"] if method == "dbscan" else []  # DBSCAN's default in Python.
-    summary = fit_json(blobs, "--method", method, *radius, "-o", "labels.npy")
-    expected = getattr(gpuclust, methods.ESTIMATORS[method])().fit_predict(X)
+    radius = {"eps": 1.5} if method == "dbscan" else {}
+    options = [f"--{name}={value}" for name, value in radius.items()]
+    summary = fit_json(blobs, "--method", method, *options, "-o", "labels.npy")
+    expected = getattr(gpuclust, methods.ESTIMATORS[method])(**radius).fit_predict(X)
     np.testing.assert_array_equal(np.load("labels.npy"), expected)
     assert [cluster["size"] for cluster in summary["clusters"]] == np.bincount(expected + 1)[
         1:
