@@ -120,11 +120,11 @@ def _evidence(
 
 def _widest(borders: Borders, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each community's widest border: its other side, and its width. With none, itself and 0."""
-    order = np.lexsort((-borders.widths, borders.first))
-    widest = order[np.unique(borders.first, return_index=True)[1]]
     targets, widths = np.arange(count), np.zeros(count)
+    np.maximum.at(widths, borders.first, borders.widths)
+    ties = np.flatnonzero(borders.widths == widths[borders.first])
+    widest = ties[np.unique(borders.first[ties], return_index=True)[1]]
     targets[borders.first[widest]] = borders.second[widest]
-    widths[borders.first[widest]] = borders.widths[widest]
     return targets, widths
 
 
