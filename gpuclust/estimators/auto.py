@@ -1,7 +1,7 @@
 """The AutoCluster estimator."""
 
 import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,10 +12,12 @@ from gpuclust.density.background import Background, Firmness
 from gpuclust.density.default import DefaultClustering
 from gpuclust.density.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size, totals
 from gpuclust.density.results import MOST_ALTERNATIVES, Result
-from gpuclust.estimators.density import DensityClusterer, Metric
+from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
 from gpuclust.neighbors.points import Points
+from gpuclust.storage import Renumbering, fields
+from gpuclust.storage.fields import FLAG, INTEGER, NUMBER, TEXT, Entries, Entry, ListOf, Record
 
 # Below this ARI, even the members closest to a result draw visibly different clusters.
 WEAK_AGREEMENT = 0.75
@@ -54,6 +56,37 @@ class _Result(NamedTuple):
     labels: np.ndarray
     probabilities: np.ndarray | Firmness
     """Only the result of `fit` has them worked out in advance."""
+
+
+_MEMBER = Record(
+    Member,
+    {
+        "method": TEXT,
+        "k": INTEGER,
+        "resolution": fields.OrNone(NUMBER),
+        "n_clusters": INTEGER,
+        "support": NUMBER,
+    },
+)
+_ALTERNATIVE = Record(
+    Alternative,
+    {"description": TEXT, "n_clusters": INTEGER, "noise_share": NUMBER, "agreement": NUMBER},
+)
+_FIRMNESS = Record(
+    Firmness,
+    {"k": INTEGER, "sparseness": fields.Array("f", "points"), "alike": fields.Array("i", "points")},
+)
+_STRENGTHS = fields.OneOf(
+    {"values": (np.ndarray, fields.Array("f", "points")), "parts": (Firmness, _FIRMNESS)}
+)
+_RESULT = Record(
+    _Result,
+    {
+        "summary": _ALTERNATIVE,
+        "point_labels": Entry("labels", fields.Array("i", "points")),
+        "point_strengths": Entry("probabilities", _STRENGTHS),
+    },
+)
 
 
 class AutoCluster(DensityClusterer):
@@ -121,7 +154,21 @@ class AutoCluster(DensityClusterer):
     (2, False)
     """
 
+    _results: list[_Result]
     _spreads_rounding = True
+
+    _stored: ClassVar[Entries] = {
+        **DensityClusterer._stored,
+        **SEARCH_REPORT,
+        "probabilities_": fields.Array("f", "rows"),
+        "chosen_": TEXT,
+        "agreement_": NUMBER,
+        "weak_agreement_": FLAG,
+        "alternatives_": ListOf(_ALTERNATIVE),
+        "selected_": INTEGER,
+        "members_": ListOf(_MEMBER),
+        "levels": Entry("_results", ListOf(_RESULT)),
+    }
 
     def __init__(
         self,
@@ -172,7 +219,16 @@ class AutoCluster(DensityClusterer):
         self._rank_strengths = probabilities
         self.probabilities_ = self._for_rows(probabilities, 0)
         self._adopt(labels)
+        self.n_clusters_ = summary.n_clusters  # Kept numbers have gaps.
         return self
+
+    def _renumber(self, renumbering: Renumbering) -> None:
+        """The other alternatives are other clusterings, and keep their own numbers."""
+        super()._renumber(renumbering)
+        assert self._rank_strengths is not None
+        self._results = results = list(self._results)
+        summary = results[self.selected_].summary
+        results[self.selected_] = _Result(summary, self._rank_labels, self._rank_strengths)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

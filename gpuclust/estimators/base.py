@@ -1,9 +1,11 @@
-"""What the four estimators share: input checks, the choice of device, and the progress bar."""
+"""What the estimators share: input checks, the device, the progress bar, and their stored form."""
 
 from __future__ import annotations
 
 from abc import ABCMeta, abstractmethod
-from typing import TYPE_CHECKING, Any, Self
+from functools import partial
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -12,11 +14,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gpuclust import progress
 from gpuclust.backends import Backend, select_backend
 from gpuclust.backends.cuda.discovery import GpuUnavailableError
-from gpuclust.estimators import migration
+from gpuclust.estimators.migration import from_first_release
 from gpuclust.inputs import RowWeights, as_matrix, as_weights, is_dask
+from gpuclust.storage import Renumbering, models
+from gpuclust.storage.atomic import AnyPath
+from gpuclust.storage.fields import INTEGER, TEXT, Array, Entries, Entry, Length, ListOf, Record
 
 if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
+
+_STATE_KEY = "_gpuclust_model"
 
 
 class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
@@ -32,6 +39,21 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
 
     n_clusters_: int
     device_: str
+
+    _numbers_used: int
+    """After `renumber_like`: how many numbers this model and those before it have given out."""
+
+    _stored: ClassVar[Entries] = {
+        "n_features_in_": Length("columns"),
+        "feature_names_in_": Entry(
+            "feature_names_in_", ListOf(TEXT, partial(np.array, dtype=object)), is_required=False
+        ),
+        "labels_": Entry("labels_", Array("i", "rows"), is_required=False),
+        "n_clusters_": INTEGER,
+        "device_": TEXT,
+        "numbers_used": Entry("_numbers_used", INTEGER, is_required=False),
+    }
+    """The fitted state in files and pickles. Attributes may change, but the stored names stay."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`.
@@ -52,15 +74,17 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         """
         self._check_parameters()
         if is_dask(X):
-            return self._fit_dask(X, sample_weight)
-        matrix = self._as_input(X)
-        backend = select_backend(self.device, self.n_jobs, matrix)
-        weights = as_weights(backend, sample_weight, matrix.shape[0])
-        with progress.bar(bool(self.verbose)):
-            self._fit(backend, matrix, weights)
-        validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = matrix.shape[1]
-        self.device_ = backend.name
+            self._fit_dask(X, sample_weight)
+        else:
+            matrix = self._as_input(X)
+            backend = select_backend(self.device, self.n_jobs, matrix)
+            weights = as_weights(backend, sample_weight, matrix.shape[0])
+            with progress.bar(bool(self.verbose)):
+                self._fit(backend, matrix, weights)
+            validate_data(self, X, skip_check_array=True)
+            self.n_features_in_ = matrix.shape[1]
+            self.device_ = backend.name
+        self.__dict__.pop("_numbers_used", None)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -84,24 +108,63 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         with progress.bar(bool(self.verbose)):
             return self._predict(backend, matrix)
 
+    @property
+    def cluster_numbers_(self) -> np.ndarray:
+        """The clusters' labels, ascending. They have gaps only after `renumber_like`."""
+        check_is_fitted(self)
+        return np.flatnonzero(np.bincount(self._lent_labels() + 1)[1:]).astype(np.int32)
+
+    def save(self, path: AnyPath, preparer: Any = None) -> None:
+        """Write the fitted model to one file, which holds data and no code, for `gpuclust.load`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            An earlier file there is replaced only once the new one is whole.
+        preparer : TablePreparer, optional
+            The one whose matrix the model was fitted on. The two then load as a pipeline.
+        """
+        models.save(self, path, preparer)
+
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out lazy labels: their graph holds the input, and may need its cluster."""
-        state = super().__getstate__()
-        return migration.stamped(
-            {name: value for name, value in state.items() if not is_dask(value)}
-        )
+        """The fitted state as a file has it, beside the parameters and anything else."""
+        fitted = {entry.attribute for entry in self._record().entries.values()}
+        others = {name: value for name, value in self._host_state().items() if name not in fitted}
+        return {**others, _STATE_KEY: {"format": models.FORMAT, "fitted": self._fitted_state()}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migration.migrated(state))
+        if _STATE_KEY not in state:
+            return super().__setstate__(from_first_release(state))
+        others = dict(state)
+        stored = others.pop(_STATE_KEY)
+        models.require_readable(stored["format"], "This pickle")
+        return super().__setstate__({**others, **self._record().restored(stored["fitted"])})
 
-    def _fit_dask(self, X: Any, sample_weight: Any) -> Self:
+    def _record(self) -> Record:
+        return Record(dict, self._stored)
+
+    def _fitted_state(self) -> dict[str, Any]:
+        return self._record().stored(SimpleNamespace(**self._host_state()))
+
+    def _host_state(self) -> dict[str, Any]:
+        """Leave out lazy labels: their graph holds the input, and may need its cluster."""
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
+
+    def _first_unused_number(self) -> int:
+        return max(getattr(self, "_numbers_used", 0), int(self._lent_labels().max()) + 1)
+
+    def _renumber(self, renumbering: Renumbering) -> None:
+        """Subclasses extend it to whatever else holds labels."""
+        if hasattr(self, "labels_"):
+            self.labels_ = renumbering.apply(self.labels_)
+
+    def _fit_dask(self, X: Any, sample_weight: Any) -> None:
         from gpuclust.distributed.job import Job
 
         with progress.bar(bool(self.verbose)):
             job = Job.open(X, self.device, self.n_jobs, sample_weight)
             self.device_ = self._fit_job(job)
         validate_data(self, job.rows.template, skip_check_array=True)
-        return self
 
     def _predict_dask(self, X: Any) -> Any:
         from gpuclust.distributed.job import Job
@@ -130,6 +193,10 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
         """Label the rows of `matrix`, which has the fitted number of columns."""
+
+    @abstractmethod
+    def _lent_labels(self) -> np.ndarray:
+        """int32: the labels of the points or cells from which rows take theirs."""
 
     @abstractmethod
     def _fit_job(self, job: Job) -> str:

@@ -1,7 +1,7 @@
 """The DBSCAN estimator."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gpuclust.neighbors.host_distances import HostMetric
 from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.precomputed import GraphPoints
+from gpuclust.storage.fields import Array, Entries, Matrix
 
 
 class DBSCAN(ClassicClusterer):
@@ -68,6 +69,12 @@ class DBSCAN(ClassicClusterer):
 
     min_cluster_size = None
     _needs_rows = True
+
+    _stored: ClassVar[Entries] = {
+        **ClassicClusterer._stored,
+        "core_sample_indices_": Array("i", "cores", into="rows"),
+        "components_": Matrix("cores", "columns"),
+    }
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +23,9 @@ from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphPoints, as_distances, without_isolated
 from gpuclust.neighbors.rounding import unrounded
 from gpuclust.neighbors.space import Space
+from gpuclust.storage import Renumbering, fields
+from gpuclust.storage.fields import NUMBER, TEXT, Entries, Entry, OrNone
+from gpuclust.storage.locators import LOCATOR
 
 if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
@@ -35,6 +38,9 @@ REACH_VOLUME = 50.0
 Metric = str | Callable[..., float]
 
 ANSWER = np.dtype([("label", np.int32), ("strength", np.float32)])
+
+SEARCH_REPORT: Entries = {"neighbors_": TEXT, "recall_": OrNone(NUMBER)}
+"""What the estimators that choose among searches store besides."""
 
 
 class DensityClusterer(Clusterer):
@@ -58,6 +64,22 @@ class DensityClusterer(Clusterer):
 
     _spreads_rounding = False
     """Whether the method wants rounded columns spread over their steps."""
+
+    _stored: ClassVar[Entries] = {
+        **Clusterer._stored,
+        "point_labels": Entry("_rank_labels", fields.Array("i", "points")),
+        "point_reaches": Entry("_rank_reaches", fields.Array("f", "points")),
+        "point_strengths": Entry(
+            "_rank_strengths", OrNone(fields.Array("f", "points")), is_required=False
+        ),
+        "point_of_row": Entry(
+            "_row_ranks", fields.Array("i", "rows", into="points", least=NO_POINT)
+        ),
+        "lenders": Entry(
+            "_lenders", OrNone(fields.Array("i", "lenders", into="points")), is_required=False
+        ),
+        "search": Entry("_locator", LOCATOR),
+    }
 
     @abstractmethod
     def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
@@ -98,8 +120,8 @@ class DensityClusterer(Clusterer):
         tags.input_tags.sparse = True
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
+    def _host_state(self) -> dict[str, Any]:
+        state = super()._host_state()
         if state.pop("_chunk_lengths", None) is not None:
             state["labels_"] = self._for_rows(self._rank_labels, NOISE)
         return state
@@ -192,6 +214,13 @@ class DensityClusterer(Clusterer):
             from gpuclust.distributed.rows import labels_in_chunks
 
             self.labels_ = labels_in_chunks(self.labels_, self._chunk_lengths)
+
+    def _lent_labels(self) -> np.ndarray:
+        return self._rank_labels
+
+    def _renumber(self, renumbering: Renumbering) -> None:
+        super()._renumber(renumbering)
+        self._rank_labels = renumbering.apply(self._rank_labels)
 
     def _for_rows(self, rank_values: np.ndarray, absent: int) -> np.ndarray:
         # NO_POINT, being -1, takes the last entry.

@@ -1,7 +1,7 @@
 """The HDBSCAN estimator."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from gpuclust import progress
 from gpuclust.backends import Backend
 from gpuclust.classic.centres import centroids, medoids
-from gpuclust.classic.condensing import condense
+from gpuclust.classic.condensing import NONE, CondensedTree, condense
 from gpuclust.classic.flat import cut_tree, number_on_host
 from gpuclust.classic.on_host import host_reachability_tree
 from gpuclust.classic.reachability import ReachabilityTree, reachability_tree
@@ -27,6 +27,34 @@ from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphPoints
+from gpuclust.storage import Renumbering
+from gpuclust.storage.fields import NUMBER, Array, Entries, Entry, OrNone, Record
+
+_TREE = Record(
+    ReachabilityTree,
+    {
+        "first": Array("i", "edges", into="points"),
+        "second": Array("i", "edges", into="points"),
+        "lengths": Array("f", "edges"),
+        "cores": Array("f", "points"),
+    },
+)
+_HIERARCHY = Record(
+    CondensedTree,
+    {
+        "parents": Array("i", "branches", into="branches", least=NONE),
+        "births": Array("f", "branches"),
+        "deaths": Array("f", "branches"),
+        "sizes": Array("i", "branches"),
+        "stabilities": Array("f", "branches"),
+        "point_branches": Entry("point_clusters", Array("i", "points", into="branches")),
+        "point_lambdas": Array("f", "points"),
+    },
+)
+_FINITE_ROWS = Record(
+    FiniteRows, {"numbers": Array("i", "finite rows", into="rows"), "marks": Array("i", "rows")}
+)
+_CENTRES = ("centroids_", "medoids_")
 
 
 class HDBSCAN(ClassicClusterer):
@@ -80,7 +108,8 @@ class HDBSCAN(ClassicClusterer):
         GLOSH, from 0 for a row at its cluster's peak of density to 1. It is NaN for a row that took
         no part.
     centroids_, medoids_ : ndarray of shape (n_clusters, n_columns)
-        As `store_centers` asks, with each row weighted by its probability.
+        As `store_centers` asks, with each row weighted by its probability. They are in the order
+        of `cluster_numbers_`.
     device_ : str
         "cpu" or "cuda".
 
@@ -99,6 +128,22 @@ class HDBSCAN(ClassicClusterer):
 
     _finite_rows: FiniteRows | None = None
     _needs_rows = True
+
+    _stored: ClassVar[Entries] = {
+        **ClassicClusterer._stored,
+        "probabilities_": Array("f", "rows"),
+        "outlier_scores_": Array("f", "rows"),
+        **{
+            name: Entry(name, Array("f", "clusters", "columns"), is_required=False)
+            for name in _CENTRES
+        },
+        "point_weights": Entry("_rank_weights", Array("i", "points")),
+        "weight_unit": Entry("_weight_unit", NUMBER),
+        "tree": Entry("_tree", _TREE),
+        "hierarchy": Entry("_condensed", _HIERARCHY),
+        "selected_branches": Entry("_selected", Array("i", "selected", into="branches")),
+        "finite_rows": Entry("_finite_rows", OrNone(_FINITE_ROWS), is_required=False),
+    }
 
     def __init__(
         self,
@@ -220,6 +265,12 @@ class HDBSCAN(ClassicClusterer):
         answers["strength"][answers["label"] == MISSING] = np.nan
         return answers
 
+    def _renumber(self, renumbering: Renumbering) -> None:
+        order = np.argsort(renumbering.apply(self.cluster_numbers_))
+        super()._renumber(renumbering)
+        for name in vars(self).keys() & _CENTRES:
+            setattr(self, name, getattr(self, name)[order])
+
     def _fit_points(self, hoods: Neighborhoods, matrix: Any) -> None:
         points, xp = hoods.points, hoods.xp
         self._rank_weights, self._weight_unit = points.for_ranks(points.weights), points.weight_unit
@@ -270,7 +321,7 @@ class HDBSCAN(ClassicClusterer):
         )
 
     def _store_centres(self, points: Points, matrix: Any, strengths: np.ndarray) -> None:
-        for name in ("centroids_", "medoids_"):
+        for name in _CENTRES:
             self.__dict__.pop(name, None)
         if self.store_centers is None:
             return

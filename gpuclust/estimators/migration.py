@@ -1,54 +1,27 @@
-"""Bringing the state of an estimator that an earlier release pickled up to today's format."""
+"""Pickles of version 0.1.0, which hold an estimator's attributes as they then were."""
 
-from collections.abc import Callable
 from typing import Any
 
 from gpuclust.neighbors.locator import CoordinateLocator
 
-State = dict[str, Any]
 
-FORMAT = 1
-"""Each change to what a fitted estimator holds raises this, and adds a step to `_STEPS`."""
-
-_FORMAT_KEY = "_gpuclust_format"
-
-
-def stamped(state: State) -> State:
-    return {**state, _FORMAT_KEY: FORMAT}
-
-
-def migrated(state: State) -> State:
-    """Version 0.1.0 wrote no format number, and counts as format 0."""
+def from_first_release(state: dict[str, Any]) -> dict[str, Any]:
+    """Today's attributes."""
     state = dict(state)
-    found = state.pop(_FORMAT_KEY, 0)
-    if found > FORMAT:
-        raise ValueError(
-            f"This model was pickled by a later release of gpuclust (format {found}, and this one "
-            f"reads up to {FORMAT}). Upgrade gpuclust to load it."
-        )
-    for step in _STEPS[found:]:
-        step(state)
-    return state
-
-
-def _from_format_0(state: State) -> None:
-    """Its locator held scaled float64 coordinates, and its MSTDC had no `n_neighbors`."""
     if "cut" in state:
-        state["n_neighbors"] = "auto"
+        state.setdefault("n_neighbors", "auto")
+    if "metric" in state and "algorithm" not in state:
+        state.setdefault("neighbors", "exact")
     if "_results" in state:
-        state["_rank_strengths"] = state["_results"][state["selected_"]].probabilities
-    if "metric" in state:
-        state["neighbors"] = "exact"
-    if "_locator" in state:
+        state.setdefault("_rank_strengths", state["_results"][state["selected_"]].probabilities)
+    if "_locator" in state and "neighbors" in state:
         is_given = state["metric"] == "precomputed"
-        state.update(
-            neighbors_="precomputed" if is_given else "exact", recall_=None if is_given else 1.0
-        )
-    if isinstance(locator := state.get("_locator"), CoordinateLocator):
-        old = vars(locator)
+        state.setdefault("neighbors_", "precomputed" if is_given else "exact")
+        state.setdefault("recall_", None if is_given else 1.0)
+    if "_locator" in state and "coordinates" in (old := vars(state["_locator"])):
         state["_locator"] = CoordinateLocator.from_coordinates(
             old["coordinates"], old["scale"], old["metric"]
         )
-
-
-_STEPS: tuple[Callable[[State], None], ...] = (_from_format_0,)
+    if (grid := state.pop("_result", None)) is not None:
+        state.update(_labeller=grid.labeller, _adjacency=grid.adjacency)
+    return state

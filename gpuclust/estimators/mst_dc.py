@@ -2,7 +2,7 @@
 
 import numbers
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +21,7 @@ from gpuclust.density.labels import FEWEST_POINTS, NOISE, fill_noise, one_cluste
 from gpuclust.density.mst_dc_adaptive import adaptive_forest
 from gpuclust.density.mst_dc_global import cut_tree
 from gpuclust.density.repeats import lone_points
-from gpuclust.estimators.density import DensityClusterer, Metric
+from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import RowWeights, as_count
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
@@ -29,6 +29,7 @@ from gpuclust.neighbors.natural import natural_neighbors_in, natural_widths
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.spanning_tree import Edges, sorted_edges
+from gpuclust.storage import fields
 
 
 class MSTDC(DensityClusterer):
@@ -92,6 +93,16 @@ class MSTDC(DensityClusterer):
     >>> gpuclust.MSTDC().fit(X).n_clusters_
     3
     """
+
+    _stored: ClassVar[fields.Entries] = {
+        **DensityClusterer._stored,
+        **SEARCH_REPORT,
+        "n_neighbors_": fields.INTEGER,
+        "core_mask_": fields.Array("b", "rows"),
+        "tree_edges_": fields.Array("i", "edges", 2, into="rows"),
+        "tree_lengths_": fields.Array("f", "edges"),
+        "threshold_": fields.OrNone(fields.NUMBER),
+    }
 
     def __init__(
         self,

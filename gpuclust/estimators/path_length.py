@@ -1,7 +1,8 @@
 """The scikit-learn face of path-length clustering."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import scipy.sparse
@@ -14,7 +15,9 @@ from gpuclust.ensemble import check_rule
 from gpuclust.estimators.base import Clusterer
 from gpuclust.estimators.grid_check import require_parted
 from gpuclust.grid import paths
+from gpuclust.grid.binning import Grid
 from gpuclust.grid.graph import CellGraph, unpack_bits
+from gpuclust.grid.labelling import RowLabeller
 from gpuclust.grid.method import path_length_clustering
 from gpuclust.grid.rows import ArrayRows, RowSource
 from gpuclust.grid.settings import Settings, as_bins, as_number_below, as_range
@@ -22,9 +25,35 @@ from gpuclust.grid.spectral import EMBEDDINGS
 from gpuclust.grid.survey import survey_rows
 from gpuclust.grid.techniques import technique_names
 from gpuclust.inputs import RowWeights, as_count
+from gpuclust.storage import Renumbering, fields
+from gpuclust.storage.fields import Array, Entries, Entry, OrNone, Record
 
 if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
+
+
+def _indexed_labeller(cells: np.ndarray, **others: Any) -> RowLabeller:
+    """The table is not stored, so that its hash function is free to change."""
+    return RowLabeller(cells=cells, table=CpuBackend(1).grid.index_cells(cells), **others)
+
+
+_GRID = Record(
+    Grid,
+    {
+        "limits": Array("f", "columns", 2),
+        "bins": Array("i", "columns"),
+        "fences": OrNone(Array("f", "columns", 2)),
+    },
+)
+_LABELLER = Record(
+    _indexed_labeller,
+    {
+        "grid": _GRID,
+        "cells": Array("i", "occupied cells", "columns"),
+        "labels": Array("i", "occupied cells"),
+        "assign_noise": fields.FLAG,
+    },
+)
 
 
 class PathLengthClustering(Clusterer):
@@ -92,6 +121,21 @@ class PathLengthClustering(Clusterer):
     3
     """
 
+    _stored: ClassVar[Entries] = {
+        **Clusterer._stored,
+        "bins_": Array("i", "columns"),
+        "range_": Array("f", "columns", 2),
+        "cells_": Array("i", "cells", "columns"),
+        "cell_centers_": Array("f", "cells", "columns"),
+        "populations_": Array("if", "cells"),
+        "cell_labels_": Array("i", "cells"),
+        "technique_labels_": fields.ByName(Array("i", "cells")),
+        "k_": fields.INTEGER,
+        "touching": Entry("_adjacency", fields.Matrix("cells", "cells")),
+        "sight": Entry("_sight", OrNone(Array("u", "cells", "words"))),
+        "occupied": Entry("_labeller", _LABELLER),
+    }
+
     def __init__(
         self,
         bins: int | Sequence[int] | str = "auto",
@@ -126,7 +170,27 @@ class PathLengthClustering(Clusterer):
     @property
     def adjacency_(self) -> scipy.sparse.csr_array:
         # Built on request, since the lengths take twice the memory of the edges.
-        return paths.edge_lengths(self._result.cells, self._result.adjacency)
+        return paths.edge_lengths(self.cells_, self._adjacency)
+
+    def predict(self, X: Any, return_probabilities: bool = False) -> Any:
+        """Give each row of `X` the label of its cell, or of one that it touches, or else -1.
+
+        A training row gets its entry of `labels_`. With `assign_noise` every row gets the nearest
+        cell's label. A Dask array or frame gives lazy Dask arrays.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+        return_probabilities : bool, default=False
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+        strengths : float32 ndarray of shape (n_rows,)
+            Only if asked for. A cell is in a cluster or not, so they are 1, and 0 for noise.
+        """
+        labels = super().predict(X)
+        return (labels, (labels >= 0).astype(np.float32)) if return_probabilities else labels
 
     def path_lengths(self, sources: Any = None) -> np.ndarray:
         """The shortest paths through adjacent cells, in cells; infinity where there is none.
@@ -179,11 +243,11 @@ class PathLengthClustering(Clusterer):
 
     def _seeing_graph(self) -> CellGraph:
         """The cells on the host, with their line of sight, which is swept on first use."""
-        parts = (self.cells_, self._result.populations, self.bins_)
+        parts = (self.cells_, self.populations_.astype(np.float64), self.bins_)
         if self._sight is None:
             backend = select_backend("cpu" if self.device_ == "cpu" else "auto", self.n_jobs)
             sweeper = CellGraph(backend, *parts)
-            sweeper.adjacency = self._result.adjacency
+            sweeper.adjacency = self._adjacency
             self._sight: np.ndarray | None = backend.xp.to_host(sweeper.sight)
         graph = CellGraph(CpuBackend(self.n_jobs), *parts)
         graph.sight = self._sight
@@ -223,7 +287,7 @@ class PathLengthClustering(Clusterer):
         if is_default and settings.bins is None and settings.range is None:
             require_parted(survey.sample, result.labeller)
         self.labels_ = rows.label(result.labeller)
-        self._result = result
+        self._labeller, self._adjacency = result.labeller, result.adjacency
         self._sight = result.sight
         grid = result.labeller.grid
         self.n_clusters_ = int(result.cell_labels.max()) + 1
@@ -237,7 +301,16 @@ class PathLengthClustering(Clusterer):
         self.k_ = result.k
 
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
-        return ArrayRows(backend, matrix).label(self._result.labeller)
+        return ArrayRows(backend, matrix).label(self._labeller)
+
+    def _lent_labels(self) -> np.ndarray:
+        return self._labeller.labels
+
+    def _renumber(self, renumbering: Renumbering) -> None:
+        """Each technique's clusters keep their own numbers."""
+        super()._renumber(renumbering)
+        self.cell_labels_ = renumbering.apply(self.cell_labels_)
+        self._labeller = replace(self._labeller, labels=renumbering.apply(self._labeller.labels))
 
     def _fit_job(self, job: "Job") -> str:
         from gpuclust.distributed.grid import SpreadRows
@@ -251,7 +324,7 @@ class PathLengthClustering(Clusterer):
     def _predict_job(self, job: "Job") -> Any:
         from gpuclust.distributed.grid import SpreadRows
 
-        return SpreadRows(job).label(self._result.labeller)
+        return SpreadRows(job).label(self._labeller)
 
 
 def _as_counts(populations: np.ndarray) -> np.ndarray:

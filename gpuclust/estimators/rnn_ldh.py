@@ -1,6 +1,6 @@
 """The RNNLDH estimator."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from gpuclust.density.choice_of_k import (
 )
 from gpuclust.density.labels import FEWEST_POINTS, one_cluster
 from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
-from gpuclust.estimators.density import DensityClusterer, Metric
+from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.storage.fields import INTEGER, NUMBER, Array, Entries, OrNone
 
 
 class RNNLDH(DensityClusterer):
@@ -71,6 +72,16 @@ class RNNLDH(DensityClusterer):
     >>> gpuclust.RNNLDH().fit(X).n_clusters_
     2
     """
+
+    _stored: ClassVar[Entries] = {
+        **DensityClusterer._stored,
+        **SEARCH_REPORT,
+        "n_neighbors_": INTEGER,
+        "support_": OrNone(NUMBER),
+        "core_mask_": Array("b", "rows"),
+        "densities_": Array("f", "rows"),
+        "parents_": Array("i", "rows", into="rows", least=-1),
+    }
 
     def __init__(
         self,

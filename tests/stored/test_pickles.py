@@ -10,7 +10,7 @@ from numpy.testing import assert_equal
 from sklearn.base import clone
 
 import gpuclust
-from gpuclust.estimators import migration
+from gpuclust.storage import load, models
 from tests.stored.record import answers
 
 FIXTURES = sorted(Path(__file__).parent.glob("*/*.pickle.gz"))
@@ -27,20 +27,21 @@ def test_every_estimator_has_a_fixture():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}-{path.name}")
-def test_a_released_pickle_answers_as_it_did(path):
+def test_a_released_pickle_answers_as_it_did(path, tmp_path):
     record = read(path)
     model = pickle.loads(record["model"])
     assert [name for name in record["public"] if not hasattr(model, name)] == []
     assert_equal(model.labels_, record["answers"][0]["labels_"])
     assert clone(model).get_params() == model.get_params()
-    for loaded in (model, pickle.loads(pickle.dumps(model))):
+    model.save(tmp_path / "model")
+    for loaded in (model, pickle.loads(pickle.dumps(model)), load(tmp_path / "model")):
         assert_equal(answers(loaded, record["new"]), record["answers"])
 
 
 def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
     model = gpuclust.MSTDC().fit(np.arange(20.0)[:, None])
     with monkeypatch.context() as patch:
-        patch.setattr(migration, "FORMAT", migration.FORMAT + 1)
+        patch.setattr(models, "FORMAT", models.FORMAT + 1)
         pickled = pickle.dumps(model)
     with pytest.raises(ValueError, match="later release"):
         pickle.loads(pickled)
