@@ -13,15 +13,18 @@ _HOMES = {
     "MSTDC": "estimators.mst_dc",
     "PathLengthClustering": "estimators.path_length",
     "RNNLDH": "estimators.rnn_ldh",
+    "TablePreparer": "tables",
     "WeakAgreementWarning": "estimators.auto",
     "consensus": "ensemble.function",
+    "describe": "tables",
     "knn": "functions",
+    "load": "storage",
     "minimum_spanning_tree": "functions",
     "natural_neighbors": "functions",
     "pairwise_distances": "functions",
     "reverse_knn_counts": "functions",
 }
-_SUBMODULES = ("datasets", "metrics", "plot")
+_SUBMODULES = ("datasets", "metrics", "plot", "storage", "tables")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
@@ -38,6 +41,9 @@ if TYPE_CHECKING:
     from gpuclust.functions import natural_neighbors as natural_neighbors
     from gpuclust.functions import pairwise_distances as pairwise_distances
     from gpuclust.functions import reverse_knn_counts as reverse_knn_counts
+    from gpuclust.storage import load as load
+    from gpuclust.tables import TablePreparer as TablePreparer
+    from gpuclust.tables import describe as describe
 
 
 def __getattr__(name: str) -> Any:

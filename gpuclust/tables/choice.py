@@ -1,0 +1,100 @@
+"""Choosing the columns to cluster on, with a reason for each one that is left out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from gpuclust.tables import dates, encoding, identifiers, marks, units
+from gpuclust.tables.errors import TableError
+from gpuclust.tables.frames import Column, Kind
+from gpuclust.wording import excerpt, listed
+
+EMPTY = "empty"
+# What is used where a table has no measurements.
+_SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES)
+
+
+def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
+    """The reason against each column that should not be used."""
+    reasons = {c.name: why for c in columns if (why := reason_against(c)) is not None}
+    for rule in (_mostly_empty, _beside_embedding, _unnamed_labels):
+        remaining = [column for column in columns if column.name not in reasons]
+        found = rule(remaining) if len(remaining) > 1 else {}
+        if len(found) < len(remaining):
+            reasons |= found
+    if len(reasons) < len(columns):
+        return reasons
+    others = [c for c in columns if reasons[c.name] in _SECOND_BEST and _can_stand_in(c)]
+    if not others:
+        given = listed([f"{excerpt(name)} ({why})" for name, why in reasons.items()])
+        raise TableError(
+            f"No column holds measurements or categories: {given}. Use `columns` to name some "
+            "anyway."
+        )
+    sparse = _mostly_empty(others)
+    sparse = sparse if len(sparse) < len(others) else {}
+    used = {column.name for column in others} - set(sparse)
+    return {name: why for name, why in (reasons | sparse).items() if name not in used}
+
+
+def reason_against(column: Column) -> str | None:
+    """Say what the column holds, unless that is measurements."""
+    if reason := marks.reason_of(column.field):
+        return reason
+    if column.n_filled == 0:
+        return EMPTY
+    if getattr(column.field.type, "extension_name", None) == "pandas.period":
+        return identifiers.DATES
+    match column.kind:
+        case Kind.NUMBERS if pa.types.is_dictionary(column.field.type):
+            return marks.CATEGORIES
+        case Kind.NUMBERS:
+            name = None if marks.is_unnamed(column.field) else column.name
+            return identifiers.why_no_measurement(name, column.numbers)
+        case Kind.LISTS:
+            return None
+        case Kind.TEXT if dates.are_written(column):
+            return identifiers.DATES
+        case Kind.OTHER:
+            return f"of type {column.field.type}"
+    return column.kind.value
+
+
+def names_rows(column: Column) -> bool:
+    """Whether it holds text or ids that mostly differ."""
+    if column.kind not in (Kind.TEXT, Kind.NUMBERS):
+        return False
+    reason = reason_against(column)
+    is_name = reason not in (None, identifiers.DATES, identifiers.ROW_NUMBERS)
+    return is_name and 2 * column.n_distinct > len(column.stored)
+
+
+def _can_stand_in(column: Column) -> bool:
+    if column.kind == Kind.OTHER or column.n_filled == 0:
+        return False
+    return not encoding.takes_levels(column) or encoding.repeats_levels(column)
+
+
+def _mostly_empty(columns: Sequence[Column]) -> dict[str, str]:
+    """Most of such a column would have to be made up."""
+    return {c.name: "mostly empty" for c in columns if 2 * c.n_filled < len(c.stored)}
+
+
+def _beside_embedding(columns: Sequence[Column]) -> dict[str, str]:
+    """Among its small values, a year or a price would decide alone."""
+    parts = units.vectors(columns)
+    return {c.name: "beside an embedding" for c in columns if c.name not in parts}
+
+
+def _unnamed_labels(columns: Sequence[Column]) -> dict[str, str]:
+    """Labelled data often ends in a column of classes that is called y, or nothing."""
+    *others, last = columns
+    names = [column.name.lower() for column in columns]
+    is_unnamed = marks.is_unnamed(last.field)
+    if last.kind == Kind.LISTS or not (is_unnamed or (names[-1] == "y" and names != ["x", "y"])):
+        return {}
+    if not identifiers.look_like_labels(last.numbers, in_runs=is_unnamed):
+        return {}
+    are_counts = all(identifiers.is_whole(np.nan_to_num(column.numbers)) for column in others)
+    return {} if are_counts else {last.name: identifiers.LABELS}

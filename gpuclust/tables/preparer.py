@@ -1,0 +1,316 @@
+"""TablePreparer: choose, encode, scale and fill."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from gpuclust.tables import choice, encoding, frames, geography, scaling, units
+from gpuclust.tables.errors import TableError
+from gpuclust.tables.filling import Donors
+from gpuclust.tables.frames import Column, require_names
+from gpuclust.wording import counted, excerpt, listed
+
+_METRICS = ("auto", "euclidean", "cosine", "haversine")
+_METRIC_NOTES = {
+    "cosine": "Embeddings are compared by angle (cosine distance).",
+    "haversine": "Latitude and longitude are compared along the Earth's surface (haversine).",
+}
+_ENCODING_NOTES = {
+    "category": "Used as categories",
+    "truth": "Used as 1 for true and 0 for false",
+    "date": "Used as points in time",
+}
+
+
+class Prepared(NamedTuple):
+    matrix: np.ndarray
+    """A row for each of the table's, with no NaN."""
+
+    incomplete: np.ndarray
+    """Whether each row had an empty cell."""
+
+    usable: np.ndarray
+    """Whether it had enough filled cells to be placed by them."""
+
+
+class TablePreparer(TransformerMixin, BaseEstimator):
+    """Turn a table into the matrix to cluster, as the command line does.
+
+    It takes a pandas or Polars frame, a PyArrow table, anything else with Arrow's stream interface,
+    or a matrix. No result depends on the order of the rows.
+
+    Parameters
+    ----------
+    columns : list of str, optional
+        Use exactly these, which may also hold categories, true or false, and dates. By default,
+        every column of measurements is used, or those other kinds if there is none.
+    exclude : list of str, optional
+        Leave these out.
+    scale : "auto" or bool, default="auto"
+        "auto" takes logarithms of long-tailed amounts and standardises, but only where the columns
+        are evidently in different units. True standardises every column, and False none.
+    metric : {"auto", "euclidean", "cosine", "haversine"}, default="auto"
+        The distance to prepare for. "auto" is haversine for latitude and longitude alone, cosine
+        for an embedding, and otherwise Euclidean.
+    latitude, longitude : str, optional
+        The two columns, in degrees, where their names do not show it. They imply haversine.
+
+    Attributes
+    ----------
+    columns_ : list of str
+        The columns used, in the matrix's order.
+    left_out_ : dict of str to str
+        The reason for each other column.
+    metric_ : str
+        The metric to give the estimator.
+    scaled_ : bool
+        Whether the columns are standardised.
+    logged_ : list of str
+        The columns whose logarithms are taken first.
+    notes_ : list of str
+        Sentences on what was done to the columns, and why.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> table = {"id": [7, 8, 9], "age": [25, 61, 40], "income": [31e3, 58e3, None]}
+    >>> preparer = gpuclust.TablePreparer().fit(table)
+    >>> preparer.columns_, preparer.left_out_, preparer.scaled_
+    (['age', 'income'], {'id': 'ids'}, True)
+    >>> preparer.incomplete(table).tolist()
+    [False, False, True]
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        exclude: Sequence[str] | None = None,
+        scale: str | bool = "auto",
+        metric: str = "auto",
+        latitude: str | None = None,
+        longitude: str | None = None,
+    ) -> None:
+        self.columns = columns
+        self.exclude = exclude
+        self.scale = scale
+        self.metric = metric
+        self.latitude = latitude
+        self.longitude = longitude
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the columns, and learn how to encode, scale and fill them."""
+        table, used, left_out, metric = self._survey(X)
+        encodings = [encoding.learn_encoding(column) for column in used]
+        if metric == "haversine" and any(e["kind"] != "number" for e in encodings):
+            raise TableError("Haversine needs single numbers as latitude and longitude.")
+        values = self._read(table, encodings, metric)
+        usable = _gaps(values, encodings, metric)[1]
+        if not usable.any():
+            raise TableError(
+                f"No row has enough filled cells in {listed([c.name for c in used])}. Leave out "
+                "the emptiest columns with `exclude`."
+            )
+        scaler, evidence = self._learn_scaling(values, used, encodings, metric)
+        self.donors_, self.blur_ = Donors.choose(scaler.apply(values), usable)
+        self.knees_, self.centres_, self.spreads_ = scaler
+        self.names_in_ = list(table)
+        self.encodings_ = encodings
+        self.columns_ = [column.name for column in used]
+        self.left_out_ = left_out
+        self.metric_ = metric
+        self.scaled_ = evidence is not None or self.scale not in ("auto", False)
+        self.logged_ = self.get_feature_names_out()[scaler.knees > 0].tolist()
+        self.notes_ = self._notes(evidence)
+        return self
+
+    def choose(self, X: Any) -> tuple[list[str], dict[str, str]]:
+        """The `columns_` and `left_out_` that `fit` would give, without fitting."""
+        _, used, left_out, _ = self._survey(X)
+        return [column.name for column in used], left_out
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The matrix, with a row for each of the table's. Columns are matched by name."""
+        matrix, _, usable = self.prepare(X)
+        if n_guessed := int(np.sum(~usable)):
+            warnings.warn(
+                f"Too few cells are filled to place {counted(n_guessed, 'row')}, whose values in "
+                "the matrix are guesses. TablePreparer.usable tells which.",
+                stacklevel=2,
+            )
+        return matrix
+
+    def incomplete(self, X: Any) -> np.ndarray:
+        """Whether each row has an empty cell in a column that is used."""
+        return _gaps(self._values(X), self.encodings_, self.metric_)[0]
+
+    def usable(self, X: Any) -> np.ndarray:
+        """Whether each row has at least half of its cells, or on a map both of them."""
+        return _gaps(self._values(X), self.encodings_, self.metric_)[1]
+
+    def prepare(self, X: Any) -> Prepared:
+        """The results of `transform`, `incomplete` and `usable`, in one pass."""
+        values = self._values(X)
+        incomplete, usable = _gaps(values, self.encodings_, self.metric_)
+        matrix = scaling.Scaling(self.knees_, self.centres_, self.spreads_).apply(values)
+        if incomplete.any():
+            matrix = matrix.copy()
+            matrix[incomplete] = Donors(self.donors_, self.blur_).fill(matrix[incomplete])
+        return Prepared(matrix, incomplete, usable)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A name for each column of the matrix, such as 'age', 'city=Oslo' or 'vector[3]'."""
+        check_is_fitted(self)
+        return np.array(encoding.feature_names(self.encodings_), object)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array(self.names_in_, object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.names_in_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_parameters(self) -> None:
+        if self.scale not in ("auto", True, False):
+            raise ValueError(f"scale must be 'auto', True or False, not {self.scale!r}.")
+        if self.metric not in _METRICS:
+            raise ValueError(f"metric must be one of {', '.join(_METRICS)}, not {self.metric!r}.")
+        if self._is_on_map and self.metric not in ("auto", "haversine"):
+            raise TableError("`latitude` and `longitude` need `metric` haversine.")
+        if self._is_on_map and self.scale not in ("auto", False):
+            raise TableError("`scale` would distort latitude and longitude. Leave it out.")
+
+    @property
+    def _is_on_map(self) -> bool:
+        return self.metric == "haversine" or (self.latitude, self.longitude) != (None, None)
+
+    def _survey(self, X: Any) -> tuple[dict[str, Column], list[Column], dict[str, str], str]:
+        self._check_parameters()
+        table = frames.columns_of(X)
+        if not frames.length_of(table):
+            raise TableError("The table has no rows.")
+        used, reasons = self._choose(table, frames.has_names(X))
+        used, metric = self._settle_metric(used)
+        return table, used, {name: reasons[name] for name in table if name in reasons}, metric
+
+    def _choose(
+        self, table: dict[str, Column], has_names: bool
+    ) -> tuple[list[Column], dict[str, str]]:
+        reasons = dict.fromkeys(require_names(table, self.exclude, "exclude"), "excluded")
+        remaining = [name for name in table if name not in reasons]
+        asked = [n for n in require_names(table, self.columns, "columns") if n not in reasons]
+        if not remaining or (self.columns is not None and not asked):
+            raise TableError("No column is left to use. Check `columns` and `exclude`.")
+        if self._is_on_map:
+            asked = self._coordinates(table, asked, remaining)
+        if asked or not has_names:
+            asked = asked or remaining
+            others = table.keys() - set(asked)
+            return [table[n] for n in asked], {n: reasons.get(n, "not asked for") for n in others}
+        reasons |= choice.choose_columns([table[name] for name in remaining])
+        return [table[name] for name in remaining if name not in reasons], reasons
+
+    def _coordinates(
+        self, table: dict[str, Column], asked: list[str], remaining: list[str]
+    ) -> list[str]:
+        given = [
+            next(iter(require_names(table, getattr(self, role), role)), None)
+            for role in ("latitude", "longitude")
+        ]
+        pair = geography.find_coordinates(asked or remaining, given)
+        if pair[0] == pair[1] or not set(asked) <= set(pair):
+            raise TableError("Haversine uses two columns: one latitude and one longitude.")
+        return pair
+
+    def _settle_metric(self, used: list[Column]) -> tuple[list[Column], str]:
+        """Latitude comes before longitude, so the columns may change places."""
+        if self._is_on_map:
+            return used, "haversine"
+        if self.metric != "auto":
+            return used, self.metric
+        if self.scale in ("auto", False) and (pair := geography.as_coordinates(used)):
+            return pair, "haversine"
+        return used, "cosine" if units.are_embeddings(used) else "euclidean"
+
+    def _learn_scaling(
+        self,
+        values: np.ndarray,
+        used: list[Column],
+        encodings: list[encoding.Encoding],
+        metric: str,
+    ) -> tuple[scaling.Scaling, str | None]:
+        if self.scale == "auto" and metric == "euclidean":
+            return scaling.scale_if_needed(values, used, encodings)
+        if self.scale in ("auto", False):  # Centring would change the angles.
+            return scaling.Scaling.none(values.shape[1]), None
+        return scaling.standardise_all(values, encodings), None
+
+    def _notes(self, evidence: str | None) -> list[str]:
+        notes = [] if evidence is None else [f"Standardised the columns, since {evidence}."]
+        if self.logged_:
+            names = listed([excerpt(name) for name in self.logged_])
+            notes.append(f"Took logarithms of amounts with long tails: {names}.")
+        for kind, words in _ENCODING_NOTES.items():
+            if found := [excerpt(e["column"]) for e in self.encodings_ if e["kind"] == kind]:
+                notes.append(f"{words}: {listed(found)}.")
+        if self.metric == "auto" and self.metric_ in _METRIC_NOTES:
+            notes.append(_METRIC_NOTES[self.metric_])
+        return notes
+
+    def _values(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        if frames.has_names(X):
+            table = frames.columns_of(X, self.columns_)
+        else:
+            table = frames.renamed(frames.columns_of(X), self.names_in_)
+        if missing := [repr(name) for name in self.columns_ if name not in table]:
+            raise TableError(
+                f"The table lacks {counted(len(missing), 'column')} that the model was fitted on: "
+                f"{listed(missing)}."
+            )
+        return self._read(table, self.encodings_, self.metric_)
+
+    def _read(
+        self, table: dict[str, Column], encodings: list[encoding.Encoding], metric: str
+    ) -> np.ndarray:
+        """In the table's units, or in radians, with NaN for empty cells."""
+        values = encoding.encode(table, encodings)
+        if metric == "haversine":
+            return geography.as_radians(values, encoding.feature_names(encodings))
+        is_centred = self.scale not in ("auto", False)
+        if (
+            metric != "cosine"
+            or is_centred
+            or (has_direction := np.asarray(values.any(axis=1))).all()
+        ):
+            return values
+        if self.metric == "cosine":
+            row = int(has_direction.argmin())
+            raise TableError("only zeros are used, which have no direction for cosine.", row)
+        return np.where(has_direction[:, None], values, np.nan)  # What a failed embedding leaves.
+
+
+def _gaps(
+    values: np.ndarray, encodings: list[encoding.Encoding], metric: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are incomplete, and which are usable. A category's indicators are one cell."""
+    is_empty = np.isnan(values)
+    incomplete = is_empty.any(axis=1)
+    usable = ~incomplete
+    if metric != "haversine":
+        spans = zip(encodings, encoding.spans_of(encodings), strict=True)
+        cells = [i for e, span in spans for i in (span[:1] if e["kind"] == "category" else span)]
+        usable[incomplete] = 2 * is_empty[np.ix_(incomplete, cells)].sum(axis=1) <= len(cells)
+    return incomplete, usable

@@ -1,0 +1,285 @@
+"""What is typical of each cluster, and what sets it apart, in the table's own terms."""
+
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpuclust.tables import choice, dates, encoding, frames, identifiers, marks, traits, units
+from gpuclust.tables.errors import TableError
+from gpuclust.tables.frames import Column, Kind
+from gpuclust.tables.geography import USUAL_UNIT, Place, place_of
+from gpuclust.tables.preparer import Prepared, TablePreparer
+from gpuclust.tables.statistics import row_hashes, spaced_evenly
+from gpuclust.tables.traits import Contrast, Groups, Trait
+from gpuclust.wording import LONGEST_EXCERPT, counted, rounded
+
+# Of the used columns, and again of the others.
+_MOST_TRAITS = 3
+_MOST_TYPICAL = 5
+# More columns than these are too many to take in.
+_MOST_SPELLED = 32
+# The median of this many rows is within a few per cent of the spread from that of all.
+_CANDIDATES = 2000
+
+
+@dataclass
+class Profile:
+    cluster: int
+    size: int
+
+    typical_rows: list[int]
+    """The positions of the members nearest to the cluster's median, the nearest first."""
+
+    name: str | None
+    values: dict[str, float]
+    """Both of the first typical row."""
+
+    traits: list[Trait]
+    """What sets the cluster apart, the strongest first."""
+
+    overview: list[Trait]
+    """The first columns, whether or not they set it apart."""
+
+    place: Place | None = None
+
+
+def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> Any:
+    """Say what each cluster is like, in the table's own units, categories and words.
+
+    Parameters
+    ----------
+    table : data frame, Arrow table or matrix
+        With all its columns: those that were not clustered often explain the most.
+    labels : array-like of shape (n_rows,), or the name of a column
+        Integers from any method. Negative ones are noise, and rows with none are ignored.
+    preparer : TablePreparer, optional
+        The fitted preparer that the labels came from. By default one is fitted on `table`.
+
+    Returns
+    -------
+    pandas or Polars frame if `table` is one, else pyarrow.Table
+        A row for each cluster, with `cluster`, `size`, `share`, `typical_row` (a position, from 0),
+        that row's `name` if a column names the rows, and `set_apart_by`. Then comes each column's
+        median, or on a map the centre's `latitude` and `longitude` and `radius_km`.
+
+    Examples
+    --------
+    >>> import gpuclust
+    >>> table = {"age": [21, 25, 23, 64, 61], "rent": [500, 650, 560, 600, 540]}
+    >>> gpuclust.describe(table, [0, 0, 0, 1, 1])["set_apart_by"].to_pylist()
+    ['age 23 vs 62.5', 'age 62.5 vs 23']
+    """
+    source = None
+    if isinstance(labels, str):
+        source = frames.require_names(frames.columns_of(table), labels, "labels")[0]
+        labels = frames.columns_of(table, [source])[source].cells
+    if preparer is None:
+        with suppress(TableError):  # Texts alone, whose embeddings were clustered elsewhere.
+            preparer = TablePreparer(exclude=source).fit(table)
+    profiles = profile_clusters(table, labels, preparer)
+    n_labelled = np.ma.count(_as_labels(labels))
+    rows = [_as_row(profile, n_labelled) for profile in profiles]
+    names = dict.fromkeys([*_as_row(Profile(0, 0, [0], None, {}, [], []), 1)])
+    names |= dict.fromkeys(name for row in rows for name in row)
+    result = pa.table({name: [row.get(name) for row in rows] for name in names})
+    if all(profile.name is None for profile in profiles):
+        result = result.drop_columns("name")
+    if type(table).__module__.startswith("polars."):
+        return import_module("polars").from_arrow(result)
+    return result.to_pandas() if frames.is_pandas(table) else result
+
+
+def profile_clusters(
+    table: Any,
+    labels: Any,
+    preparer: TablePreparer | None,
+    prepared: Prepared | None = None,
+    unit: str = USUAL_UNIT,
+) -> list[Profile]:
+    """What `describe` tabulates. `prepared` saves preparing the table again."""
+    columns = frames.columns_of(table)
+    labels = _as_labels(labels)
+    if len(labels) != (n_rows := frames.length_of(columns)):
+        raise ValueError(f"There are {counted(len(labels), 'label')} for {counted(n_rows, 'row')}.")
+    numbers, groups = _grouped(labels)
+    if not len(numbers):
+        return []
+    if preparer is not None and not frames.has_names(table):
+        columns = frames.renamed(columns, preparer.names_in_)
+    used = [] if preparer is None else preparer.columns_
+    is_map = preparer is not None and preparer.metric_ == "haversine"
+    if preparer is not None and prepared is None:
+        prepared = preparer.prepare(table)
+
+    mute = units.anonymous(list(columns.values())) | set(used if is_map else ())
+    telling = [column for name, column in columns.items() if name not in mute]
+    own = [each for c in telling if c.name in used for each in _of_used(c, preparer, groups)]
+    beside = [c for c in telling if c.name not in used and not _repeats(c, labels)]
+    others, words_held = _of_left_out(beside, groups)
+    typical = _typical_rows(prepared, words_held, groups)
+    firsts = np.array([rows[0] for rows in typical])
+    names = _names_of(firsts, [column for column in beside if choice.names_rows(column)])
+    spelled = [c for name in used if (c := columns[name]).kind in (Kind.NUMBERS, Kind.TRUTHS)]
+    spelled = spelled if len(used) <= _MOST_SPELLED else []
+    sizes = groups.sizes(groups.of_row >= 0)
+    profiles = [
+        Profile(
+            int(numbers[group]),
+            int(sizes[group]),
+            typical[group],
+            names[group],
+            {c.name: float(c.numbers[row]) for c in spelled if not np.isnan(c.numbers[row])},
+            _strongest(group, own, others),
+            [t for contrast in [*own, *others][:_MOST_SPELLED] if (t := contrast.trait(group))],
+        )
+        for group, row in enumerate(firsts)
+    ]
+    if is_map and prepared is not None:
+        rows = np.flatnonzero(prepared.usable & (groups.of_row >= 0))
+        rows = rows[np.argsort(groups.of_row[rows])]
+        members = np.split(rows, np.cumsum(groups.sizes(rows)))
+        for profile, some in zip(profiles, members, strict=False):
+            profile.place = place_of(prepared.matrix[some], unit) if len(some) else None
+    return profiles
+
+
+def _as_labels(labels: Any) -> np.ma.MaskedArray:
+    given = np.ma.asarray(labels if isinstance(labels, np.ndarray) else np.asarray(labels))
+    if given.ndim == 1 and given.dtype.kind in "iufO":
+        with suppress(TypeError, ValueError):
+            values = np.ma.masked_invalid(given.astype(np.float64))
+            if identifiers.is_whole(values.filled(0)):
+                return np.ma.MaskedArray(values.filled(-1).astype(np.int64), values.mask)
+    raise ValueError(f"labels must be one integer a row, not {given.dtype} of shape {given.shape}.")
+
+
+def _grouped(labels: np.ma.MaskedArray) -> tuple[np.ndarray, Groups]:
+    numbers = np.unique(labels.data[labels.data >= 0])
+    of_row = np.where(labels.data < 0, len(numbers), np.searchsorted(numbers, labels.data))
+    of_row[np.ma.getmaskarray(labels)] = -1
+    # NumPy sorts narrow integers in linear time.
+    return numbers, Groups(of_row.astype(np.min_scalar_type(-len(numbers) - 1)), len(numbers))
+
+
+def _repeats(column: Column, labels: np.ma.MaskedArray) -> bool:
+    """Whether the column is these very labels, which would explain nothing."""
+    return column.kind == Kind.NUMBERS and bool(np.all(column.numbers == labels))
+
+
+def _of_used(column: Column, preparer: Any, groups: Groups) -> list[Contrast]:
+    how = preparer.encodings_[preparer.columns_.index(column.name)]
+    if column.n_filled == 0:
+        return []
+    if how["kind"] in ("category", "truth"):
+        return [traits.contrast_levels(column.name, column.texts, groups, True)]
+    if how["kind"] == "date":
+        return [_of_dates(column, how["form"], groups, True)]
+    return _of_numbers(column, groups, True)
+
+
+def _of_left_out(columns: Sequence[Column], groups: Groups) -> tuple[list[Contrast], np.ndarray]:
+    contrasts, words_held = [], np.zeros(len(groups.of_row), int)
+    for column in columns:
+        if column.kind in (Kind.LISTS, Kind.OTHER) or column.n_filled == 0:
+            continue
+        reason = choice.reason_against(column)
+        if reason is None:
+            contrasts += _of_numbers(column, groups, False)
+        elif encoding.holds_dates(column):
+            with suppress(TableError):  # Dates that cannot be read have nothing to say.
+                contrasts.append(_of_dates(column, dates.written_form(column), groups, False))
+        elif reason != identifiers.DATES and _are_levels(column):
+            contrasts.append(traits.contrast_levels(column.name, column.texts, groups, False))
+        elif reason == Kind.TEXT:
+            contrast, held = traits.contrast_words(column.name, column.texts, groups)
+            contrasts.append(contrast)
+            words_held += held
+    return contrasts, words_held
+
+
+def _are_levels(column: Column) -> bool:
+    """Whether the values recur, and are short enough to quote."""
+    if 2 * column.n_distinct > column.n_filled:
+        return False
+    return pc.mean(pc.utf8_length(column.texts)).as_py() <= LONGEST_EXCERPT
+
+
+def _of_numbers(column: Column, groups: Groups, is_used: bool) -> list[Contrast]:
+    spell = partial(_with_unit, marks.unit_of(column.field))
+    parts = column.numbers.reshape(-1, column.width).T
+    return [
+        traits.contrast_numbers(name, "number", values, spell, groups, is_used)
+        for name, values in zip(column.part_names, parts, strict=True)
+    ]
+
+
+def _of_dates(column: Column, form: str, groups: Groups, is_used: bool) -> Contrast:
+    days, spell = dates.as_days(column, form), partial(dates.spelled, column.cells.type)
+    return traits.contrast_numbers(column.name, "date", days, spell, groups, is_used)
+
+
+def _with_unit(unit: str, value: float, step: float) -> str:
+    number = rounded(value, step)
+    if unit and unicodedata.category(unit[-1]) == "Sc":
+        return f"{'-' * (value < 0)}{unit}{number.lstrip('-')}"
+    return number + unit if unit in ("", "%") else f"{number} {unit}"
+
+
+def _strongest(group: int, *families: Sequence[Contrast]) -> list[Trait]:
+    def weakness(contrast: Contrast) -> float:
+        return -contrast.strengths[group]
+
+    best = [each for family in families for each in sorted(family, key=weakness)[:_MOST_TRAITS]]
+    found = (each.trait(group) for each in sorted(best, key=weakness) if weakness(each) < 0)
+    return [trait for trait in found if trait is not None]
+
+
+def _typical_rows(
+    prepared: Prepared | None, words_held: np.ndarray, groups: Groups
+) -> list[list[int]]:
+    """Whole rows come before filled ones. Where the matrix does not decide, words do."""
+    n_rows = len(groups.of_row)
+    matrix = np.zeros((n_rows, 1)) if prepared is None else prepared.matrix
+    incomplete = np.zeros(n_rows, bool) if prepared is None else prepared.incomplete
+    rows = np.flatnonzero((groups.of_row >= 0) & (groups.of_row < groups.n_clusters))
+    keys = row_hashes(matrix)[rows] + words_held[rows].astype(np.uint64)
+    typical = []
+    for some in spaced_evenly(keys, groups.of_row[rows], _CANDIDATES):
+        members = rows[some]
+        points = matrix[members].astype(np.float64)
+        distances = np.abs(points - np.median(points, axis=0)).sum(axis=1)
+        order = np.lexsort((-words_held[members], distances, incomplete[members]))
+        typical.append(members[order[:_MOST_TYPICAL]].tolist())
+    return typical
+
+
+def _names_of(rows: np.ndarray, naming: Sequence[Column]) -> list[str | None]:
+    """Text says more than a number does."""
+    column = min(naming, key=lambda column: column.kind != Kind.TEXT, default=None)
+    if column is None:
+        return [None] * len(rows)
+    return Column(column.field, column.cells.take(rows)).texts.to_pylist()
+
+
+def _as_row(profile: Profile, n_labelled: int) -> dict[str, Any]:
+    row = {
+        "cluster": profile.cluster,
+        "size": profile.size,
+        "share": profile.size / n_labelled,
+        "typical_row": profile.typical_rows[0],
+        "name": profile.name,
+        "set_apart_by": "; ".join(map(str, profile.traits)),
+    }
+    if profile.place is not None:
+        place = asdict(profile.place)
+        place[f"radius_{place.pop('unit')}"] = place.pop("radius")
+        row |= place
+    return row | {f"median {t.column}": t.median for t in profile.overview if t.kind == "number"}

@@ -1,0 +1,227 @@
+"""How one column differs between each cluster and the other rows.
+
+A contrast's `strengths` run from 0 to 1 for every kind of column, so that they can be compared: the
+chance that a member exceeds another row less the chance of the reverse, which for a category or a
+word is the difference in share. They rest on counts, so neither outliers nor row order matter.
+"""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from scipy.special import xlogy
+
+from gpuclust.tables.statistics import spaced_evenly
+from gpuclust.wording import excerpt
+
+# About that of means half a standard deviation apart, the usual mark of a visible difference.
+_LEAST_STRENGTH = 0.25
+# A column that had no say in the clusters must beat chance by these odds.
+_ODDS = 1000
+# Words such as "the" are about as common everywhere, in any language, so they need no list.
+_LEAST_WORD_RATIO = 3
+_MOST_WORDS = 5
+_TEXTS_READ = 500
+_BETWEEN_WORDS = r"[^\pL\pM\pN]+"
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A column within a cluster and in the other rows. `inside` and `elsewhere` are spelled out."""
+
+    column: str
+    kind: Literal["number", "date", "category", "words"]
+    inside: str
+    elsewhere: str = ""
+    median: float | None = None
+    median_elsewhere: float | None = None
+
+    def __str__(self) -> str:
+        if self.kind == "words":
+            return f"{excerpt(self.column)}: {self.inside}"
+        return f"{excerpt(self.column)} {self.inside} vs {self.elsewhere}"
+
+
+class Contrast(NamedTuple):
+    strengths: np.ndarray
+    """For each cluster; 0 where the column does not set it apart."""
+
+    trait: Callable[[int], Trait | None]
+    """None for a cluster with nothing in the column."""
+
+
+class Groups(NamedTuple):
+    of_row: np.ndarray
+    """Clusters count from 0. Noise is `n_clusters`, and a row that took no part is -1."""
+
+    n_clusters: int
+
+    def sizes(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.of_row[rows], minlength=self.n_clusters + 1)
+
+
+def contrast_numbers(
+    name: str,
+    kind: Literal["number", "date"],
+    values: np.ndarray,
+    spell: Callable[[float, float], str],
+    groups: Groups,
+    is_used: bool,
+) -> Contrast:
+    """`spell` takes a value, and the step to which it must be right."""
+    rows = np.flatnonzero(np.isfinite(values) & (groups.of_row >= 0))
+    rows = rows[np.argsort(values[rows])]
+    ordered, homes = values[rows].astype(np.float64), groups.of_row[rows]
+    sizes = groups.sizes(rows)
+    others = len(rows) - sizes
+    padded = np.append(ordered, np.nan)
+
+    # Each group's places in `ordered`, one group after another.
+    places = np.argsort(homes, kind="stable")
+    starts, owners = np.cumsum(sizes) - sizes, homes[places]
+    others_before = places - (np.arange(len(rows)) - starts[owners])
+
+    def inside(ranks: np.ndarray) -> np.ndarray:
+        return padded[np.append(places, -1)[np.where(sizes > 0, starts + ranks, -1)]]
+
+    def outside(ranks: np.ndarray) -> np.ndarray:
+        passed = np.bincount(owners[others_before <= ranks[owners]], minlength=len(sizes))
+        return padded[np.where(others > 0, ranks + passed, -1)]
+
+    medians = inside((sizes - 1) // 2) / 2 + inside(sizes // 2) / 2
+    elsewhere = outside((others - 1) // 2) / 2 + outside(others // 2) / 2
+    # Digits that part a cluster from the nearest one, unless that lies well within its own spread.
+    steps = np.fmax(_gaps(medians), inside(3 * sizes // 4) / 4 - inside(sizes // 4) / 4)
+    steps = np.fmin(steps, np.where(medians == elsewhere, np.inf, abs(medians - elsewhere))) / 2
+
+    ties = np.diff(np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf)))
+    margins = np.repeat(2 * np.cumsum(ties) - ties - len(rows), ties)  # Rows below less rows above.
+    pairs = np.maximum(sizes * others, 1)
+    strengths = np.bincount(homes, margins, len(sizes)) / pairs
+    is_chance = 3 * strengths**2 * pairs < 2 * np.log(_ODDS) * (len(rows) + 1)
+
+    def trait(group: int) -> Trait | None:
+        if not sizes[group]:
+            return None
+        pair = [float(m) for m in (medians[group], elsewhere[group]) if not np.isnan(m)]
+        texts = [spell(value, steps[group]) for value in pair]
+        figures = [*pair, None] if kind == "number" else [None, None]
+        return Trait(name, kind, texts[0], "".join(texts[1:]), figures[0], figures[1])
+
+    is_shown = np.abs(strengths) >= _LEAST_STRENGTH
+    is_shown &= strengths * np.sign(medians - elsewhere) > 0
+    return Contrast(np.where(is_shown & (is_used | ~is_chance), np.abs(strengths), 0), trait)
+
+
+def contrast_levels(name: str, texts: pa.ChunkedArray, groups: Groups, is_used: bool) -> Contrast:
+    """By the level that is most over-represented."""
+    rows = np.flatnonzero(pc.is_valid(texts).to_numpy() & (groups.of_row >= 0))
+    tally = _Tally(texts.take(rows), np.arange(len(rows)), groups.of_row[rows], groups.n_clusters)
+    margins = tally.share - tally.share_elsewhere
+    best = tally.best(np.where(tally.has_others, margins, tally.share), 1)
+    is_shown = (margins >= _LEAST_STRENGTH) & tally.has_others & (is_used | tally.beats_chance)
+
+    def trait(group: int) -> Trait | None:
+        for entry in best[group].tolist():
+            elsewhere = _percent(tally.share_elsewhere[entry]) if tally.has_others[entry] else ""
+            inside = f"{tally.term(entry)} {_percent(tally.share[entry])}"
+            return Trait(name, "category", inside, elsewhere)
+        return None
+
+    return Contrast(np.array([np.sum(margins[e] * is_shown[e]) for e in best]), trait)
+
+
+def contrast_words(
+    name: str, texts: pa.ChunkedArray, groups: Groups
+) -> tuple[Contrast, np.ndarray]:
+    """Also gives how many of its cluster's words each row was seen to hold."""
+    rows = np.flatnonzero(pc.is_valid(texts).to_numpy() & (groups.of_row >= 0))
+    keys = np.fromiter(map(zlib.crc32, texts.take(rows).cast(pa.large_binary()).to_numpy()), int)
+    rows = rows[np.concatenate(spaced_evenly(keys, groups.of_row[rows], _TEXTS_READ))]
+    homes = groups.of_row[rows]
+    split = pc.split_pattern_regex(pc.utf8_lower(texts.take(rows)), _BETWEEN_WORDS)
+    words = pc.list_flatten(split)
+    is_word = pc.match_substring_regex(words, r"\pL.|.\pL")
+    holders = pc.list_parent_indices(split).filter(is_word).to_numpy()
+    tally = _Tally(words.filter(is_word), holders, homes, groups.n_clusters)
+    is_telling = tally.beats_chance & (tally.share >= _LEAST_WORD_RATIO * tally.share_elsewhere)
+    best = tally.best(np.where(is_telling, tally.evidence, -np.inf), _MOST_WORDS)
+
+    strengths, held, sizes = np.zeros(len(best)), np.zeros(len(texts), int), groups.sizes(rows)
+    for group, entries in enumerate(best):
+        if len(entries):
+            found, counts = np.unique(tally.holders(entries), return_counts=True)
+            is_member = homes[found] == group
+            held[rows[found[is_member]]] = counts[is_member]
+            strengths[group] = is_member.sum() / sizes[group]
+            strengths[group] -= np.sum(~is_member) / (len(rows) - sizes[group])
+
+    def trait(group: int) -> Trait | None:
+        found = ", ".join(map(tally.term, best[group]))
+        return Trait(name, "words", found) if found else None
+
+    return Contrast(strengths, trait), held
+
+
+class _Tally:
+    """An entry for each group and each term that some of its rows hold."""
+
+    def __init__(
+        self, terms: pa.ChunkedArray, holders: np.ndarray, homes: np.ndarray, n_clusters: int
+    ) -> None:
+        """Row `holders[i]` holds `terms[i]`, and row r is in group `homes[r]`."""
+        self._terms = pc.unique(terms).sort()
+        codes = pc.index_in(terms, self._terms).to_numpy()
+        shape = (len(homes), len(self._terms))
+        self._holding = sparse.csc_array((np.ones(len(codes), bool), (holders, codes)), shape)
+        rows, codes = self._holding.tocoo().coords
+        pairs, inside = np.unique(homes[rows] * np.int64(shape[1]) + codes, return_counts=True)
+        self._groups, self._codes = np.divmod(pairs, max(shape[1], 1))
+        self._n_groups = n_clusters + 1
+
+        sizes, everywhere = np.bincount(homes)[self._groups], np.bincount(codes)[self._codes]
+        others = len(homes) - sizes
+        self.has_others = others > 0
+        self.share = inside / sizes
+        self.share_elsewhere = (everywhere - inside) / np.maximum(others, 1)
+        self.evidence = (
+            _log_likelihood(self.share, sizes)
+            + _log_likelihood(self.share_elsewhere, others)
+            - _log_likelihood(everywhere / max(len(homes), 1), len(homes))
+        )
+        # Among many terms, some stand out by luck.
+        self.beats_chance = self.evidence > np.log(_ODDS * max(shape[1], 1))
+
+    def best(self, scores: np.ndarray, most: int) -> list[np.ndarray]:
+        """Each group's entries with the highest finite scores. Ties go by the alphabet."""
+        order = np.lexsort((-scores, self._groups))
+        order = order[np.isfinite(scores[order])]
+        starts = np.searchsorted(self._groups[order], np.arange(1, self._n_groups))
+        return [entries[:most] for entries in np.split(order, starts)]
+
+    def term(self, entry: int) -> str:
+        return excerpt(self._terms[self._codes[entry]].as_py())
+
+    def holders(self, entries: np.ndarray) -> np.ndarray:
+        return self._holding[:, self._codes[entries]].indices
+
+
+def _log_likelihood(share: np.ndarray, size: np.ndarray | int) -> np.ndarray:
+    return size * (xlogy(share, share) + xlogy(1 - share, 1 - share))
+
+
+def _gaps(values: np.ndarray) -> np.ndarray:
+    """From each value to the nearest different one."""
+    distinct, places = np.unique(values, return_inverse=True)
+    steps = np.diff(distinct, prepend=-np.inf, append=np.inf)
+    return np.fmin(steps[:-1], steps[1:])[places]
+
+
+def _percent(share: float) -> str:
+    """0% and 100% mean none and all."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

@@ -1,0 +1,121 @@
+"""Which columns share a unit, judging by their names and values."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuclust.tables import marks, names
+from gpuclust.tables.encoding import Encoding, spans_of
+from gpuclust.tables.frames import Column, Kind
+from gpuclust.tables.statistics import Shape
+
+# Shorter lists are coordinates or colours.
+_SHORTEST_VECTOR = 8
+# Tables of measurements seldom have this many numbered columns, and embeddings seldom fewer.
+_SHORTEST_UNNAMED = 64
+# Two or three axes may be a map or a scan, which can be this many times as long as it is wide.
+# Names such as x, y and z are better evidence, and also cover a road or flat ground.
+_MOST_AXES = 3
+_LONGEST_SCENE = 25
+_LONGEST_NAMED_SCENE = 1000
+# Pixels and channels fill one range: but for a few, none has over twice that of the median one.
+_RANGE_RATIO = 2
+_BUT_FOR_A_FEW = 0.95
+# Components are centred, and a large part of their rows still is to within this many spreads.
+_OFF_CENTRE = 0.25
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns of the matrix that are scaled as one, so that the shape which they form is kept."""
+
+    places: Sequence[int]
+    unit: str = ""
+    """Empty if it is not known."""
+    is_embedding: bool = False
+
+
+def vectors(columns: Sequence[Column]) -> set[str]:
+    """The columns that are long lists, or are named as the parts of one: emb_0, emb_1 and so on."""
+    found = {column.name for column in columns if column.width >= _SHORTEST_VECTOR}
+    for name, parts in _series(columns).items():
+        if len(parts) >= _SHORTEST_VECTOR and names.is_learned(name):
+            found |= {part.name for part in parts}
+    return found
+
+
+def are_embeddings(columns: Sequence[Column]) -> bool:
+    """A list with no name is a whole matrix of anything, and one of counts may be a picture."""
+    return len(vectors(columns)) == len(columns) and not any(
+        marks.is_unnamed(column.field) or _are_counts(column) for column in columns
+    )
+
+
+def anonymous(columns: Sequence[Column]) -> set[str]:
+    """The columns whose single values mean nothing to a reader."""
+    numeric = [c for c in columns if c.kind == Kind.NUMBERS]
+    found = vectors(numeric)
+    for column in (c for c in columns if c.kind == Kind.LISTS):
+        is_matrix = marks.is_unnamed(column.field)
+        if column.longest >= (_SHORTEST_UNNAMED if is_matrix else _SHORTEST_VECTOR):
+            found.add(column.name)
+    for parts in _series(numeric).values():
+        if len(parts) >= _SHORTEST_UNNAMED and any(np.any(part.numbers < 0) for part in parts):
+            found |= {part.name for part in parts}
+    return found
+
+
+def find_blocks(
+    columns: Sequence[Column], encodings: Sequence[Encoding], shapes: Sequence[Shape]
+) -> list[Block]:
+    """Every column of numbers or dates is in one block. Categories are in none."""
+    blocks = []
+    series: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for column, encoding, span in zip(columns, encodings, spans_of(encodings), strict=True):
+        unit = marks.unit_of(column.field) or names.unit_in(column.name)
+        if encoding["kind"] in ("date", "truth"):
+            blocks.append(Block(span, encoding["kind"]))
+        elif column.width >= _SHORTEST_VECTOR and not marks.is_unnamed(column.field):
+            blocks.append(Block(span, is_embedding=True))
+        elif encoding["kind"] != "category":
+            name = "" if marks.is_unnamed(column.field) else names.series_of(column.name)
+            series["latitude" if names.is_map_axis(name) else name, unit] += span
+    for (name, unit), places in series.items():
+        if _share_a_unit(name, [shapes[place] for place in places if shapes[place].spread > 0]):
+            blocks.append(Block(places, unit))
+        else:
+            blocks += [Block([place], unit) for place in places]
+    return blocks
+
+
+def _series(columns: Sequence[Column]) -> dict[str, list[Column]]:
+    series = defaultdict(list)
+    for column in columns:
+        series[names.series_of(column.name)].append(column)
+    return series
+
+
+def _are_counts(column: Column) -> bool:
+    if names.is_learned(column.name) or np.any(column.numbers < 0):
+        return False
+    return not np.any(column.numbers % 1 > 0)
+
+
+def _share_a_unit(name: str, shapes: Sequence[Shape]) -> bool:
+    """Of columns that are named alike. That alone shows little: x1 to x9 may be anything."""
+    if len(shapes) < 2:
+        return False
+    means, spreads, reaches, _ = np.array(shapes).T
+    if names.is_map_axis(name) or names.is_learned(name) or names.is_projected(name):
+        return True
+    if len(shapes) <= _MOST_AXES:
+        longest = _LONGEST_NAMED_SCENE if names.is_axis(name) else _LONGEST_SCENE
+        return spreads.max() / longest <= spreads.min()
+    if len(shapes) < _SHORTEST_VECTOR:
+        return False
+    widest = np.quantile(reaches, _BUT_FOR_A_FEW, method="higher")
+    are_pixels = widest / _RANGE_RATIO <= np.median(reaches)
+    are_components = np.all(np.abs(means) <= _OFF_CENTRE * spreads) and spreads.argmax() == 0
+    return bool(are_pixels or are_components)
