@@ -4,12 +4,11 @@ Copies fill each other's lists, so once they are one point its list is short. Th
 it, and the paths through those, supply the rest.
 """
 
-import heapq
-
-import numba
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+
+from gpuclust.backends.cpu.jit import compiled, inlined
 
 # Points that no path joins are taken to be this many times as far apart as the longest edge.
 UNREACHABLE = 1000.0
@@ -46,32 +45,37 @@ def nearest_along_edges(edges: sparse.csr_array, width: int) -> tuple[np.ndarray
     if not is_full.all():
         graph = (edges.indptr.astype(np.int64), edges.indices.astype(np.int64), edges.data)
         far = UNREACHABLE * edges.data.max(initial=0) or 1.0
-        _follow_paths(*graph, np.flatnonzero(~is_full), far, indices, distances)
+        # Each point that a search reaches adds at most `width` of its edges to the heap.
+        room = 1 + min(width * (width + 1), edges.nnz)
+        scratch = (np.full(count, -1), np.empty(room), np.empty(room, np.int64))
+        _follow_paths(*graph, np.flatnonzero(~is_full), far, scratch, indices, distances)
     return indices, distances
 
 
-@numba.njit(nogil=True)
+@compiled
 def _follow_paths(
     starts: np.ndarray,
     others: np.ndarray,
     lengths: np.ndarray,
     sources: np.ndarray,
     far: float,
+    scratch: tuple,
     indices: np.ndarray,
     distances: np.ndarray,
 ) -> None:
     """Dijkstra's search from each source, until its row is full."""
     count, width = indices.shape
-    reached_from = np.full(count, -1)
+    reached_from, keys, points = scratch
     for source in sources:
-        waiting = [(0.0, source)]
+        size = _push(keys, points, 0, 0.0, source)
         column = -1
         spare = source
         while column < width:
-            if not waiting:
+            if size == 0:
                 spare = (spare + 1) % count
-                waiting.append((far, spare))
-            distance, point = heapq.heappop(waiting)
+                size = _push(keys, points, 0, far, spare)
+            distance, point = keys[0], points[0]
+            size = _pop(keys, points, size)
             if reached_from[point] == source:
                 continue
             reached_from[point] = source
@@ -80,4 +84,35 @@ def _follow_paths(
                 distances[source, column] = distance
             column += 1
             for edge in range(starts[point], min(starts[point + 1], starts[point] + width)):
-                heapq.heappush(waiting, (min(far, distance + lengths[edge]), others[edge]))
+                size = _push(keys, points, size, min(far, distance + lengths[edge]), others[edge])
+
+
+@inlined
+def _push(keys: np.ndarray, points: np.ndarray, size: int, key: float, point: int) -> int:
+    """Add to a binary heap, ordered by key and then by point. Returns its new size."""
+    slot = size
+    while slot > 0:
+        parent = (slot - 1) // 2
+        if (keys[parent], points[parent]) <= (key, point):
+            break
+        keys[slot], points[slot] = keys[parent], points[parent]
+        slot = parent
+    keys[slot], points[slot] = key, point
+    return size + 1
+
+
+@inlined
+def _pop(keys: np.ndarray, points: np.ndarray, size: int) -> int:
+    """Drop the heap's first entry. Returns its new size."""
+    size -= 1
+    slot = 0
+    while 2 * slot + 1 < size:
+        child = 2 * slot + 1
+        if child + 1 < size and (keys[child + 1], points[child + 1]) < (keys[child], points[child]):
+            child += 1
+        if (keys[size], points[size]) <= (keys[child], points[child]):
+            break
+        keys[slot], points[slot] = keys[child], points[child]
+        slot = child
+    keys[slot], points[slot] = keys[size], points[size]
+    return size
