@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust.backends import Array, Backend, select_backend
+from gpuclust.backends import Array, Backend, Coordinates, select_backend
 from gpuclust.backends.cuda import discovery
 from gpuclust.inputs import as_count, as_matrix, is_dask
 from gpuclust.neighbors.approximate import check_neighbors
@@ -227,7 +227,7 @@ def _as_matrices(X: Any, other: Any, other_name: str) -> list[Any]:
 
 def _load(
     matrices: list[Any], other_name: str, device: str, n_jobs: int | None
-) -> tuple[Backend, Array, Array | None]:
+) -> tuple[Backend, Coordinates, Coordinates | None]:
     weightiest = max(matrices, key=lambda matrix: (discovery.is_on_gpu(matrix), len(matrix)))
     backend = select_backend(device, n_jobs, weightiest)
     first = load_coordinates(backend, matrices[0])

@@ -30,6 +30,7 @@
 // "No farther" is by the deciding distance, which is off by under 2^-36 of itself in 2^16 columns.
 // REACH_MARGIN covers that and the float64 arithmetic here. What the deciding distance loses to
 // underflow is far below `flush`, since the scale is at most 2^400, and m counts `flush` twice.
+#include "coordinates.cuh"
 #include "neighbor_lists.cuh"
 #include "tensor.cuh"
 
@@ -109,7 +110,7 @@ struct Staged {
 
 // The deciding distance from a query to each lane's row, for the first `count` lanes. A sum must
 // run in column order within one lane, so the warp reads the rows across and passes them on.
-__device__ inline double measure(Staged& staged, const double* query, const double* points, int row,
+__device__ inline double measure(Staged& staged, Point query, const Coordinates& points, int row,
                                  int count, int columns) {
   const int lane = lane_index();
   staged.rows[lane] = row;
@@ -120,7 +121,7 @@ __device__ inline double measure(Staged& staged, const double* query, const doub
     __syncwarp();
 #pragma unroll 16
     for (int other = 0; other < count; other++) {
-      staged.differences[other][lane] = own - points[int64(staged.rows[other]) * columns + column];
+      staged.differences[other][lane] = own - points[staged.rows[other]][column];
     }
     __syncwarp();
     for (int step = 0; lane < count && step < min(WARP_SIZE, columns - first); step++) {
@@ -131,17 +132,20 @@ __device__ inline double measure(Staged& staged, const double* query, const doub
 }
 
 // A warp for each query that has not overflowed. `query_rows` says where in `queries` each is.
+// Left to itself, the compiler spills registers to fit six blocks on a multiprocessor.
 template <class List>
-__global__ void __launch_bounds__(DECIDE_THREADS)
-decide(const double* __restrict__ points, const int* __restrict__ order,
-       const int* __restrict__ ranks, int columns, const double* __restrict__ queries,
+__global__ void __launch_bounds__(DECIDE_THREADS, 4)
+decide(COORDINATE_PARAMETERS(points), const int* __restrict__ order,
+       const int* __restrict__ ranks, int columns, COORDINATE_PARAMETERS(queries),
        const int* __restrict__ query_rows, const double* __restrict__ limits, int64 query_count,
        int capacity, const uint64* __restrict__ candidates, const int* __restrict__ counts, int k,
        double* squared, int* found) {
+  GATHER_COORDINATES(points);
+  GATHER_COORDINATES(queries);
   __shared__ Staged staged[DECIDE_THREADS / WARP_SIZE];
   const int64 query = global_warp();
   if (query >= query_count || counts[query] > capacity) return;
-  const double* own = queries + int64(query_rows[query]) * columns;
+  const Point own = queries[query_rows[query]];
   int64 limit = __double_as_longlong(fmin(limits[query], LARGEST_KEY));
   List list(squared + query * k, found + query * k, k);
   for (int first = 0; first < counts[query]; first += WARP_SIZE) {

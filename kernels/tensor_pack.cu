@@ -1,5 +1,5 @@
 // Rounding rows to half precision, in the order in which the matrix instruction wants them.
-#include "ptx.cuh"
+#include "coordinates.cuh"
 #include "tensor.cuh"
 
 // Subtracting the centre rounds by 2^-53 of a coordinate, and so do the sums below for each column.
@@ -21,17 +21,19 @@ __device__ inline int64 packed_place(int64 slot, int column, int steps) {
 // - `starts`, which the product begins from: minus half of the norm, less its share of `slip`.
 // `share_bits` rises to a float32 share such that each error is at most that share of the row's
 // length plus the flushing error.
-__global__ void pack_halves(const double* __restrict__ rows, const int* __restrict__ slot_rows,
+__global__ void pack_halves(COORDINATE_PARAMETERS(points), const int* __restrict__ slot_rows,
                             int64 slots, int columns, int steps, const double* __restrict__ centre,
                             double scale, double slip, uint16* packed, double* norms,
                             double* errors, float* starts, int* share_bits) {
+  GATHER_COORDINATES(points);
   const int64 slot = global_warp();
   if (slot >= slots) return;
-  const int64 row = slot_rows[slot];
+  const int row = slot_rows[slot];
+  const Point point = points[max(row, 0)];
   double norm = 0;
   double error = 0;
   for (int column = lane_index(); row != EMPTY_SLOT && column < columns; column += WARP_SIZE) {
-    const double exact = (rows[row * columns + column] - centre[column]) * scale;
+    const double exact = (point[column] - centre[column]) * scale;
     const bool fits = fabs(exact) <= LARGEST_HALF;
     const uint16 half = fits && fabs(exact) >= SMALLEST_HALF ? to_half(exact) : uint16(0);
     const double rounded = from_half(half);

@@ -2,33 +2,36 @@
 // and a float32 copy of its points, measured from that ball's centre.
 //
 //   centres: (column, tile)             packed: (tile, column, row of the tile)
+#include "coordinates.cuh"
 #include "tiles.cuh"
 
 // A thread for each column of each tile.
-__global__ void tile_centres(const double* __restrict__ points, const int* __restrict__ order,
+__global__ void tile_centres(COORDINATE_PARAMETERS(points), const int* __restrict__ order,
                              int64 count, int columns, int tile_rows, int64 tiles,
                              double* centres) {
+  GATHER_COORDINATES(points);
   const int64 tile = global_thread() / columns;
-  const int64 column = global_thread() % columns;
+  const int column = int(global_thread() % columns);
   if (tile >= tiles) return;
   const int64 start = tile * tile_rows;
   const int64 stop = min(start + tile_rows, count);
   double total = 0;
   for (int64 position = start; position < stop; position++) {
-    total += points[int64(order[position]) * columns + column];
+    total += points[order[position]][column];
   }
   centres[column * tiles + tile] = total / double(stop - start);
 }
 
 // A warp for each tile.
-__global__ void tile_radii(const double* __restrict__ points, const int* __restrict__ order,
+__global__ void tile_radii(COORDINATE_PARAMETERS(points), const int* __restrict__ order,
                            int64 count, int columns, int tile_rows, int64 tiles,
                            const double* __restrict__ centres, double* radii) {
+  GATHER_COORDINATES(points);
   const int64 tile = global_warp();
   if (tile >= tiles) return;
   double farthest = 0;
   for (int64 position = tile * tile_rows; position < min((tile + 1) * tile_rows, count); position++) {
-    const double* point = points + int64(order[position]) * columns;
+    const Point point = points[order[position]];
     double total = 0;
     for (int column = lane_index(); column < columns; column += WARP_SIZE) {
       total += square(point[column] - centres[column * tiles + tile]);
@@ -39,14 +42,15 @@ __global__ void tile_radii(const double* __restrict__ points, const int* __restr
 }
 
 // A thread for each row of each tile. Rows past the end hold zeros.
-__global__ void pack_tiles(const double* __restrict__ points, const int* __restrict__ order,
+__global__ void pack_tiles(COORDINATE_PARAMETERS(points), const int* __restrict__ order,
                            int64 count, int columns, int tile_rows, int64 tiles,
                            const double* __restrict__ centres, double scale, float* packed,
                            float* norms) {
+  GATHER_COORDINATES(points);
   const int64 position = global_thread();
   const int64 tile = position / tile_rows;
   if (tile >= tiles) return;
-  const double* point = points + int64(order[min(position, count - 1)]) * columns;
+  const Point point = points[order[min(position, count - 1)]];
   float norm = 0;
   for (int column = 0; column < columns; column++) {
     const double offset = point[column] - centres[column * tiles + tile];

@@ -4,6 +4,7 @@
 //
 // Both sides are measured from the centre of the queries' tile, so the filter's error (see
 // filter_margin in tiles.py) does not grow with the distance from the origin.
+#include "coordinates.cuh"
 #include "neighbor_lists.cuh"
 #include "tiles.cuh"
 
@@ -121,7 +122,7 @@ __device__ inline uint32 filter(const Products& products, const float* query_nor
   return passed;
 }
 
-__device__ inline double deciding_distance(const double* first, const double* second, int columns) {
+__device__ inline double deciding_distance(const double* first, Point second, int columns) {
   double total = 0;
   for (int column = 0; column < columns; column++) total += square(first[column] - second[column]);
   return total;
@@ -131,7 +132,7 @@ __device__ inline double deciding_distance(const double* first, const double* se
 // The lists stay in `squared` and `found`, so that a launch may cover only some of the steps.
 // Unless `probe_count` is 0, a query finds only the points whose cells are in its row of `probes`.
 __global__ void __launch_bounds__(BLOCK_THREADS, 2)
-search_tiles(const double* __restrict__ points, const int* __restrict__ order, int64 count,
+search_tiles(COORDINATE_PARAMETERS(points), const int* __restrict__ order, int64 count,
              const float* __restrict__ packed, const double* __restrict__ centres,
              const double* __restrict__ radii, const int* __restrict__ tile_groups,
              const int* __restrict__ groups, const int* __restrict__ ranks,
@@ -144,6 +145,7 @@ search_tiles(const double* __restrict__ points, const int* __restrict__ order, i
              const int* __restrict__ cells, const int* __restrict__ probes, int probe_count,
              int columns, double scale, float margin, int first_step, int last_step, int k,
              double* squared, int* found) {
+  GATHER_COORDINATES(points);
   __shared__ Staging staging;
   __shared__ double limits[TILE_QUERIES];  // Squared, and exact.
   __shared__ float reaches[TILE_QUERIES];  // Their roots, scaled and rounded up.
@@ -201,7 +203,7 @@ search_tiles(const double* __restrict__ points, const int* __restrict__ order, i
       double key = infinity();
       if (passed && row < query_count && position < count && groups[position] != avoid[row] &&
           is_probed(row, 1, position, 1)) {
-        key = deciding_distance(queries + row * columns, points + int64(order[position]) * columns, columns);
+        key = deciding_distance(queries + row * columns, points[order[position]], columns);
         if (has_floors) key = fmax(key, floors[position]);
       }
       passed &= passed - 1;

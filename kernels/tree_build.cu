@@ -2,6 +2,7 @@
 // stored by column, so that a warp reads one with a lane apiece.
 //
 //   leaves: (leaf, column, lane)             boxes: (inner node, column, low or high, lane)
+#include "coordinates.cuh"
 #include "search.cuh"
 
 // Joins the lanes' bounds on one axis, and stores them as those of `child`.
@@ -17,15 +18,16 @@ __device__ inline void store_bounds(double* parent_boxes, int64 child, int colum
 }
 
 // A warp for each leaf.
-__global__ void fill_leaves(const double* __restrict__ points, const int* __restrict__ order,
+__global__ void fill_leaves(COORDINATE_PARAMETERS(points), const int* __restrict__ order,
                             int64 count, int columns, double* leaves, double* parent_boxes) {
+  GATHER_COORDINATES(points);
   const int64 leaf = global_warp();
   if (leaf * WARP_SIZE >= count) return;
   const int64 position = global_thread();
   const bool present = position < count;
-  const int64 row = present ? order[position] : 0;
+  const Point point = points[present ? order[position] : 0];
   for (int column = 0; column < columns; column++) {
-    const double value = present ? points[row * columns + column] : infinity();
+    const double value = present ? point[column] : infinity();
     leaves[(leaf * columns + column) * WARP_SIZE + lane_index()] = value;
     store_bounds(parent_boxes, leaf, column, columns, value, present ? value : -infinity());
   }

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-import numpy as np
-
 from gpuclust.backends.arrays import Array, Arrays
 
 if TYPE_CHECKING:
@@ -39,12 +37,6 @@ class Backend(Protocol):
 
     def as_float64(self, array: Any) -> Array:
         """Like `move`, but to C-contiguous float64. The result may be the input: only read it."""
-
-    def as_coordinates(self, array: Any) -> Array:
-        """Like `as_float64`, but in `coordinate_dtype`."""
-
-    def coordinate_dtype(self, dtype: np.dtype) -> np.dtype:
-        """float64, or float32 if that holds every `dtype` and the searches widen as they load."""
 
     def free_bytes(self) -> int:
         """The memory that new arrays can take."""

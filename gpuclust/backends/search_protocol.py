@@ -1,13 +1,14 @@
 """The primitives that measure distances.
 
 The deciding distance is the float64 sum of squared differences, in column order and unfused.
-Coordinates are finite, in C order, and small enough for that sum not to overflow. Points are as
-`Backend.as_coordinates` gives them, and queries are float64.
+Coordinates are finite, and small enough for that sum not to overflow. Queries are float64 arrays in
+C order.
 """
 
 from typing import Protocol
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.coordinates import Coordinates
 
 NOT_FOUND = -1
 """The position in a place that no point within the limit could fill. Its distance is infinite."""
@@ -74,24 +75,29 @@ class SearchIndex(Protocol):
 class CellIndex(SearchIndex, Protocol):
     """An index of points in many dimensions, each of which is in a numbered cell."""
 
-    def nearest_in(self, queries: Array, k: int, avoid: Array, cells: Array) -> tuple[Array, Array]:
-        """`nearest` with no limits, among the points in each query's row of distinct int32 `cells`.
+    def nearest_in(
+        self, queries: Array, k: int, avoid: Array, limits: Array, cells: Array
+    ) -> tuple[Array, Array]:
+        """`nearest`, among the points in each query's row of distinct int32 `cells`.
 
         It is quickest where the first of them is the nearest.
         """
 
 
 class SearchPrimitives(Protocol):
-    def spatial_order(self, points: Array) -> Array:
+    def widened(self, points: Coordinates, columns: range | None = None) -> Array:
+        """A new float64 array of the coordinates, or of a run of their columns, on one thread."""
+
+    def spatial_order(self, points: Coordinates) -> Array:
         """An int32 permutation that brings close points together."""
 
     def index_bytes(self, columns: int) -> int:
         """What an index takes for each value of its points, while it is built."""
 
-    def build_index(self, points: Array, ranks: Array) -> SearchIndex:
+    def build_index(self, points: Coordinates, ranks: Array) -> SearchIndex:
         """Index `points`, whose distinct int32 `ranks` settle ties."""
 
-    def build_cell_index(self, points: Array, ranks: Array, cells: Array) -> CellIndex:
+    def build_cell_index(self, points: Coordinates, ranks: Array, cells: Array) -> CellIndex:
         """Like `build_index`, with each point's int32 cell. It takes over MOST_TREE_COLUMNS."""
 
     def squared_distances(self, first: Array, second: Array) -> Array:

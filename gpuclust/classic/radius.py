@@ -23,7 +23,7 @@ class RadiusClusters(NamedTuple):
 
 def radius_clusters(points: CoordinatePoints, eps: float, needed: int) -> RadiusClusters:
     """Cores within `eps` of each other are a cluster, and other points join their nearest core."""
-    backend, xp = points.backend, points.backend.xp
+    xp = points.backend.xp
     radius = float(points.from_metric_units(eps)) * points.scale
     limit = _largest_square_within(radius)
     squared, listed = core_distances(points, needed, limit)
@@ -33,7 +33,7 @@ def radius_clusters(points: CoordinatePoints, eps: float, needed: int) -> Radius
     if len(cores) == 0:
         return RadiusClusters(labels, is_core)
 
-    space = Space.build(backend, points.space.at(cores), xp.take(points.ranks, cores))
+    space = points.space.among(cores)
     cores = xp.take(cores, space.index.order)
     places = xp.full(len(points), NOT_FOUND, np.int32)
     xp.put(places, cores, xp.arange(len(cores)))
@@ -47,7 +47,7 @@ def radius_clusters(points: CoordinatePoints, eps: float, needed: int) -> Radius
         borrowed = xp.take(groups, xp.maximum(nearest, 0))
         xp.put(labels, others[rows], xp.where(nearest == NOT_FOUND, NOISE, borrowed))
 
-    space.search_others(points.space.at(others), xp.arange(len(others)), 1, attach, limit=limit)
+    space.search_others(points.space.take(others), xp.arange(len(others)), 1, attach, limit=limit)
     return RadiusClusters(labels, is_core)
 
 

@@ -13,7 +13,7 @@ from gpuclust.density.labels import NOISE, keep_clusters, totals
 from gpuclust.density.repeats import core_sizes, lone_points
 from gpuclust.neighbors.arithmetic import mean_and_deviation
 from gpuclust.neighbors.neighborhoods import Neighborhoods
-from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.space import Searchable
 from gpuclust.neighbors.spanning_tree import Edges, spanning_tree
 
 # The relative outlier cluster factor above which smaller pieces are outliers (Huang et al. 2017).
@@ -28,7 +28,7 @@ class CutTree(NamedTuple):
     threshold: float
 
 
-def cut_tree(hoods: Neighborhoods, space: Space, eigenvalue: int, n_std: float) -> CutTree:
+def cut_tree(hoods: Neighborhoods, space: Searchable, eigenvalue: int, n_std: float) -> CutTree:
     """Find the cores, span them, cut the long edges, and discard the outlying pieces."""
     xp, points = hoods.xp, hoods.points
     lone = lone_points(hoods, eigenvalue)
@@ -63,9 +63,9 @@ def smallest_surviving_size(sizes: np.ndarray, eigenvalue: int) -> int:
     return int(min(last_outlier + 1, ascending[-1]))
 
 
-def _span(whole: Space, positions: Array) -> Edges:
+def _span(whole: Searchable, positions: Array) -> Edges:
     xp = whole.backend.xp
-    space = Space.build(whole.backend, whole.at(positions), xp.take(whole.index.ranks, positions))
+    space = whole.among(positions)
     tree = spanning_tree(space)
     outer = xp.take(positions, space.index.order)
     return Edges(xp.take(outer, tree.first), xp.take(outer, tree.second), tree.squared)

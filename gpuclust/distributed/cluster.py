@@ -4,10 +4,11 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import dask
 import dask.array as da
 from dask.base import get_scheduler
 from dask.task_spec import DataNode
-from distributed import Client, as_completed
+from distributed import Client, Future, as_completed
 
 from gpuclust import progress
 from gpuclust.backends.cpu.backend import CpuBackend
@@ -16,10 +17,10 @@ from gpuclust.distributed.worker import DeviceChoice, WorkerFacts
 
 
 class Cluster:
-    """Only the caller waits: no task waits for another, so one thread in all is enough."""
+    """No task keeps its thread while it waits for another, so one thread in all is enough."""
 
-    def __init__(self, n_jobs: int | None = None) -> None:
-        self._get = get_scheduler(cls=da.Array)
+    def __init__(self, n_jobs: int | None = None, client: Client | None = None) -> None:
+        self._get = get_scheduler(cls=da.Array, scheduler=client)
         owner = getattr(self._get, "__self__", None)
         self.client = owner if isinstance(owner, Client) else None
         self._local_threads = CpuBackend(n_jobs).threads
@@ -41,11 +42,10 @@ class Cluster:
             watch = _Watch(keys, advance)
             if self.client is None:
                 return self._run_locally(tasks, watch)
-            place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
-            futures = self.client.get(tasks.graph, keys, sync=False, **place)
+            futures = _submit(self.client, tasks.graph, keys, worker)
             kept = {future.key: future for future in futures[-len(tasks) :]}
             try:
-                for future in as_completed(futures):
+                for future in as_completed(futures, loop=self.client.loop):
                     # A future knows its result's type, so only a fault has to be fetched.
                     has_failed = future.status in ("error", "cancelled") or future.type is Fault
                     watch.note(future.key, future.result() if has_failed else None)
@@ -71,12 +71,17 @@ class Cluster:
         addresses = [] if self.client is None else list(self.client.nthreads())
         if self.client is None or not addresses:
             return self.run(make_task(), stage)
+        return self.run_on(addresses, [make_task() for _ in addresses], stage)
+
+    def run_on(
+        self, addresses: Sequence[str | None], tasks: Sequence[Tasks], stage: str | None = None
+    ) -> Tasks:
+        """Run one task at each address, all at once. Its unfinished inputs run there too."""
+        if self.client is None:
+            return self.run(Tasks.joined(tasks), stage)
         futures = {}
-        for address in addresses:
-            task = make_task()
-            (futures[task.keys[0]],) = self.client.get(
-                task.graph, task.keys, sync=False, workers=[address], allow_other_workers=True
-            )
+        for address, task in zip(addresses, tasks, strict=True):
+            (futures[task.keys[0]],) = _submit(self.client, task.graph, task.keys, address)
         return self.run(Tasks(futures, list(futures)), stage)
 
     def survey(self, choice: DeviceChoice) -> list[WorkerFacts]:
@@ -103,6 +108,15 @@ class Cluster:
                 result.throw()
         held = {key: DataNode(key, value) for key, value in zip(tasks.keys, results, strict=True)}
         return Tasks(held, tasks.keys)
+
+
+def _submit(
+    client: Client, graph: dict[Any, Any], keys: list[Any], worker: str | None
+) -> list[Future]:
+    place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
+    # Arrays travel in the graph on purpose: scattered ones are lost with their worker.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**63}):
+        return list(client.get(graph, keys, sync=False, **place))
 
 
 class _Watch:

@@ -8,7 +8,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from gpuclust.backends import Arrays
+from gpuclust.backends import Arrays, Coordinates
 from gpuclust.backends.cuda import discovery
 from gpuclust.distributed import limits
 from gpuclust.distributed.job import Job
@@ -22,7 +22,12 @@ from gpuclust.distributed.shared_points import (
 from gpuclust.distributed.tasks import each
 from gpuclust.distributed.worker import DeviceChoice
 from gpuclust.inputs import is_dask, require_finite
-from gpuclust.neighbors.coordinates import load_coordinates, require_searchable, safe_scale, scaled
+from gpuclust.neighbors.coordinates import (
+    load_coordinates,
+    require_searchable,
+    rescaled,
+    safe_scale,
+)
 from gpuclust.neighbors.knn import NeighborTable, findable_rows, nearest_rows, require_k_fits
 
 
@@ -39,7 +44,7 @@ def spread_knn(
     require_k_fits(k, n_rows, others is not None)
     require_searchable(n_rows)
     job = replace(job, choice=replace(job.choice, shape=max(job.rows.shape, asking.shape)))
-    limits.require_room_to_gather(job.workers, n_rows, columns)
+    limits.require_room_to_gather(job.workers, job.rows)
 
     search = _search_here if job.cluster.client is None else _search_in_shares
     tables = search(job, others, k, np.result_type(job.rows.dtype, asking.dtype))
@@ -52,11 +57,11 @@ def spread_knn(
 def _search_here(job: Job, others: DaskRows | None, k: int, dtype: np.dtype) -> list[da.Array]:
     backend = job.choice.backend(whole_worker=True)
 
-    def load(rows: DaskRows) -> Any:
+    def load(rows: DaskRows) -> Coordinates:
         (matrix,) = job.cluster.fetch(rows.gathered(), "Gathering rows")
         return load_coordinates(backend, matrix, name=rows.name)
 
-    tables = nearest_rows(backend, load(job.rows), others and load(others), k, dtype)
+    tables = nearest_rows(backend, load(job.rows), load(others) if others else None, k, dtype)
     return [da.from_array(backend.xp.to_host(table), -1, name=False) for table in tables]
 
 
@@ -69,7 +74,7 @@ def _search_in_shares(job: Job, others: DaskRows | None, k: int, dtype: np.dtype
     (n_points,) = cluster.fetch(each(len, points), None)
     asking = others or job.rows
     count, columns = asking.shape
-    limits.require_room_to_search(workers, n_points, columns)
+    limits.require_room_to_search(workers, job.rows, n_points)
     indexes = index_everywhere(cluster, points, choice)
 
     lengths = limits.share_lengths(workers, count, k * (8 + dtype.itemsize) + 16 * columns)
@@ -94,12 +99,12 @@ def _common_scale(job: Job, others: DaskRows | None) -> float:
     for rows in filter(None, (job.rows, others)):
         tasks = each(_extent, rows.host_chunks(), [rows.name], rows.first_rows)
         extents += job.cluster.fetch(tasks, "Checking rows")
-    return safe_scale(Arrays(np), np.array(extents))
+    return safe_scale(*extents)
 
 
 def _extent(chunk: np.ndarray, name: str, first_row: int) -> float:
     require_finite(Arrays(np), chunk, name, first_row)
-    return float(max(chunk.max(initial=0), -chunk.min(initial=0)))
+    return max(float(chunk.max(initial=0)), -float(chunk.min(initial=0)))
 
 
 def _as_points(
@@ -107,8 +112,10 @@ def _as_points(
 ) -> SharedPoints:
     backend = choice.backend(whole_worker=True)
     xp = backend.xp
-    coordinates, numbers = findable_rows(xp, scaled(backend.as_coordinates(matrix), scale), k)
-    return share_points(token, xp.to_host(coordinates), xp.to_host(numbers), len(matrix))
+    coordinates, numbers = findable_rows(
+        backend, rescaled(backend, load_coordinates(backend, matrix), scale), k
+    )
+    return share_points(token, coordinates.moved(xp.to_host), xp.to_host(numbers), len(matrix))
 
 
 def _search_points(
@@ -142,7 +149,8 @@ def _search_queries(
     backend, xp = space.backend, space.backend.xp
     avoid = None if first_row is None else positions[first_row : first_row + len(queries)]
     table = NeighborTable(backend, len(queries), k, dtype, scale)
-    table.search_others(space, scaled(backend.as_float64(queries), scale), avoid=avoid)
+    asked = rescaled(backend, Coordinates.of(xp, xp.to_device(queries)), scale)
+    table.search_others(space, asked, avoid=avoid)
     return xp.to_host(table.distances), xp.to_host(table.indices)
 
 

@@ -7,20 +7,31 @@ from collections.abc import Sequence
 
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.memory import format_bytes, require_memory
+from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS
+from gpuclust.distributed.rows import DaskRows
 from gpuclust.distributed.worker import WorkerFacts
 from gpuclust.neighbors import graph
 
-# A float64 coordinate and the index's copy of it. For each point: its place in the index and
-# back, its rank twice, its group twice, its share of the boxes, and keys while the index is built.
-SEARCH_VALUE_BYTES = 17
-SEARCH_POINT_BYTES = 32
+# For each value of the points, an index takes: a tree's float64 leaves and what they are made from,
+# or in many columns the filter's rounded copies.
+TREE_VALUE_BYTES = 17
+WIDE_VALUE_BYTES = {"cpu": 3, "cuda": 8}
 
-# A value as a chunk, gathered, and as a float64 coordinate. Each row is then sorted.
-GATHER_VALUE_BYTES = 24
+# For each point: its row, its length, its place in the index and back, its rank twice, its group
+# twice, its share of the boxes, and keys while the index is built.
+SEARCH_POINT_BYTES = 44
+
+# Gathered rows are sorted.
 GATHER_ROW_BYTES = 64
+
+# A worker's share of the rows, as chunks, as the parts of its shard, and as that shard.
+SHARD_COPIES = 3
 
 # A neighbour's rank and float32 distance, as the worker of the graph stages receives them.
 SENT_ENTRY_BYTES = 8
+
+# A travelling neighbour's rank and float64 distance, before and after a visit.
+LISTED_ENTRY_BYTES = 24
 
 # Fitted attributes: those of each row, and beside its coordinates those of each distinct one.
 MODEL_ROW_BYTES = 32
@@ -37,54 +48,70 @@ FEWEST_SHARES = 12
 MOST_SHARE_BYTES = 128 << 20
 SHARES_IN_MEMORY = 8
 
-_REMEDY = (
+REMEDY = (
     "Give the workers more memory, use fewer rows or columns, or use PathLengthClustering, "
     "which streams its input."
 )
+SHARD_REMEDY = "Add workers, give them more memory, or use a narrower dtype, such as float32."
 
 
 def roomiest(workers: Sequence[WorkerFacts]) -> WorkerFacts:
     return max(workers, key=lambda worker: worker.free_bytes)
 
 
-def search_bytes(columns: int) -> int:
-    """For each distinct row, on every worker."""
-    return SEARCH_VALUE_BYTES * columns + SEARCH_POINT_BYTES
+def search_bytes(device: str, columns: int, value_bytes: int) -> int:
+    """For each point that a worker searches. `value_bytes` is the size of a row."""
+    per_value = TREE_VALUE_BYTES if columns <= MOST_TREE_COLUMNS else WIDE_VALUE_BYTES[device]
+    return value_bytes + per_value * columns + SEARCH_POINT_BYTES
 
 
-def gather_bytes(columns: int) -> int:
-    """For each row, on the worker that finds the distinct ones."""
-    return GATHER_VALUE_BYTES * columns + GATHER_ROW_BYTES
+def gather_bytes(device: str, columns: int, value_bytes: int) -> int:
+    """For each row that one worker receives, joins to the others, sorts, and then indexes."""
+    return max(2 * value_bytes + GATHER_ROW_BYTES, search_bytes(device, columns, value_bytes))
 
 
-def graph_bytes(columns: int, width: int) -> int:
-    """For each distinct row, on the worker of the graph stages. The model copies the rows."""
-    entries = (graph.ENTRY_BYTES + SENT_ENTRY_BYTES) * width
-    return search_bytes(columns) + 8 * columns + entries + graph.POINT_BYTES
+def require_room_to_gather(workers: Sequence[WorkerFacts], rows: DaskRows) -> None:
+    worker, (count, columns) = roomiest(workers), rows.shape
+    row_bytes = gather_bytes(worker.device, columns, rows.value_bytes)
+    _require(worker, count, row_bytes, f"Gathering {count:,} rows on one worker")
 
 
-def require_room_to_gather(workers: Sequence[WorkerFacts], rows: int, columns: int) -> None:
-    what = f"Gathering {rows:,} rows on one worker"
-    _require(roomiest(workers), rows, gather_bytes(columns), what)
+def require_room_to_search(workers: Sequence[WorkerFacts], rows: DaskRows, points: int) -> None:
+    for worker in workers:
+        row_bytes = search_bytes(worker.device, rows.shape[1], rows.value_bytes)
+        _require(worker, points, row_bytes, f"Searching {points:,} distinct rows on every worker")
 
 
-def require_room_to_search(workers: Sequence[WorkerFacts], points: int, columns: int) -> None:
-    smallest = min(workers, key=lambda worker: worker.free_bytes)
-    what = f"Searching {points:,} distinct rows on every worker"
-    _require(smallest, points, search_bytes(columns), what)
+def require_room_for_shards(workers: Sequence[WorkerFacts], rows: DaskRows) -> None:
+    share = -(-rows.shape[0] // len(workers))
+    for worker in workers:
+        row_bytes = search_bytes(worker.device, rows.shape[1], SHARD_COPIES * rows.value_bytes)
+        _require(worker, share, row_bytes, f"A shard of {share:,} rows", SHARD_REMEDY)
 
 
 def require_room_for_graph(
-    workers: Sequence[WorkerFacts], points: int, columns: int, width: int
+    workers: Sequence[WorkerFacts], rows: DaskRows, points: int, width: int
 ) -> None:
+    """That worker also has its shard."""
+    worker = roomiest(workers)
+    held = -(-search_bytes(worker.device, rows.shape[1], rows.value_bytes) // len(workers))
+    row_bytes = held + (graph.ENTRY_BYTES + SENT_ENTRY_BYTES) * width + graph.POINT_BYTES
     what = f"Clustering {points:,} distinct rows with {width:,} neighbours each on one worker"
-    _require(roomiest(workers), points, graph_bytes(columns, width), what)
+    _require(worker, points, row_bytes, what)
 
 
-def require_room_for_model(rows: int, points: int, columns: int) -> None:
-    needed = MODEL_ROW_BYTES * rows + (8 * columns + MODEL_POINT_BYTES) * points
-    what = f"A model of {rows:,} rows, which this process receives,"
+def require_room_for_model(rows: DaskRows, points: int) -> None:
+    count = rows.shape[0]
+    needed = MODEL_ROW_BYTES * count + (rows.value_bytes + MODEL_POINT_BYTES) * points
+    what = f"A model of {count:,} rows, which this process receives,"
     require_memory(CpuBackend(), needed, what, "Use fewer rows, or PathLengthClustering.")
+
+
+def party_size(workers: Sequence[WorkerFacts], value_bytes: int, k: int, probes: int) -> int:
+    """How many queries go round the shards together. A worker has one party and sends another."""
+    room = min(worker.free_bytes for worker in workers) // SHARES_IN_MEMORY
+    query_bytes = value_bytes + LISTED_ENTRY_BYTES * k + 4 * probes + SEARCH_POINT_BYTES
+    return max(1, min(MOST_SHARE_BYTES, room) // (2 * query_bytes))
 
 
 def share_lengths(
@@ -100,10 +127,12 @@ def share_lengths(
     return tuple((queries + share) // count for share in range(count))
 
 
-def _require(worker: WorkerFacts, count: int, row_bytes: int, what: str) -> None:
+def _require(
+    worker: WorkerFacts, count: int, row_bytes: int, what: str, remedy: str = REMEDY
+) -> None:
     if count * row_bytes > worker.free_bytes:
         raise MemoryError(
             f"{what} needs {format_bytes(count * row_bytes)} ({row_bytes:,} bytes a row), and "
             f"{worker.address or 'this process'} has {format_bytes(worker.free_bytes)} to spare. "
-            f"{_REMEDY}"
+            f"{remedy}"
         )

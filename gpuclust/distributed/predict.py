@@ -36,9 +36,9 @@ def _share(
     backend = choice.backend()
     count, columns = locator.rows.shape
     what = f"Searching {count:,} fitted rows on every worker"
-    needed = count * limits.search_bytes(columns)
+    needed = count * limits.search_bytes(backend.name, columns, columns * locator.rows.itemsize)
     require_memory(backend, needed, what, "Give the workers more memory.")
-    coordinates = backend.xp.to_host(locator.coordinates(backend))
+    coordinates = locator.coordinates(backend).moved(backend.xp.to_host)
     points = share_points(token, coordinates, np.arange(count, dtype=np.int32), count)
     return points, replace(locator, rows=locator.rows[:0].copy(), _host_space=None)
 

@@ -10,9 +10,11 @@ from typing import Any, Self
 import dask.array as da
 import numpy as np
 
+from gpuclust.backends.coordinates import stored_dtype
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.distributed.cluster import Cluster
 from gpuclust.distributed.order import Glimpse, glimpse_chunks
+from gpuclust.distributed.scattered import Choice
 from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import on_host
 from gpuclust.inputs import (
@@ -71,13 +73,29 @@ class DaskRows:
     @property
     def dtype(self) -> np.dtype:
         """float32 if all the columns are, and otherwise float64."""
+        is_single = all(kind == np.float32 for kind in self._dtypes)
+        return np.dtype(np.float32 if is_single else np.float64)
+
+    @property
+    def stored_dtype(self) -> np.dtype:
+        """That in which a search keeps the values."""
+        if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in self._dtypes):
+            return stored_dtype(np.result_type(*set(self._dtypes)))
+        return self.dtype
+
+    @property
+    def value_bytes(self) -> int:
+        """Of one row, as a search keeps it."""
+        return self.shape[1] * self.stored_dtype.itemsize
+
+    @property
+    def _dtypes(self) -> list[Any]:
         is_array = isinstance(self.template, np.ndarray)
-        kinds = [self.template.dtype] if is_array else self.template.dtypes
-        return np.dtype(np.float32 if all(kind == np.float32 for kind in kinds) else np.float64)
+        return [self.template.dtype] if is_array else list(self.template.dtypes)
 
     def host_chunks(self) -> Tasks:
-        """The chunks as host arrays of `dtype`."""
-        return each(partial(_host_chunk, width=self.shape[1], dtype=self.dtype), self.chunks)
+        """The chunks as host arrays of `stored_dtype`."""
+        return each(partial(_host_chunk, width=self.shape[1], dtype=self.stored_dtype), self.chunks)
 
     def regrouped(self, lengths: tuple[int, ...]) -> Tasks:
         """Host arrays of other lengths, with the same rows in the same order."""
@@ -86,6 +104,14 @@ class DaskRows:
     def gathered(self) -> Tasks:
         """One task that holds all the rows on the host."""
         return combine(np.concatenate, self.host_chunks())
+
+    def take(self, cluster: Cluster, numbers: np.ndarray) -> np.ndarray:
+        """Bring some rows here."""
+        chosen = Choice.of(self.host_chunks(), self.first_rows, numbers)
+        parts = cluster.run(
+            each(partial(np.take, axis=0), chosen.holders, chosen.rows), "Fetching rows"
+        )
+        return chosen.filled(cluster, parts)
 
     def gathered_weights(self) -> Tasks:
         """One task that holds all the weights, or None."""

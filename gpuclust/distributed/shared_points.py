@@ -8,12 +8,12 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from gpuclust.backends import Array
+from gpuclust.backends import Array, Coordinates
 from gpuclust.backends.search_protocol import NO_GROUP
 from gpuclust.distributed.cluster import Cluster
+from gpuclust.distributed.scattered import HOST
 from gpuclust.distributed.tasks import Tasks, each
 from gpuclust.distributed.worker import DeviceChoice
-from gpuclust.neighbors.approximate import index_points
 from gpuclust.neighbors.space import Space
 
 
@@ -35,12 +35,11 @@ class SharedPoints:
     """
 
     def __init__(
-        self, token: str, coordinates: np.ndarray, ranks: np.ndarray, n_ranks: int, neighbors: str
+        self, token: str, coordinates: Coordinates, ranks: np.ndarray, n_ranks: int
     ) -> None:
         self.coordinates = coordinates
         self.ranks = ranks
         self.n_ranks = n_ranks
-        self._neighbors = neighbors
         self._token = token
         self._lock = threading.Lock()
         self._indexed: Indexed | None = None
@@ -49,16 +48,12 @@ class SharedPoints:
         return len(self.coordinates)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return share_points, (
-            self._token,
-            self.coordinates,
-            self.ranks,
-            self.n_ranks,
-            self._neighbors,
-        )
+        points = self.coordinates
+        sent = points.copied(HOST) if len(points) < len(points.values) else points
+        return share_points, (self._token, sent, self.ranks, self.n_ranks)
 
     def __sizeof__(self) -> int:
-        return self.coordinates.nbytes + self.ranks.nbytes
+        return self.coordinates.__sizeof__() + self.ranks.nbytes
 
     def indexed(self, choice: DeviceChoice) -> Indexed:
         with self._lock:
@@ -69,14 +64,9 @@ class SharedPoints:
     def _build(self, choice: DeviceChoice) -> Indexed:
         backend = choice.backend(whole_worker=True)
         xp = backend.xp
-        space = index_points(
-            backend,
-            backend.as_coordinates(self.coordinates),
-            xp.to_device(self.ranks),
-            self._neighbors,
-        )
+        space = Space.build(backend, self.coordinates.moved(xp.to_device), xp.to_device(self.ranks))
         positions = xp.full(self.n_ranks, NO_GROUP, np.int32)
-        xp.put(positions, space.index.ranks, xp.arange(len(space)))
+        xp.put(positions, space.ranks, xp.arange(len(space)))
         return Indexed(replace(space, backend=choice.backend()), positions)
 
 
@@ -89,12 +79,10 @@ def new_token() -> str:
 
 
 def share_points(
-    token: str, coordinates: np.ndarray, ranks: np.ndarray, n_ranks: int, neighbors: str = "exact"
+    token: str, coordinates: Coordinates, ranks: np.ndarray, n_ranks: int
 ) -> SharedPoints:
     """Points that reach a process a second time turn into its first copy, with the index."""
-    return _in_this_process.setdefault(
-        token, SharedPoints(token, coordinates, ranks, n_ranks, neighbors)
-    )
+    return _in_this_process.setdefault(token, SharedPoints(token, coordinates, ranks, n_ranks))
 
 
 def index_everywhere(cluster: Cluster, points: Tasks, choice: DeviceChoice) -> Tasks:

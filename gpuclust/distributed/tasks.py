@@ -54,11 +54,20 @@ class Tasks:
         key = (_unique(type(value).__name__), 0)
         return cls({key: DataNode(key, value)}, [key])
 
+    @classmethod
+    def joined(cls, lists: Sequence["Tasks"]) -> Self:
+        graph = {key: task for some in lists for key, task in some.graph.items()}
+        return cls(graph, [key for some in lists for key in some.keys])
+
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, part: slice) -> "Tasks":
         return Tasks(self.graph, self.keys[part])
+
+    def one_by_one(self) -> list["Tasks"]:
+        """For tasks that depend on no others, such as finished ones."""
+        return [Tasks({key: self.graph[key]}, [key]) for key in self.keys]
 
     def as_array(self, chunks: tuple[tuple[int, ...], ...], meta: Any) -> da.Array:
         """A Dask array whose chunks of rows are the results. Computing it raises any fault."""
@@ -87,11 +96,11 @@ def combine(
 
     `others` are single tasks, whose results are further arguments.
     """
-    size = group or len(parts)
+    size = group or max(1, len(parts))
     further = [TaskRef(other.keys[0]) for other in others]
     calls = [
         (List(*_references(parts[start : start + size])), *further)
-        for start in range(0, len(parts), size)
+        for start in range(0, max(1, len(parts)), size)
     ]
     return _layer(function, calls, [parts, *others])
 

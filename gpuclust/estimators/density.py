@@ -1,5 +1,6 @@
 """What the density estimators share: metrics, cluster sizes, noise and prediction."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +23,7 @@ from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphPoints, as_distances, without_isolated
 from gpuclust.neighbors.rounding import unrounded
-from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.space import Searchable
 from gpuclust.storage import Renumbering, fields
 from gpuclust.storage.fields import NUMBER, TEXT, Entries, Entry, OrNone
 from gpuclust.storage.locators import LOCATOR
@@ -60,7 +61,7 @@ class DensityClusterer(Clusterer):
     """The ranks of the points that label new rows, if not all. The locator has no others."""
 
     _needs_rows = False
-    """Whether the fitted attributes include rows of the input."""
+    """Whether the fit reads the rows at will, so that on Dask one worker must hold them all."""
 
     _spreads_rounding = False
     """Whether the method wants rounded columns spread over their steps."""
@@ -165,7 +166,7 @@ class DensityClusterer(Clusterer):
 
     def _index_rows(
         self, backend: Backend, matrix: Any, weights: RowWeights | None
-    ) -> tuple[Space, RankedRows]:
+    ) -> tuple[Searchable, RankedRows]:
         metric = self._engine_metric()
         return unrounded(backend, matrix, metric, weights, self._spreads_rounding, self.neighbors)
 
@@ -242,14 +243,21 @@ class DensityClusterer(Clusterer):
         return np.where(in_reach, ranks, NO_POINT)
 
     def _fit_job(self, job: "Job") -> str:
-        from gpuclust.distributed.density import Method, fit_density
+        from gpuclust.distributed.sharded_fit import Method, fit_on_shards
+        from gpuclust.distributed.whole_fit import fit_whole
 
         self._require_coordinates()
         unfitted = clone(self)
-        fit_table = partial(_fitted_attributes, unfitted)
-        method = Method(unfitted._index_rows, unfitted._table_widths, fit_table, self._needs_rows)
-        attributes = fit_density(job, method)
-        self.__dict__.update(attributes, _chunk_lengths=job.rows.lengths)
+        if self._needs_rows or len(job.workers) == 1:
+            fitted = fit_whole(job, partial(_fitted_to_rows, unfitted))
+        else:
+            search = self._engine_metric(), self._spreads_rounding, self.neighbors
+            method = Method(*search, unfitted._table_widths, partial(_fitted_to_table, unfitted))
+            fitted, locator = fit_on_shards(job, method)
+            fitted.attributes.update(_locator=locator)
+        for warning in fitted.warnings:
+            warnings.warn(warning, stacklevel=4)
+        self.__dict__.update(fitted.attributes, _chunk_lengths=job.rows.lengths)
         self._adopt(self._rank_labels)
         return self.device_
 
@@ -270,14 +278,26 @@ class DensityClusterer(Clusterer):
             )
 
 
-def _fitted_attributes(
-    unfitted: DensityClusterer, hoods: Neighborhoods, matrix: Any, is_widest: bool
-) -> dict[str, Any] | None:
-    """Runs on a Dask worker. `labels_` follows from the rest, and is not sent."""
+def _fitted_to_rows(
+    unfitted: DensityClusterer, backend: Backend, matrix: Any, weights: RowWeights | None
+) -> dict[str, Any]:
     model = clone(unfitted)
-    if not model._fit_table(hoods, matrix, is_widest):
-        return None
-    model.device_ = hoods.points.backend.name
+    # Not HDBSCAN's own, whose labels for rows with NaN do not follow from its points'.
+    DensityClusterer._fit(model, backend, matrix, weights)
+    return _attributes(model, backend)
+
+
+def _fitted_to_table(
+    unfitted: DensityClusterer, hoods: Neighborhoods, matrix: Any, is_widest: bool
+) -> dict[str, Any]:
+    model = clone(unfitted)
+    is_done = model._fit_table(hoods, matrix, is_widest)
+    return _attributes(model, hoods.points.backend) if is_done else {}
+
+
+def _attributes(model: DensityClusterer, backend: Backend) -> dict[str, Any]:
+    """What a Dask worker sends of a model. `labels_` follows from the rest."""
+    model.device_ = backend.name
     left_out = {*model.get_params(), "labels_"}
     return {name: value for name, value in vars(model).items() if name not in left_out}
 

@@ -6,14 +6,20 @@ order. So the neighbours are the same on every device and in any row order.
 
 import math
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.backends import Array, Backend
+from gpuclust.backends import Array, Backend, Coordinates
+from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS
-from gpuclust.neighbors.arithmetic import inverse_permutation
-from gpuclust.neighbors.space import Probes, Space
+from gpuclust.neighbors.arithmetic import evenly, inverse_permutation
+from gpuclust.neighbors.cloud import Cloud, nearest_centres
+from gpuclust.neighbors.space import Searchable
+
+AnyCloud = TypeVar("AnyCloud", bound=Cloud)
+AnySpace = TypeVar("AnySpace", bound=Searchable)
 
 NEIGHBORS = ("auto", "exact", "approximate")
 
@@ -24,6 +30,10 @@ AFFORDABLE_PRODUCTS = 1 << 39
 # much smaller than SMALLEST_CELL would not repay a visit.
 CELLS_PER_ROOT = 3
 SMALLEST_CELL = 64
+
+# Thinned points keep up to this many times the cells that suit them. With more they would probe too
+# few points, and they are then so few that new cells cost little beside the first.
+MOST_SPARE_CELLS = 1.25
 
 # The centres take this many Lloyd steps, on a sample of this many points for each.
 LLOYD_STEPS = 3
@@ -50,79 +60,63 @@ def is_approximate(neighbors: str, count: int, columns: int) -> bool:
     return neighbors == "approximate" or count * count * columns > AFFORDABLE_PRODUCTS
 
 
-def index_points(backend: Backend, coordinates: Array, ranks: Array, neighbors: str) -> Space:
-    """Index distinct points, whose `ranks` follow from their content."""
-    if not is_approximate(neighbors, *coordinates.shape):
-        return Space.build(backend, coordinates, ranks)
-    return approximate_space(backend, coordinates, ranks, inverse_permutation(backend.xp, ranks))
+def partitioned(cloud: AnyCloud, neighbors: str) -> AnyCloud:
+    """The points with cells if their search is approximate, and otherwise with none.
 
-
-def approximate_space(
-    backend: Backend, coordinates: Array, ranks: Array, by_content: Array
-) -> Space:
-    """A space whose own points search only their nearest cells.
-
-    `by_content` lists the rows of `coordinates` in an order that their content decides.
+    Points that have been moved or thinned keep their cells, unless those are now far too many.
     """
-    xp, count = backend.xp, len(coordinates)
+    count = len(cloud)
+    if not is_approximate(neighbors, count, cloud.columns):
+        return replace(cloud, n_cells=0)
     n_cells = min(round(CELLS_PER_ROOT * math.sqrt(count)), count // SMALLEST_CELL)
+    if 0 < cloud.n_cells <= MOST_SPARE_CELLS * n_cells:
+        return cloud
     with progress.stage("Placing cells"):
-        sample = xp.take(coordinates, _evenly(backend, by_content, SAMPLED_PER_CELL * n_cells))
-        centres = _place_centres(backend, sample, n_cells)
-        most_probes = min(n_cells, math.ceil(MOST_SCANNED * n_cells / count))
-        nearest_cells = _nearest_centres(backend, centres, coordinates, most_probes)
-    with progress.stage("Indexing points"):
-        index = backend.search.build_cell_index(coordinates, ranks, nearest_cells[:, 0].copy())
-    space = Space(backend, coordinates, index, xp.arange(count))
+        sample = cloud.take(evenly(cloud.backend.xp, cloud.by_content, SAMPLED_PER_CELL * n_cells))
+        centres = _place_centres(cloud.backend, sample, n_cells)
+        return cloud.with_cells(centres, most_probes(count, n_cells))
 
+
+def most_probes(count: int, n_cells: int) -> int:
+    return min(n_cells, math.ceil(MOST_SCANNED * n_cells / count))
+
+
+def index_points(cloud: Cloud) -> Searchable:
+    """If the points have cells, a space in which they search only the nearest of those."""
+    space = cloud.indexed()
+    return with_probes(space, cloud.by_content) if cloud.n_cells else space
+
+
+def with_probes(space: AnySpace, by_content: Array) -> AnySpace:
+    """Choose how many cells the points of an exact space probe, and measure the recall."""
     with progress.stage("Measuring recall"):
-        sampled = _evenly(backend, by_content, RECALL_SAMPLE)
-        recalls = _recalls(space, nearest_cells, sampled)
+        recalls = _recalls(space, evenly(space.backend.xp, by_content, RECALL_SAMPLE))
     reaches = recalls[::2].mean(axis=0) >= WANTED_RECALL
-    width = int(reaches.argmax()) + 1 if reaches.any() else most_probes
-    cells = xp.take(xp.contiguous(nearest_cells[:, :width]), index.order)
-    return replace(space, probes=Probes(index, cells, float(recalls[1::2, width - 1].mean())))
+    width = int(reaches.argmax()) + 1 if reaches.any() else len(reaches)
+    return space.probing(width, float(recalls[1::2, width - 1].mean()))
 
 
-def _evenly(backend: Backend, rows: Array, size: int) -> Array:
-    size = min(size, len(rows))
-    return backend.xp.take(rows, backend.xp.arange(size, np.int64) * len(rows) // size)
-
-
-def _place_centres(backend: Backend, sample: Array, n_cells: int) -> Array:
+def _place_centres(backend: Backend, sample: Coordinates, n_cells: int) -> np.ndarray:
     """k-means. The host takes the means, so that they round alike everywhere."""
-    xp = backend.xp
-    rows = xp.to_host(sample)
-    centres = rows[np.arange(n_cells) * len(rows) // n_cells].astype(np.float64)
+    xp, host = backend.xp, CpuBackend(1)
+    rows = sample.copied(xp).moved(xp.to_host)
+    centres = host.search.widened(rows.take(host.xp, evenly(host.xp, rows.rows, n_cells)))
     for _ in range(LLOYD_STEPS):
-        cells = xp.to_host(_nearest_centres(backend, xp.to_device(centres), sample, 1))[:, 0]
+        cells = xp.to_host(nearest_centres(backend, centres, sample, 1))[:, 0]
         order = np.argsort(cells, kind="stable")
         for cell, members in enumerate(np.split(order, np.cumsum(np.bincount(cells))[:-1])):
             if len(members):
-                centres[cell] = rows[members].astype(np.float64).mean(axis=0)
-    return xp.to_device(centres)
+                centres[cell] = host.search.widened(rows.take(host.xp, members)).mean(axis=0)
+    return centres
 
 
-def _nearest_centres(backend: Backend, centres: Array, queries: Array, k: int) -> Array:
-    """int32 (queries, k): the numbers of the centres, nearest first."""
-    xp = backend.xp
-    space = Space.build(backend, centres, xp.arange(len(centres)))
-    nearest = xp.empty((len(queries), k), np.int32)
-
-    def receive(rows: slice, _: Array, found: Array) -> None:
-        nearest[rows] = xp.take(space.index.ranks, found)
-
-    space.search_others(queries, xp.arange(len(queries)), k, receive)
-    return nearest
-
-
-def _recalls(space: Space, nearest_cells: Array, sampled: Array) -> np.ndarray:
-    """For each sampled row, the share of its true neighbours in its first 1, 2, … cells."""
+def _recalls(space: Searchable, sampled: Array) -> np.ndarray:
+    """For each sampled point, the share of its true neighbours in its first 1, 2, … cells."""
     xp = space.backend.xp
-    positions = xp.take(inverse_permutation(xp, space.index.order), sampled)
+    positions = xp.take(inverse_permutation(xp, space.order), sampled)
     ascending = xp.argsort(positions)
     _, found = space.table(xp.take(positions, ascending), RECALL_K)
-    rows = xp.take(space.index.order, xp.take(found, inverse_permutation(xp, ascending)))
-    homes = xp.to_host(xp.take(nearest_cells[:, 0], rows))
-    probed = xp.to_host(xp.take(nearest_cells, sampled))
+    found = xp.take(found, inverse_permutation(xp, ascending))
+    homes = xp.to_host(space.cells_at(found.reshape(-1))[:, 0].copy()).reshape(found.shape)
+    probed = xp.to_host(space.cells_at(positions))
     return (homes[:, :, None] == probed[:, None, :]).sum(axis=1).cumsum(axis=1) / RECALL_K

@@ -56,6 +56,12 @@ def inverse_permutation(xp: Arrays, order: Array) -> Array:
     return inverse
 
 
+def evenly(xp: Arrays, values: Array, size: int) -> Array:
+    """Up to `size` of the values, evenly spaced."""
+    size = min(size, len(values))
+    return xp.take(values, xp.arange(size, np.int64) * len(values) // size)
+
+
 def row_entries(xp: Arrays, table: Array, rows: Array, columns: Array) -> Array:
     """`table[rows, columns]` for a C-contiguous table."""
     return xp.take(table.reshape(-1), rows.astype(np.int64) * table.shape[1] + columns)

@@ -7,17 +7,23 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.backends import Array, Backend
+from gpuclust.backends import Array, Arrays, Backend, Coordinates
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.inputs import RowWeights
 from gpuclust.neighbors.arithmetic import inverse_permutation
-from gpuclust.neighbors.coordinates import from_metric_units, load_coordinates, safe_scale, scaled
-from gpuclust.neighbors.distinct import distinct_rows
+from gpuclust.neighbors.coordinates import (
+    extent,
+    from_metric_units,
+    load_coordinates,
+    rescaled,
+    safe_scale,
+)
+from gpuclust.neighbors.distinct import distinct_points
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances, typical_unit
 from gpuclust.neighbors.locator import CoordinateLocator
-from gpuclust.neighbors.points import NO_POINT, Points
-from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.points import NO_POINT, Locator, Points
+from gpuclust.neighbors.space import Searchable, Space
 
 # The unit of stored distances need only be right within many orders of magnitude.
 UNIT_SAMPLE = 32
@@ -50,33 +56,39 @@ class RankedRows(NamedTuple):
 
 def rank_rows(
     backend: Backend, matrix: Any, metric: str, row_weights: RowWeights | None
-) -> tuple[Array, Array, RankedRows]:
+) -> tuple[Coordinates, Array, RankedRows]:
     """The coordinates of the distinct points, their ranks, and the rows behind them."""
     xp = backend.xp
     with progress.stage("Finding distinct rows"):
         coordinates = load_coordinates(backend, matrix, metric)
-        numbers = xp.arange(len(coordinates))
-        weights = xp.full(len(numbers), 1, np.int64) if row_weights is None else row_weights.values
-        if xp.any(weights == 0):
-            numbers = xp.flatnonzero(weights).astype(np.int32)
-            coordinates, weights = xp.take(coordinates, numbers), xp.take(weights, numbers)
-        scale = safe_scale(xp, coordinates)
-        coordinates = scaled(coordinates, scale)
-        ranks, firsts = distinct_rows(xp, coordinates)
+        numbers, weights = weighted_numbers(xp, len(matrix), row_weights)
+        if len(numbers) < len(matrix):
+            coordinates = coordinates.take(xp, numbers)
+        scale = safe_scale(extent(backend, coordinates))
+        coordinates = rescaled(backend, coordinates, scale)
+        ranks, firsts = distinct_points(backend, coordinates)
 
     unit = 1.0 if row_weights is None else row_weights.unit
     first_rows = xp.take(numbers, firsts)
     rows = RankedRows(numbers, weights, ranks, first_rows, len(matrix), unit, scale, metric)
     if len(firsts) == len(numbers):
         return coordinates, ranks, rows
-    return xp.take(coordinates, firsts), xp.arange(len(firsts)), rows
+    return coordinates.take(xp, firsts), xp.arange(len(firsts)), rows
+
+
+def weighted_numbers(xp: Arrays, n_rows: int, weights: RowWeights | None) -> tuple[Array, Array]:
+    """The numbers of the rows of positive weight, and their weights."""
+    if weights is None:
+        return xp.arange(n_rows), xp.full(n_rows, 1, np.int64)
+    numbers = xp.flatnonzero(weights.values).astype(np.int32)
+    return numbers, xp.take(weights.values, numbers)
 
 
 @dataclass
 class CoordinatePoints(Points):
     """Equal rows are one point, and points are ranked lexicographically."""
 
-    space: Space
+    space: Searchable
 
     scale: float
     """The power of two by which the coordinates were multiplied."""
@@ -96,8 +108,8 @@ class CoordinatePoints(Points):
         return cls.from_space(Space.build(backend, coordinates, ranks), rows)
 
     @classmethod
-    def from_space(cls, space: Space, rows: RankedRows) -> Self:
-        xp, ranks = space.backend.xp, space.index.ranks
+    def from_space(cls, space: Searchable, rows: RankedRows) -> Self:
+        xp, ranks = space.backend.xp, space.ranks
         positions = xp.take(inverse_permutation(xp, ranks), rows.ranks)
         point_weights = xp.full(len(ranks), 0, np.int64)
         xp.add_at(point_weights, positions, rows.weights)
@@ -122,14 +134,11 @@ class CoordinatePoints(Points):
 
     @property
     def most_dimensions(self) -> float:
-        columns = self.space.coordinates.shape[1]
+        columns = self.space.columns
         return max(1, columns if self.metric == "euclidean" else columns - 1)
 
-    def locator(self, matrix: Any) -> CoordinateLocator:
+    def locator(self, matrix: Any) -> Locator:
         xp = self.backend.xp
-        if matrix is None:
-            coordinates = xp.to_host(self.space.at(self.by_rank))
-            return CoordinateLocator.from_coordinates(coordinates, self.scale, self.metric)
         del self.space
         if is_on_gpu(matrix) and is_on_gpu(self.ranks):
             rows = xp.to_host(xp.take(matrix, xp.take(self.first_rows, self.by_rank)))
@@ -138,7 +147,7 @@ class CoordinatePoints(Points):
         return CoordinateLocator(rows, self.metric, self.scale, self.metric)
 
     def search_report(self) -> tuple[str, float | None]:
-        return self.space.neighbors, 1.0 if self.space.probes is None else self.space.probes.recall
+        return self.space.neighbors, 1.0 if self.space.recall is None else self.space.recall
 
     def from_metric_units(self, distances: Any) -> Any:
         return from_metric_units(distances, self.metric)
@@ -148,14 +157,15 @@ class CoordinatePoints(Points):
         xp, count = self.backend.xp, len(positions)
         numbers, weights = xp.arange(count), xp.full(count, 1, np.int64)
         rows = RankedRows(numbers, weights, numbers, numbers, count, 1.0, self.scale, self.metric)
-        return self.from_space(Space.build(self.backend, self.space.at(positions), numbers), rows)
+        return self.from_space(self.space.among(positions, numbers), rows)
 
     def distance_unit(self) -> float:
         """What a graph's distances are multiples of, at the scale of the coordinates."""
         if len(self) == 1:
             return 1.0
-        sampled, _ = self.space.table(self.sample(UNIT_SAMPLE), 1)
-        return typical_unit(np.sqrt(self.backend.xp.to_host(sampled)))
+        xp = self.backend.xp
+        sampled, _ = self.space.table(xp.sort(self.sample(UNIT_SAMPLE)), 1)
+        return typical_unit(np.sqrt(xp.to_host(sampled)))
 
     def find_graph(self, width: int) -> NeighborGraph:
         xp, unit = self.backend.xp, self.distance_unit()

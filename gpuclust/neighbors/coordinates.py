@@ -1,11 +1,13 @@
 """From a user's matrix to coordinates whose Euclidean order is that of the metric."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gpuclust.backends import Array, Arrays, Backend
+from gpuclust.backends import Array, Backend, Coordinates
+from gpuclust.backends.coordinates import DIRECTION_BITS, stored_dtype
 from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.backends.memory import require_memory
 from gpuclust.inputs import require_finite
@@ -19,10 +21,6 @@ MOST_ROWS = 2**31 - 2**10
 # second are scaled up, so that the squares of their differences do not underflow.
 LARGEST_COORDINATE = 2.0**480
 SMALLEST_EXTENT = 2.0**-100
-
-# Unit vectors are rounded to this many binary places (0.1 mm on the Earth). Rows that differ
-# only by rounding, such as multiples of one another or longitudes at a pole, become equal.
-DIRECTION_BITS = 36
 
 # π in float32 lies a little above π.
 ANGLE_TOLERANCE = 1e-6
@@ -38,51 +36,70 @@ def require_searchable(rows: int, name: str = "X") -> None:
 
 def load_coordinates(
     backend: Backend, matrix: Any, metric: str = "euclidean", name: str = "X", first_row: int = 0
-) -> Array:
+) -> Coordinates:
     """Check `matrix` and bring it to the backend. Cosine and haversine give unit vectors.
 
     Errors number the rows from `first_row`.
     """
     rows, columns = matrix.shape
     require_searchable(rows, name)
-    kept = backend.coordinate_dtype(matrix.dtype)
-    copies = (
-        0
-        if kept == matrix.dtype and is_on_gpu(matrix) == (backend.name == "cuda")
-        else kept.itemsize
-    )
+    kept = stored_dtype(matrix.dtype)
+    is_in_place = kept == matrix.dtype and is_on_gpu(matrix) == (backend.name == "cuda")
     require_memory(
         backend,
-        rows * columns * (copies + 8 * (metric == "cosine") + backend.search.index_bytes(columns)),
+        rows * columns * (kept.itemsize * (not is_in_place) + backend.search.index_bytes(columns)),
         f"Searching {rows:,} × {columns:,} values",
         "Use fewer rows or columns.",
     )
-    coordinates = backend.as_coordinates(matrix)
+    xp = backend.xp
+    values = xp.contiguous(backend.move(matrix).astype(kept, copy=False))
 
     def check(start: int, stop: int) -> None:
-        require_finite(backend.xp, coordinates[start:stop], name, first_row + start)
+        require_finite(xp, values[start:stop], name, first_row + start)
 
     backend.map_chunks(check, rows, item_bytes=2 * columns)
-    if metric == "cosine":
-        return _directions(backend, coordinates, name, first_row)
     if metric == "haversine":
-        angles = backend.xp.to_host(coordinates) if is_on_gpu(matrix) else matrix
-        return _snap(backend.xp, backend.xp.to_device(_on_sphere(angles, name, first_row)))
+        angles = xp.to_host(values) if is_on_gpu(matrix) else matrix
+        values = xp.to_device(_on_sphere(angles, name, first_row))
+    coordinates = Coordinates.of(xp, values)
+    if metric == "cosine":
+        coordinates = rescaled(backend, coordinates, safe_scale(extent(backend, coordinates)))
+        return as_directions(backend, coordinates, name, first_row)
     return coordinates
 
 
-def safe_scale(xp: Arrays, *coordinates: Array) -> float:
+def extent(backend: Backend, coordinates: Coordinates) -> float:
+    """The largest magnitude of a coordinate. For unit vectors, 1."""
+    if coordinates.lengths is not None:
+        return 1.0
+
+    def of_part(start: int, stop: int) -> float:
+        wide = backend.search.widened(coordinates[start:stop])
+        return float(max(backend.xp.max(wide), -backend.xp.min(wide)))
+
+    parts = backend.map_chunks(of_part, len(coordinates), item_bytes=16 * coordinates.columns)
+    return max(parts, default=0.0)
+
+
+def safe_scale(*extents: float) -> float:
     """A power of two, usually 1, that keeps squared distances within the range of float64."""
-    extent = max(max(xp.max(part), -xp.min(part)) for part in coordinates)
-    if extent > LARGEST_COORDINATE:
-        return math.ldexp(LARGEST_COORDINATE, -math.frexp(extent)[1])
-    if 0 < extent < SMALLEST_EXTENT:
-        return math.ldexp(1.0, min(-math.frexp(extent)[1], 1023))
+    largest = max(extents)
+    if largest > LARGEST_COORDINATE:
+        return math.ldexp(LARGEST_COORDINATE, -math.frexp(largest)[1])
+    if 0 < largest < SMALLEST_EXTENT:
+        return math.ldexp(1.0, min(-math.frexp(largest)[1], 1023))
     return 1.0
 
 
-def scaled(coordinates: Array, scale: float) -> Array:
-    return coordinates if scale == 1 else coordinates.astype(np.float64, copy=False) * scale
+def scaled(values: Array, scale: float) -> Array:
+    return values if scale == 1 else values.astype(np.float64, copy=False) * scale
+
+
+def rescaled(backend: Backend, coordinates: Coordinates, scale: float) -> Coordinates:
+    """Any scale but 1 takes a float64 copy."""
+    if scale == 1:
+        return coordinates
+    return Coordinates.of(backend.xp, backend.search.widened(coordinates) * scale)
 
 
 def in_metric_units(lengths: Any, metric: str) -> Any:
@@ -103,25 +120,25 @@ def from_metric_units(distances: Any, metric: str) -> Any:
     return distances
 
 
-def _directions(backend: Backend, coordinates: Array, name: str, first_row: int) -> Array:
+def as_directions(
+    backend: Backend, coordinates: Coordinates, name: str, first_row: int
+) -> Coordinates:
+    """The unit vectors of all the rows of a matrix, which is at a safe scale."""
     xp = backend.xp
-    origin = xp.full((1, coordinates.shape[1]), 0.0, np.float64)
-    scale = safe_scale(xp, coordinates)
-    directions = xp.empty(coordinates.shape, np.float64)
+    origin = xp.full((1, coordinates.columns), 0.0, np.float64)
+    lengths = xp.empty(len(coordinates), np.float64)
 
-    def normalise(start: int, stop: int) -> None:
-        rows = scaled(backend.as_float64(coordinates[start:stop]), scale)
-        lengths = xp.sqrt(backend.search.squared_distances(origin, rows)[0])
-        if xp.any(lengths == 0):
-            row = first_row + start + xp.item(xp.flatnonzero(lengths == 0), 0)
-            raise ValueError(
-                f"{name} has zero length at row {row} (counting from 0), so its cosine distance "
-                "is undefined. Remove such rows."
-            )
-        directions[start:stop] = _snap(xp, rows / lengths[:, None])
+    def measure(start: int, stop: int) -> None:
+        rows = backend.search.widened(coordinates[start:stop])
+        lengths[start:stop] = xp.sqrt(backend.search.squared_distances(origin, rows)[0])
 
-    backend.map_chunks(normalise, len(coordinates), item_bytes=32 * coordinates.shape[1])
-    return directions
+    backend.map_chunks(measure, len(coordinates), item_bytes=32 * coordinates.columns)
+    if len(empty := xp.flatnonzero(lengths == 0)):
+        raise ValueError(
+            f"{name} has zero length at row {first_row + xp.item(empty, 0)} (counting from 0), so "
+            "its cosine distance is undefined. Remove such rows."
+        )
+    return replace(coordinates, lengths=lengths)
 
 
 def _on_sphere(angles: np.ndarray, name: str, first_row: int) -> np.ndarray:
@@ -141,10 +158,7 @@ def _on_sphere(angles: np.ndarray, name: str, first_row: int) -> np.ndarray:
             f"For degrees, pass np.radians({name})."
         )
     across = np.cos(latitude)
-    return np.column_stack(
+    directions = np.column_stack(
         [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
     )
-
-
-def _snap(xp: Arrays, directions: Array) -> Array:
-    return xp.floor(directions * 2.0**DIRECTION_BITS + 0.5) * 2.0**-DIRECTION_BITS
+    return np.floor(directions * 2.0**DIRECTION_BITS + 0.5) * 2.0**-DIRECTION_BITS

@@ -1,10 +1,12 @@
 """Finding equal rows, and ranking rows by their content."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from gpuclust.backends import Array, Arrays
+from gpuclust.backends import Array, Arrays, Backend, Coordinates
 
 
 class Distinct(NamedTuple):
@@ -15,15 +17,37 @@ class Distinct(NamedTuple):
     """int32: for each rank, the first row that has it."""
 
 
+ReadColumn = Callable[[int, Array | None], Array]
+"""Gives one column's values in some rows, or in all. A later call asks for no further rows."""
+
+
 def distinct_rows(xp: Arrays, matrix: Array) -> Distinct:
+    def read(column: int, rows: Array | None) -> Array:
+        if rows is None:
+            return matrix[:, column]
+        return xp.take(matrix.reshape(-1), rows * matrix.shape[1] + column)
+
+    return distinct_by_column(xp, matrix.shape[1], read)
+
+
+def distinct_points(backend: Backend, points: Coordinates) -> Distinct:
+    return distinct_by_column(backend.xp, points.columns, partial(_column, backend, points))
+
+
+def _column(backend: Backend, points: Coordinates, column: int, rows: Array | None) -> Array:
+    chosen = points if rows is None else points.take(backend.xp, rows)
+    return backend.search.widened(chosen, range(column, column + 1))[:, 0]
+
+
+def distinct_by_column(xp: Arrays, columns: int, read: ReadColumn) -> Distinct:
     """Sort by the first column, then by each later one only the rows that are still tied."""
-    count = len(matrix)
-    order, starts = _sort_values(xp, matrix[:, 0] + 0.0)
+    order, starts = _sort_values(xp, read(0, None) + 0.0)
+    count = len(order)
     tied = xp.flatnonzero(_is_tied(xp, starts))
-    for column in range(1, matrix.shape[1]):
+    for column in range(1, columns):
         if len(tied) == 0:
             break
-        tied = _refine(xp, matrix, column, order, starts, tied)
+        tied = _refine(xp, partial(read, column), order, starts, tied)
 
     sorted_ranks = (xp.cumsum(starts) - 1).astype(np.int32)
     ranks = xp.empty(count, np.int32)
@@ -49,11 +73,11 @@ def _is_tied(xp: Arrays, starts: Array) -> Array:
 
 
 def _refine(
-    xp: Arrays, matrix: Array, column: int, order: Array, starts: Array, tied: Array
+    xp: Arrays, read: Callable[[Array], Array], order: Array, starts: Array, tied: Array
 ) -> Array:
     """Sort the runs at the places `tied` by one column. Returns the places that remain tied."""
     rows = xp.take(order, tied)
-    values = xp.take(matrix.reshape(-1), rows * matrix.shape[1] + column) + 0.0
+    values = read(rows) + 0.0
     run_starts = xp.take(starts, tied)
     if not xp.any((values[1:] != values[:-1]) & ~run_starts[1:]):
         return tied
@@ -67,14 +91,14 @@ def _refine(
     return xp.take(tied, xp.flatnonzero(_is_tied(xp, new_starts)))
 
 
-def first_copies(xp: Arrays, matrix: Array, copies: int) -> Array | None:
+def first_copies(backend: Backend, matrix: Coordinates, copies: int) -> Array | None:
     """The rows that are among the first `copies` of their kind, or None if that is all of them."""
-    columns = matrix.shape[1]
+    xp, columns = backend.xp, matrix.columns
     for column in {0, columns // 2, columns - 1}:  # A quick proof, for most data, of None.
-        ordered = xp.sort(matrix[:, column] + 0.0)
+        ordered = xp.sort(_column(backend, matrix, column, None) + 0.0)
         if len(ordered) <= copies or not xp.any(ordered[copies:] == ordered[:-copies]):
             return None
-    ranks = distinct_rows(xp, matrix).ranks
+    ranks = distinct_points(backend, matrix).ranks
     order = xp.argsort(ranks)
     ordered = xp.take(ranks, order)
     surplus = xp.take(order[copies:], xp.flatnonzero(ordered[copies:] == ordered[:-copies]))

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuclust.backends import Array, Arrays, Backend
+from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.memory import require_memory
-from gpuclust.neighbors.approximate import approximate_space, is_approximate
-from gpuclust.neighbors.coordinates import safe_scale, scaled
-from gpuclust.neighbors.distinct import distinct_rows, first_copies
+from gpuclust.neighbors.approximate import is_approximate, partitioned, with_probes
+from gpuclust.neighbors.cloud import LocalCloud
+from gpuclust.neighbors.coordinates import extent, rescaled, safe_scale, scaled
+from gpuclust.neighbors.distinct import distinct_points, first_copies
 from gpuclust.neighbors.space import Space
 
 # Equal rows tie, so no search can prune them. Up to this many beyond k cost little.
@@ -45,7 +46,7 @@ class NeighborTable:
 
     def search_own(self, space: Space, positions: Array, first_row: int = 0) -> None:
         """Fill the rows of the points at ascending `positions`. The table starts at `first_row`."""
-        targets = space.backend.xp.take(space.index.ranks, positions) - first_row
+        targets = space.backend.xp.take(space.ranks, positions) - first_row
         space.search_own(
             positions,
             self._k,
@@ -54,7 +55,11 @@ class NeighborTable:
         )
 
     def search_others(
-        self, space: Space, queries: Array, targets: Array | None = None, avoid: Array | None = None
+        self,
+        space: Space,
+        queries: Coordinates,
+        targets: Array | None = None,
+        avoid: Array | None = None,
     ) -> None:
         """Fill the rows at `targets`, by default all. `avoid` is a position for each to skip."""
         order = space.backend.search.spatial_order(queries)
@@ -69,42 +74,44 @@ class NeighborTable:
         xp = space.backend.xp
         distances = scaled(xp.sqrt(squared), 1 / self._scale)
         xp.put(self.distances, targets, distances.astype(self.distances.dtype, copy=False))
-        xp.put(self.indices, targets, xp.take(space.index.ranks, found).astype(np.int64))
+        xp.put(self.indices, targets, xp.take(space.ranks, found).astype(np.int64))
 
 
-def findable_rows(xp: Arrays, rows: Array, k: int) -> tuple[Array, Array]:
+def findable_rows(backend: Backend, rows: Coordinates, k: int) -> tuple[Coordinates, Array]:
     """The rows that can be among anyone's k nearest, and their int32 numbers.
 
     Ties go to the first rows, so later copies of a much repeated row are nobody's neighbours.
     """
-    kept = first_copies(xp, rows, k + HARMLESS_COPIES)
-    return (rows, xp.arange(len(rows))) if kept is None else (xp.take(rows, kept), kept)
+    xp = backend.xp
+    kept = first_copies(backend, rows, k + HARMLESS_COPIES)
+    return (rows, xp.arange(len(rows))) if kept is None else (rows.take(xp, kept), kept)
 
 
 def nearest_rows(
     backend: Backend,
-    rows: Array,
-    queries: Array | None,
+    rows: Coordinates,
+    queries: Coordinates | None,
     k: int,
     dtype: DTypeLike,
     neighbors: str = "exact",
 ) -> tuple[Array, Array]:
     """Distances, as `dtype`, and int64 row numbers. With no `queries`, each row's k others."""
     xp = backend.xp
-    scale = safe_scale(xp, rows) if queries is None else safe_scale(xp, rows, queries)
+    scale = safe_scale(extent(backend, rows), 0 if queries is None else extent(backend, queries))
     table = NeighborTable(backend, len(rows if queries is None else queries), k, dtype, scale)
-    rows = scaled(rows, scale)
-    points, numbers = findable_rows(xp, rows, k)
+    rows = rescaled(backend, rows, scale)
+    points, numbers = findable_rows(backend, rows, k)
     if is_approximate(neighbors, *points.shape):
-        by_content = xp.argsort(distinct_rows(xp, points).ranks)
-        space = approximate_space(backend, points, numbers, by_content)
+        by_content = xp.argsort(distinct_points(backend, points).ranks)
+        cloud = partitioned(LocalCloud.of(backend, points, numbers, by_content), neighbors)
+        space = with_probes(cloud.indexed(), by_content)
     else:
         space = Space.build(backend, points, numbers)
     if queries is not None:
-        table.search_others(space, scaled(queries, scale))
+        table.search_others(space, rescaled(backend, queries, scale))
     else:
         table.search_own(space, xp.arange(len(space)))
         if len(space) < len(rows):
-            surplus = xp.flatnonzero(xp.bincount(space.index.ranks, len(rows)) == 0)
-            table.search_others(space, xp.take(rows, surplus), surplus)
+            surplus = xp.flatnonzero(xp.bincount(space.ranks, len(rows)) == 0)
+            table.search_others(space, rows.take(xp, surplus), surplus)
     return table.distances, table.indices

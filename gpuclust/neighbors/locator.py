@@ -6,9 +6,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gpuclust.backends import Array, Backend
+from gpuclust.backends import Backend, Coordinates
 from gpuclust.backends.cuda.discovery import is_on_gpu
-from gpuclust.neighbors.coordinates import LARGEST_COORDINATE, load_coordinates, scaled
+from gpuclust.neighbors.coordinates import (
+    LARGEST_COORDINATE,
+    extent,
+    load_coordinates,
+    rescaled,
+    scaled,
+)
 from gpuclust.neighbors.knn import NeighborTable
 from gpuclust.neighbors.space import Space
 
@@ -29,38 +35,39 @@ class CoordinateLocator:
 
     @classmethod
     def from_coordinates(cls, coordinates: np.ndarray, scale: float, metric: str) -> Self:
-        """For when the rows are no longer at hand. `coordinates` are multiplied by `scale`."""
+        """For a model that did not keep its rows. `coordinates` are multiplied by `scale`."""
         return cls(scaled(coordinates, 1 / scale), "euclidean", scale, metric)
 
-    def coordinates(self, backend: Backend) -> Array:
+    def coordinates(self, backend: Backend) -> Coordinates:
         """The fitted points, exactly as the fit had them."""
-        return scaled(load_coordinates(backend, self.rows, self.row_metric), self.scale)
+        return rescaled(backend, load_coordinates(backend, self.rows, self.row_metric), self.scale)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_host_space": None}
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
         queries = self.as_queries(backend, matrix.toarray() if sparse.issparse(matrix) else matrix)
-        return self.locate_in(self._space(backend, is_on_gpu(queries)), queries)
+        return self.locate_in(self._space(backend, is_on_gpu(queries.rows)), queries)
 
     def among(self, ranks: np.ndarray) -> Self:
         return replace(self, rows=self.rows[ranks], _host_space=None)
 
-    def locate_in(self, space: Space, queries: Array) -> tuple[np.ndarray, np.ndarray]:
+    def locate_in(self, space: Space, queries: Coordinates) -> tuple[np.ndarray, np.ndarray]:
         """Like `locate`, with an index of the coordinates and the result of `as_queries`."""
         xp = space.backend.xp
         table = NeighborTable(space.backend, len(queries), 1, np.float64, self.scale)
         table.search_others(space, queries)
         return xp.to_host(table.indices)[:, 0], xp.to_host(table.distances)[:, 0]
 
-    def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Array:
+    def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Coordinates:
         """Rows as coordinates at the fitted scale, pulled in where squares would overflow."""
         xp = backend.xp
         queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
         largest = LARGEST_COORDINATE / self.scale
-        if max(xp.max(queries), -xp.min(queries)) > largest:
-            queries = xp.maximum(xp.minimum(backend.as_float64(queries), largest), -largest)
-        return scaled(queries, self.scale)
+        if extent(backend, queries) > largest:
+            wide = backend.search.widened(queries)
+            queries = Coordinates.of(xp, xp.maximum(xp.minimum(wide, largest), -largest))
+        return rescaled(backend, queries, self.scale)
 
     def _space(self, backend: Backend, on_gpu: bool) -> Space:
         """The host's index is kept for the next call. A model holds no GPU memory."""

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpuclust.backends import Array, Backend
+from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.memory import require_memory
-from gpuclust.neighbors.coordinates import safe_scale, scaled
+from gpuclust.neighbors.coordinates import extent, rescaled, safe_scale, scaled
 
 # A tile's squared distances and their roots.
 ENTRY_BYTES = 20
@@ -17,7 +17,9 @@ ENTRY_BYTES = 20
 TILE_WIDTH = 2048
 
 
-def all_distances(backend: Backend, first: Array, second: Array, dtype: DTypeLike) -> Array:
+def all_distances(
+    backend: Backend, first: Coordinates, second: Coordinates, dtype: DTypeLike
+) -> Array:
     xp = backend.xp
     shape = (len(first), len(second))
     require_memory(
@@ -27,16 +29,18 @@ def all_distances(backend: Backend, first: Array, second: Array, dtype: DTypeLik
         "Pass X in parts, or use knn.",
     )
     distances = xp.empty(shape, dtype)
-    scale = safe_scale(xp, first, second)
-    first, second = scaled(first, scale), scaled(second, scale)
+    scale = safe_scale(extent(backend, first), extent(backend, second))
+    first, second = rescaled(backend, first, scale), rescaled(backend, second, scale)
 
     def fill(start: int, stop: int) -> None:
+        rows = backend.search.widened(first[start:stop])
         for left in range(0, len(second), TILE_WIDTH):
             across = slice(left, left + TILE_WIDTH)
-            squared = backend.search.squared_distances(first[start:stop], second[across])
+            squared = backend.search.squared_distances(rows, backend.search.widened(second[across]))
             distances[start:stop, across] = scaled(xp.sqrt(squared), 1 / scale).astype(
                 dtype, copy=False
             )
 
-    backend.map_chunks(fill, len(first), item_bytes=ENTRY_BYTES * min(TILE_WIDTH, len(second)))
+    row_bytes = ENTRY_BYTES * min(TILE_WIDTH, len(second)) + 8 * first.columns
+    backend.map_chunks(fill, len(first), item_bytes=row_bytes)
     return distances

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends import Array, Backend
 from gpuclust.inputs import RowWeights
-from gpuclust.neighbors.arithmetic import inverse_permutation, lower_median
+from gpuclust.neighbors.arithmetic import evenly, inverse_permutation, lower_median
 from gpuclust.neighbors.graph import NeighborGraph
 
 NO_POINT = -1
@@ -64,7 +64,7 @@ class Points(ABC):
 
     @abstractmethod
     def locator(self, matrix: Any) -> Locator:
-        """`matrix` is the input that the points came from, or None if it has been let go.
+        """`matrix` is the input that the points came from.
 
         It ends the points' searches: their index makes room for the locator's copy of the rows.
         """
@@ -96,9 +96,7 @@ class Points(ABC):
 
     def sample(self, size: int) -> Array:
         """The positions of up to `size` points, spread evenly over the ranks, in rank order."""
-        xp = self.backend.xp
-        size = min(size, len(self))
-        return xp.take(self.by_rank, xp.arange(size, np.int64) * len(self) // size)
+        return evenly(self.backend.xp, self.by_rank, size)
 
     @cached_property
     def is_weighted(self) -> bool:

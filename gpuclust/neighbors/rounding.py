@@ -5,16 +5,18 @@ other's only neighbours, so they become one point. A column rounded to whole ste
 out in strips, so each value is spread over the step that it stands for.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpuclust.backends import Array, Backend
 from gpuclust.inputs import RowWeights
-from gpuclust.neighbors.approximate import index_points
-from gpuclust.neighbors.arithmetic import inverse_permutation
+from gpuclust.neighbors.approximate import index_points, partitioned
+from gpuclust.neighbors.arithmetic import evenly, inverse_permutation
+from gpuclust.neighbors.cloud import Cloud, LocalCloud
 from gpuclust.neighbors.coordinate_points import RankedRows, rank_rows
-from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.space import Searchable
 
 # Both faults do harm only if common, so this many points decide whether to look further.
 PROBES = 200
@@ -44,23 +46,40 @@ def unrounded(
     weights: RowWeights | None,
     spread: bool,
     neighbors: str,
-) -> tuple[Space, RankedRows]:
+) -> tuple[Searchable, RankedRows]:
     """Index the distinct rows, with near copies merged and, if `spread`, rounded columns spread."""
     coordinates, ranks, rows = rank_rows(backend, matrix, metric, weights)
-    space = index_points(backend, coordinates, ranks, neighbors)
-    if len(space) < FEWEST_LEVELS:
+    return index_unrounded(LocalCloud.of(backend, coordinates, ranks), rows, spread, neighbors)
+
+
+def index_unrounded(
+    cloud: Cloud, rows: RankedRows, spread: bool, neighbors: str
+) -> tuple[Searchable, RankedRows]:
+    """`unrounded`, for the distinct points behind `rows`."""
+    cloud = partitioned(cloud, neighbors)
+    space = index_points(cloud)
+    mended = _mended(cloud, space, rows, spread) if len(space) >= FEWEST_LEVELS else None
+    if mended is None:
         return space, rows
+    # The points keep their cells. An index holds its own copy of them, so that is made anew.
+    neighbors = space.neighbors
+    del space
+    return index_points(partitioned(mended[0], neighbors)), mended[1]
+
+
+def _mended(
+    cloud: Cloud, space: Searchable, rows: RankedRows, spread: bool
+) -> tuple[Cloud, RankedRows] | None:
+    """None if a sample of the points shows neither fault."""
     xp = space.backend.xp
-    count = min(PROBES, len(space))
-    by_rank = inverse_permutation(xp, space.index.ranks)
-    probes = xp.sort(xp.take(by_rank, xp.arange(count, np.int64) * len(space) // count))
+    probes = xp.sort(evenly(xp, inverse_permutation(xp, space.ranks), PROBES))
     squared, found = space.table(probes, min(WIDTH, len(space) - 1))
     squared = xp.to_host(squared)
 
     typical = float(np.median(squared[:, -1]))
     copies = squared[:, 0] * COPY_RATIO**2 < np.minimum(squared[:, -1], typical)
     if len(space) > FEWEST_CLUMPS and copies.sum() >= FEWEST_COPIES:
-        return _merged(space, rows, typical)
+        return _merged(cloud, rows, _originals(space, typical))
     if spread and rows.metric == "euclidean":
         # Probes alone are evenly spaced in the first column, whatever it holds.
         sampled = xp.concatenate([probes, found[:, 0], found[:, 3]])
@@ -68,26 +87,36 @@ def unrounded(
         # A step well below the distance between neighbours does not show in the table.
         steps[2 * steps < (1 - STEP_TOLERANCE) * np.sqrt(np.median(squared[:, 1]))] = 0
         if steps.any():
-            return _spread(space, steps), rows._replace(is_spread=True)
-    return space, rows
+            return cloud.moved(partial(_spread, steps)), rows._replace(is_spread=True)
+    return None
 
 
-def _merged(space: Space, rows: RankedRows, typical: float) -> tuple[Space, RankedRows]:
+def _originals(space: Searchable, typical: float) -> Array:
+    """For each rank, the lowest in its clump of near copies."""
+    xp = space.backend.xp
+    links: list[tuple[Array, Array]] = []
+
+    def receive(rows: slice, squared: Array, found: Array) -> None:
+        limits = xp.minimum(squared[:, -1], typical) / COPY_RATIO**2
+        entries = xp.flatnonzero((squared < limits[:, None]).reshape(-1))
+        others = xp.take(space.ranks, xp.take(found.reshape(-1), entries))
+        links.append((xp.take(space.ranks[rows], entries // WIDTH), others))
+
+    space.search_own(xp.arange(len(space)), WIDTH, receive)
+    return space.backend.graph.components(
+        len(space), *map(xp.concatenate, zip(*links, strict=True))
+    )
+
+
+def _merged(cloud: Cloud, rows: RankedRows, originals: Array) -> tuple[Cloud, RankedRows] | None:
     """Make one point of each clump of near copies, at the place of its lowest rank."""
-    backend, xp, ranks = space.backend, space.backend.xp, space.index.ranks
-    squared, found = space.table(xp.arange(len(space)), WIDTH)
-    limits = xp.minimum(squared[:, -1], typical) / COPY_RATIO**2
-    entries = xp.flatnonzero((squared < limits[:, None]).reshape(-1))
-    ends = (entries // WIDTH, xp.take(found.reshape(-1), entries))
-    originals = backend.graph.components(len(space), *(xp.take(ranks, end) for end in ends))
-
-    is_kept = originals == xp.arange(len(space))
+    xp = cloud.backend.xp
+    is_kept = originals == xp.arange(len(cloud))
     kept = xp.flatnonzero(is_kept)
     if len(kept) < FEWEST_CLUMPS:
-        return space, rows
+        return None
     new_ranks = xp.take((xp.cumsum(is_kept) - 1).astype(np.int32), originals)
-    coordinates = space.at(xp.take(inverse_permutation(xp, ranks), kept))
-    return index_points(backend, coordinates, xp.arange(len(kept)), space.neighbors), rows._replace(
+    return cloud.among(xp.take(cloud.by_content, kept)), rows._replace(
         ranks=xp.take(new_ranks, rows.ranks), first_rows=xp.take(rows.first_rows, kept)
     )
 
@@ -103,12 +132,9 @@ def _step(values: np.ndarray) -> float:
     return float(step) if is_whole.mean() >= WHOLE_SHARE else 0.0
 
 
-def _spread(space: Space, steps: np.ndarray) -> Space:
-    xp, ranks = space.backend.xp, space.index.ranks
-    coordinates = space.at(xp.arange(len(space)))
+def _spread(steps: np.ndarray, coordinates: Array, ranks: Array) -> None:
     for column in np.flatnonzero(steps).tolist():
         coordinates[:, column] += (_scrambled(ranks, column) - 0.5) * float(steps[column])
-    return index_points(space.backend, coordinates, ranks, space.neighbors)
 
 
 def _scrambled(ranks: Array, seed: int) -> Array:

@@ -1,13 +1,14 @@
 """Indexed points, searched in chunks that suit the backend."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.backends import Array, Backend
+from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND, CellIndex, SearchIndex
 
 Receiver = Callable[[slice, Array, Array], None]
@@ -17,51 +18,60 @@ Receiver = Callable[[slice, Array, Array], None]
 ENTRY_BYTES = 36
 
 
-@dataclass(frozen=True)
-class Probes:
-    """What makes a space's search of its own points approximate."""
-
-    index: CellIndex
-    cells: Array
-    """int32: for each position, the cells in which it looks."""
-    recall: float
+def query_bytes(k: int, columns: int) -> int:
+    """The scratch memory of one query."""
+    return ENTRY_BYTES * k + 12 * columns
 
 
-@dataclass(frozen=True)
-class Space:
-    """Points with their index. A point's *position* is its place in `index.order`."""
+class Searchable(ABC):
+    """Points with an index, in this process or spread over others.
+
+    A point's *position* is its place in the index.
+    """
 
     backend: Backend
-    coordinates: Array
-    index: SearchIndex
-    groups: Array
-    """For each position. A point never finds those of its own group."""
 
-    probes: Probes | None = None
-    """Other queries, and searches with groups or limits, are exact even so."""
-
-    @classmethod
-    def build(cls, backend: Backend, coordinates: Array, ranks: Array) -> Self:
-        with progress.stage("Indexing points"):
-            index = backend.search.build_index(coordinates, ranks)
-        return cls(backend, coordinates, index, backend.xp.arange(len(coordinates)))
+    recall: float | None
+    """None if the search is exact. Searches with groups or limits are exact even so."""
 
     def __len__(self) -> int:
-        return len(self.coordinates)
+        return len(self.ranks)
 
     @property
     def neighbors(self) -> str:
-        return "exact" if self.probes is None else "approximate"
+        return "exact" if self.recall is None else "approximate"
 
+    @property
+    @abstractmethod
+    def columns(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def order(self) -> Array:
+        """int32: at each position, the point's place among those that were indexed."""
+
+    @property
+    @abstractmethod
+    def ranks(self) -> Array:
+        """int32: at each position, the number that settles ties."""
+
+    @abstractmethod
+    def take(self, positions: Array) -> Coordinates:
+        """The points at some positions, on this process's device."""
+
+    @abstractmethod
+    def cells_at(self, positions: Array) -> Array:
+        """int32: the nearest cells of some points, each one's own first. The space has cells."""
+
+    @abstractmethod
+    def probing(self, width: int, recall: float) -> Self:
+        """The same space, whose points search only their `width` nearest cells."""
+
+    @abstractmethod
     def regrouped(self, groups: Array, floors: Array | None = None) -> Self:
-        return replace(self, index=self.index.regrouped(groups, floors), groups=groups, probes=None)
+        """See `SearchIndex.regrouped`. A point never finds those of its own group."""
 
-    def at(self, positions: Array) -> Array:
-        """The float64 coordinates at some positions."""
-        xp = self.backend.xp
-        rows = xp.take(self.index.order, positions)
-        return self.backend.as_float64(xp.take(self.coordinates, rows))
-
+    @abstractmethod
     def search_own(
         self,
         positions: Array,
@@ -71,9 +81,100 @@ class Space:
         stage: str | None = None,
     ) -> None:
         """Find the neighbours of the points at `positions`, which ascend."""
+
+    def at(self, positions: Array) -> Array:
+        """The float64 coordinates at some positions."""
+        return self.backend.search.widened(self.take(positions))
+
+    def among(self, positions: Array, ranks: Array | None = None) -> "Space":
+        """An exact space of some of the points, in this process. By default ranks are kept."""
+        ranks = self.backend.xp.take(self.ranks, positions) if ranks is None else ranks
+        return Space.build(self.backend, self.take(positions), ranks)
+
+    def table(self, positions: Array, k: int, limits: Array | None = None) -> tuple[Array, Array]:
+        """The result of `search_own`, whole: squared distances and positions."""
         xp = self.backend.xp
-        if self.probes is not None and limits is None:
-            self._search_cells(self.probes, positions, k, receive, stage)
+        squared, found = (
+            xp.empty((len(positions), k), np.float64),
+            xp.empty((len(positions), k), np.int32),
+        )
+
+        def receive(rows: slice, chunk_squared: Array, chunk_found: Array) -> None:
+            squared[rows] = chunk_squared
+            found[rows] = chunk_found
+
+        self.search_own(positions, k, receive, limits)
+        return squared, found
+
+
+@dataclass(frozen=True)
+class Cells:
+    index: CellIndex
+
+    nearest: Array
+    """int32: the cells in which each of the space's `coordinates` looks."""
+
+
+@dataclass(frozen=True)
+class Space(Searchable):
+    """Points in this process."""
+
+    backend: Backend
+    coordinates: Coordinates
+    index: SearchIndex
+    groups: Array
+    """For each position."""
+
+    cells: Cells | None = None
+    recall: float | None = None
+
+    @classmethod
+    def build(cls, backend: Backend, points: Coordinates | Array, ranks: Array) -> Self:
+        coordinates = Coordinates.of(backend.xp, points)
+        with progress.stage("Indexing points"):
+            index = backend.search.build_index(coordinates, ranks)
+        return cls(backend, coordinates, index, backend.xp.arange(len(coordinates)))
+
+    @property
+    def columns(self) -> int:
+        return self.coordinates.columns
+
+    @property
+    def order(self) -> Array:
+        return self.index.order
+
+    @property
+    def ranks(self) -> Array:
+        return self.index.ranks
+
+    def take(self, positions: Array) -> Coordinates:
+        xp = self.backend.xp
+        return self.coordinates.take(xp, xp.take(self.order, positions))
+
+    def cells_at(self, positions: Array) -> Array:
+        xp = self.backend.xp
+        return xp.take(cast(Cells, self.cells).nearest, xp.take(self.order, positions))
+
+    def probing(self, width: int, recall: float) -> Self:
+        cells = cast(Cells, self.cells)
+        nearest = self.backend.xp.contiguous(cells.nearest[:, :width])
+        return replace(self, cells=replace(cells, nearest=nearest), recall=recall)
+
+    def regrouped(self, groups: Array, floors: Array | None = None) -> Self:
+        index = self.index.regrouped(groups, floors)
+        return replace(self, index=index, groups=groups, cells=None, recall=None)
+
+    def search_own(
+        self,
+        positions: Array,
+        k: int,
+        receive: Receiver,
+        limits: Array | None = None,
+        stage: str | None = None,
+    ) -> None:
+        xp = self.backend.xp
+        if self.cells is not None and self.recall is not None and limits is None:
+            self._search_cells(self.cells, positions, k, receive, stage)
             return
         is_everyone = len(positions) == len(self) and limits is None
         if is_everyone and (table := self.index.nearest_of_all(k, stage)):
@@ -91,7 +192,7 @@ class Space:
 
     def search_others(
         self,
-        queries: Array,
+        queries: Coordinates,
         order: Array,
         k: int,
         receive: Receiver,
@@ -105,7 +206,7 @@ class Space:
         xp = self.backend.xp
 
         def ask(rows: slice) -> tuple[Array, Array]:
-            chunk = self.backend.as_float64(xp.take(queries, order[rows]))
+            chunk = self.backend.search.widened(queries.take(xp, order[rows]))
             if avoid is None:
                 return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
             return chunk, xp.take(avoid, order[rows])
@@ -113,46 +214,30 @@ class Space:
         limits = None if limit == np.inf else xp.full(len(order), limit, np.float64)
         self._search(len(order), ask, k, receive, limits, "Finding neighbours")
 
-    def table(self, positions: Array, k: int, limits: Array | None = None) -> tuple[Array, Array]:
-        """The result of `search_own`, whole: squared distances and positions."""
-        xp = self.backend.xp
-        squared, found = (
-            xp.empty((len(positions), k), np.float64),
-            xp.empty((len(positions), k), np.int32),
-        )
-
-        def receive(rows: slice, chunk_squared: Array, chunk_found: Array) -> None:
-            squared[rows] = chunk_squared
-            found[rows] = chunk_found
-
-        self.search_own(positions, k, receive, limits)
-        return squared, found
-
     def _search_cells(
-        self, probes: Probes, positions: Array, k: int, receive: Receiver, stage: str | None
+        self, cells: Cells, positions: Array, k: int, receive: Receiver, stage: str | None
     ) -> None:
         xp = self.backend.xp
 
         def answer(start: int, stop: int) -> None:
             own = positions[start:stop]
             queries, avoid = self.at(own), xp.take(self.groups, own)
-            squared, found = probes.index.nearest_in(queries, k, avoid, xp.take(probes.cells, own))
+            no_limits = xp.full(len(own), np.inf, np.float64)
+            squared, found = cells.index.nearest_in(
+                queries, k, avoid, no_limits, self.cells_at(own)
+            )
             # A point whose cells hold fewer than k others looks everywhere.
             if len(short := xp.flatnonzero(found[:, -1] == NOT_FOUND)):
-                no_limits = xp.full(len(short), np.inf, np.float64)
                 again = self.index.nearest(
-                    xp.take(queries, short), k, xp.take(avoid, short), no_limits
+                    xp.take(queries, short), k, xp.take(avoid, short), no_limits[: len(short)]
                 )
                 xp.put(squared, short, again[0])
                 xp.put(found, short, again[1])
             receive(slice(start, stop), squared, found)
 
         self.backend.map_chunks(
-            answer, len(positions), item_bytes=self._query_bytes(k), stage=stage
+            answer, len(positions), item_bytes=query_bytes(k, self.columns), stage=stage
         )
-
-    def _query_bytes(self, k: int) -> int:
-        return ENTRY_BYTES * k + 12 * self.coordinates.shape[1]
 
     def _search(
         self,
@@ -175,5 +260,5 @@ class Space:
 
         most = self.index.chunk_rows(k)
         self.backend.map_chunks(
-            answer, count, item_bytes=self._query_bytes(k), most=most, stage=stage
+            answer, count, item_bytes=query_bytes(k, self.columns), most=most, stage=stage
         )

@@ -7,13 +7,13 @@ rank). That order is total, so the tree is unique and does not depend on the bac
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.backends import Array, Arrays, Backend
+from gpuclust.backends import Array, Arrays, Backend, Coordinates
 from gpuclust.backends.graph_protocol import NO_COLUMN, Edges, Exits
 from gpuclust.backends.memory import require_memory
 from gpuclust.backends.search_protocol import NOT_FOUND
-from gpuclust.neighbors.coordinates import safe_scale, scaled
-from gpuclust.neighbors.distinct import distinct_rows
-from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.coordinates import extent, rescaled, safe_scale, scaled
+from gpuclust.neighbors.distinct import distinct_points, distinct_rows
+from gpuclust.neighbors.space import Searchable, Space
 
 # With this many neighbours listed, few points must search again until the pieces are large.
 LISTED_NEIGHBORS = 8
@@ -25,7 +25,7 @@ SCOUT_STRIDE = 64
 ROW_BYTES = 12 * LISTED_NEIGHBORS + 150
 
 
-def spanning_tree(space: Space, floors: Array | None = None) -> Edges:
+def spanning_tree(space: Searchable, floors: Array | None = None) -> Edges:
     """The tree's edges, as positions and squared lengths, in no set order.
 
     With `floors`, no squared length counts as less than the floor of either end, and ties go by
@@ -41,7 +41,7 @@ def spanning_tree(space: Space, floors: Array | None = None) -> Edges:
     return grow_tree(space, squared, found, floors)
 
 
-def grow_tree(space: Space, squared: Array, found: Array, floors: Array | None) -> Edges:
+def grow_tree(space: Searchable, squared: Array, found: Array, floors: Array | None) -> Edges:
     """`spanning_tree`, from a table that it uses up.
 
     Each row rises, and no edge of its point that it leaves out is shorter than its last. A point
@@ -54,33 +54,33 @@ def grow_tree(space: Space, squared: Array, found: Array, floors: Array | None) 
         while count > 1:
             exits = primitives.shortest_exits(found, squared, names)
             _search_for_exits(space, squared, found, floors, names, exits)
-            joins = primitives.join_by_exits(found, squared, names, exits, space.index.ranks, tree)
+            joins = primitives.join_by_exits(found, squared, names, exits, space.ranks, tree)
             count -= joins
             advance(joins)
     return Edges(*(part[1:] for part in tree))  # The first point names the last piece.
 
 
-def row_spanning_tree(backend: Backend, rows: Array) -> tuple[Array, Array]:
+def row_spanning_tree(backend: Backend, rows: Coordinates) -> tuple[Array, Array]:
     """The tree over rows that may repeat, as `sorted_edges` gives it. Ties go by row number."""
     xp = backend.xp
     require_memory(
         backend, len(rows) * ROW_BYTES, f"A tree over {len(rows):,} rows", "Use fewer rows."
     )
-    scale = safe_scale(xp, rows)
-    rows = scaled(rows, scale)
-    ranks, first_rows = distinct_rows(xp, rows)
+    scale = safe_scale(extent(backend, rows))
+    rows = rescaled(backend, rows, scale)
+    ranks, first_rows = distinct_points(backend, rows)
     originals = xp.take(first_rows, ranks)
     is_repeat = originals != xp.arange(len(rows))
     repeats = xp.flatnonzero(is_repeat).astype(np.int32)
     kept = xp.flatnonzero(~is_repeat).astype(np.int32)
 
-    space = Space.build(backend, xp.take(rows, kept) if len(repeats) else rows, kept)
+    space = Space.build(backend, rows.take(xp, kept) if len(repeats) else rows, kept)
     tree = spanning_tree(space)
     edges, lengths = sorted_edges(
         xp,
         Edges(
-            xp.concatenate([xp.take(originals, repeats), xp.take(space.index.ranks, tree.first)]),
-            xp.concatenate([repeats, xp.take(space.index.ranks, tree.second)]),
+            xp.concatenate([xp.take(originals, repeats), xp.take(space.ranks, tree.first)]),
+            xp.concatenate([repeats, xp.take(space.ranks, tree.second)]),
             xp.concatenate([xp.full(len(repeats), 0.0, np.float64), tree.squared]),
         ),
     )
@@ -99,7 +99,12 @@ def sorted_edges(xp: Arrays, edges: Edges) -> tuple[Array, Array]:
 
 
 def _search_for_exits(
-    space: Space, squared: Array, found: Array, floors: Array | None, names: Array, exits: Exits
+    space: Searchable,
+    squared: Array,
+    found: Array,
+    floors: Array | None,
+    names: Array,
+    exits: Exits,
 ) -> None:
     """Add to `exits` those that the table does not list, wherever they could be the shortest.
 

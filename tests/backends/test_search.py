@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpuclust.backends import Coordinates
 from gpuclust.backends.cuda import wide
 from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND
 from gpuclust.neighbors.space import Space
@@ -19,13 +20,17 @@ def wide_backend(request, backend, monkeypatch):
     return backend
 
 
+def on(backend, points):
+    return Coordinates.of(backend.xp, backend.move(points))
+
+
 def check_search(backend, points, queries, k, groups=None, avoid=None, limits=None, floors=None):
     """`groups` go by row here. Ranks are shuffled, so ties cannot be right by accident."""
     xp = backend.xp
     ranks = np.random.default_rng(1).permutation(len(points)).astype(np.int32)
     avoid = np.full(len(queries), NO_GROUP, np.int32) if avoid is None else avoid
     limits = np.full(len(queries), np.inf) if limits is None else limits
-    index = backend.search.build_index(backend.as_float64(points), xp.to_device(ranks))
+    index = backend.search.build_index(on(backend, points), xp.to_device(ranks))
     order = xp.to_host(index.order)
     expected = oracle.squared_distances(queries, points)
     if groups is not None:
@@ -71,17 +76,19 @@ def test_a_search_within_cells(backend):
     cells = random.choice([0, 2, 3, 5], len(points), p=[0.8, 0.005, 0.095, 0.1]).astype(np.int32)
     probes = np.array([random.permutation(7)[:2] for _ in range(70)], np.int32)
     index = backend.search.build_cell_index(
-        backend.as_float64(points), xp.arange(len(points)), xp.to_device(cells)
+        on(backend, points), xp.arange(len(points)), xp.to_device(cells)
     )
     order = xp.to_host(index.order)
     expected = oracle.squared_distances(points[order[:70]], points)
     expected[np.arange(70), order[:70]] = np.inf
     expected[~(probes[:, :, None] == cells).any(axis=1)] = np.inf
+    limits = np.resize([np.inf, 3.0, 4.0], 70)
+    expected[expected > limits[:, None]] = np.inf
     rows = np.argsort(expected, axis=1, kind="stable")[:, :6]
     expected = np.take_along_axis(expected, rows, axis=1)
 
-    asked = (backend.as_float64(points[order[:70]]), 6, xp.arange(70), xp.to_device(probes))
-    squared, found = map(xp.to_host, index.nearest_in(*asked))
+    asked = (backend.as_float64(points[order[:70]]), 6, xp.arange(70), xp.to_device(limits))
+    squared, found = map(xp.to_host, index.nearest_in(*asked, xp.to_device(probes)))
     assert_array_equal(squared, expected)
     assert_array_equal(found == NOT_FOUND, np.isinf(expected))
     assert_array_equal(order[found][found != NOT_FOUND], rows[found != NOT_FOUND])
@@ -133,7 +140,7 @@ def test_spatial_order_keeps_close_points_together(backend, columns):
     random = np.random.default_rng(0)
     side = random.permutation(np.repeat([0, 1], 512))
     points = random.normal(size=(1024, columns)) + 50.0 * side[:, None]
-    order = backend.xp.to_host(backend.search.spatial_order(backend.as_float64(points)))
+    order = backend.xp.to_host(backend.search.spatial_order(on(backend, points)))
     assert_array_equal(np.sort(order), np.arange(1024))
     assert np.count_nonzero(np.diff(side[order])) == 1
 

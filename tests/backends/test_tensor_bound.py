@@ -6,6 +6,7 @@ Each attack is first shown to work on a kernel whose bound has been weakened.
 import numpy as np
 import pytest
 
+from gpuclust.backends import Coordinates
 from gpuclust.backends.cuda import tensor
 from gpuclust.backends.cuda.discovery import open_device
 from gpuclust.backends.cuda.tensor import TensorSearch
@@ -31,7 +32,7 @@ def gpu(request):
 def finds_the_nearest(gpu, points, queries):
     """With the origin as the centre and a scale of 1, so that the rounding is known in advance."""
     xp = gpu.xp
-    index = TileIndex.build(gpu, xp.to_device(points), xp.arange(len(points)))
+    index = TileIndex.build(gpu, Coordinates.of(xp, xp.to_device(points)), xp.arange(len(points)))
     search = TensorSearch.around(index, xp.full((COLUMNS, 1), 0.0, np.float64), 1.0)
     no_one, no_limits = (
         xp.full(len(queries), *fill) for fill in ((NO_GROUP, "i4"), (np.inf, "f8"))
@@ -103,7 +104,9 @@ def test_a_smaller_slip_would_lose_one(make_emulator, monkeypatch):
 def test_every_product_is_the_bound_that_the_proof_claims(gpu, columns, offset):
     xp = gpu.xp
     rows = (offset + np.random.default_rng(0).normal(size=(100, columns)) * 99).astype(np.float16)
-    index = TileIndex.build(gpu, xp.to_device(rows.astype(float)), xp.arange(len(rows)))
+    index = TileIndex.build(
+        gpu, Coordinates.of(xp, xp.to_device(rows.astype(float))), xp.arange(len(rows))
+    )
     search = TensorSearch.around(index, xp.full((columns, 1), 0.0, np.float64), 1.0)
     # With so large a k, every pair stays in the lists.
     candidates, _ = search._filter(search.points, len(rows), xp.arange(len(rows)), None)

@@ -62,7 +62,7 @@ def killing(pid, stage, after_steps):
         def advance(steps):
             nonlocal done
             done += steps
-            if name == stage and done == after_steps and not steps_left:
+            if name == stage and done >= after_steps and not steps_left:
                 steps_left.append(total - done)
                 os.kill(pid(), signal.SIGKILL)
 

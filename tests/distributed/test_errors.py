@@ -8,6 +8,7 @@ import pytest
 
 import gpuclust
 from gpuclust.distributed import limits
+from gpuclust.distributed.job import Job
 from gpuclust.distributed.worker import DeviceChoice, WorkerFacts
 from tests.distributed.helpers import chunked, tied_blobs
 
@@ -92,13 +93,15 @@ def test_bad_parameters(client):
         gpuclust.MSTDC(metric="precomputed").fit(chunked(X))
 
 
-@pytest.mark.parametrize("call", ["density", "knn"])
-def test_too_many_rows_for_a_worker_are_refused_unread(client, call):
+@pytest.mark.parametrize(
+    ("call", "what"), [("density", "shard of 25,000,000"), ("knn", "Gathering 50,000,000")]
+)
+def test_too_many_rows_for_a_worker_are_refused_unread(client, call, what):
     def unreadable(chunk):
         raise AssertionError
 
     rows = da.zeros((50_000_000, 3)).map_blocks(unreadable, meta=X[:0])
-    with pytest.raises(MemoryError, match=r"50,000,000 rows .* \(136 bytes a row\), and tcp://"):
+    with pytest.raises(MemoryError, match=what + r" rows .* \(1\d\d bytes a row\), and tcp://"):
         CALLS[call](rows)
 
 
@@ -110,9 +113,12 @@ def test_a_graph_too_wide_for_a_worker_is_refused_before_the_search(client):
 
 def test_the_smallest_worker_limits_the_search():
     workers = [WorkerFacts(name, "cpu", 1, free, []) for name, free in (("a", 10**9), ("b", 10**6))]
-    limits.require_room_to_gather(workers, 100_000, 3)
+    rows = Job.open(da.zeros((100_000, 3)), "cpu", None).rows
+    limits.require_room_to_gather(workers, rows)
     with pytest.raises(MemoryError, match="b has 1 MB to spare"):
-        limits.require_room_to_search(workers, 100_000, 3)
+        limits.require_room_to_search(workers, rows, 100_000)
+    with pytest.raises(MemoryError, match=r"A shard of 50,000 rows .* b has 1 MB to spare"):
+        limits.require_room_for_shards(workers, rows)
 
 
 def test_a_model_too_large_for_the_client_is_refused(client, monkeypatch):

@@ -1,5 +1,7 @@
 """Workers die, and differ in their devices; the result stays the same."""
 
+from functools import partial
+
 import dask
 import dask.array as da
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import gpuclust
 from gpuclust.backends.cuda import discovery
+from gpuclust.distributed import limits
 from tests.distributed import helpers
 from tests.distributed.helpers import (
     AWKWARD,
@@ -45,14 +48,11 @@ def test_the_grid_survives_a_killed_worker(client, cluster):
     assert_same_fit(spread, QUICK_GRID().fit(MANY), LENGTHS)
 
 
-def test_a_fit_survives_the_worker_of_its_graph_and_keeps_the_other_index(client, cluster):
-    before = set(client.run(helpers.record_builds))
-    with killing(lambda: holder_of(client, cluster, "rank"), "Finding neighbours", after_steps=1):
+def test_a_fit_survives_the_loss_of_a_shard(client, cluster, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_SHARE_BYTES", 12 << 20)  # Three rounds.
+    with killing(lambda: holder_of(client, cluster, "as_shard"), "Finding neighbours", 1):
         spread = gpuclust.RNNLDH(30).fit(chunked(MANY, LENGTHS))
     assert_same_fit(spread, gpuclust.RNNLDH(30).fit(MANY), LENGTHS)
-    (survivor,) = before & set(client.nthreads())
-    # One index for its shares of the search, and one as it probes the rows for rounding anew.
-    assert len(client.run(helpers.recorded_builds, workers=[survivor])[survivor]) == 2
 
 
 def test_knn_survives_a_killed_worker(client, cluster):
@@ -72,6 +72,15 @@ def test_a_gpu_worker_and_a_cpu_worker_share_a_job(client, workers, make_emulato
         before, launches = launches, client.run(helpers.launches, workers=workers[:1])[workers[0]]
         assert launches > before
     np.testing.assert_equal(dask.compute(*gpuclust.knn(chunked(X), 7)), gpuclust.knn(X, 7))
+
+
+def test_a_gpu_worker_and_a_cpu_worker_share_the_cells(client, workers, make_emulator):
+    client.run(helpers.emulate_gpu, workers=workers[:1])
+    client.run(helpers.remove_gpu, workers=workers[1:])
+    rows = (10 * tied_blobs(400, 13)).astype(np.int8)
+    model = partial(gpuclust.RNNLDH, 9, metric="cosine", neighbors="approximate", assign_noise=True)
+    assert_same_fit(model().fit(chunked(rows, (150, 250))), model().fit(rows), (150, 250))
+    assert client.run(helpers.launches, workers=workers[:1])[workers[0]] > 0
 
 
 @pytest.mark.parametrize("model", [gpuclust.RNNLDH(12), gpuclust.PathLengthClustering(20)])

@@ -6,9 +6,9 @@ from numpy.testing import assert_array_equal
 
 import gpuclust
 from benchmarks.workloads import topics
-from gpuclust.backends import select_backend
+from gpuclust.backends import Coordinates, select_backend
 from gpuclust.neighbors import approximate
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.cloud import LocalCloud
 from tests import oracle
 from tests.hard_numbers import KINDS, hard_rows
 
@@ -19,13 +19,14 @@ def recall(found, true):
 
 def test_recall_is_high_and_truly_reported():
     X, everyone = topics(6000, 48, count=40)[0].astype(float), np.arange(6000, dtype=np.int32)
-    space = approximate.approximate_space(select_backend("cpu"), X, everyone, everyone)
+    cloud = LocalCloud.of(select_backend("cpu"), Coordinates(X, everyone), everyone)
+    space = approximate.index_points(approximate.partitioned(cloud, "approximate"))
     order = space.index.order
     found = order[space.table(everyone, approximate.RECALL_K)[1]]
     measured = recall(found, gpuclust.knn(X, approximate.RECALL_K, device="cpu")[1][order])
     assert 0.95 < measured < 1
-    assert space.probes.recall == pytest.approx(measured, abs=0.015)
-    assert space.probes.cells.shape[1] < 6000 / approximate.SMALLEST_CELL / 2
+    assert space.recall == pytest.approx(measured, abs=0.015)
+    assert space.cells.nearest.shape[1] < 6000 / approximate.SMALLEST_CELL / 2
 
 
 def test_the_table_is_the_same_on_each_device_and_in_any_row_order(cuda_device, monkeypatch):
@@ -94,15 +95,3 @@ def test_an_estimator_says_which_neighbours_it_used(cuda_device, monkeypatch, ki
     assert 0.95 < on_cpu.recall_ < 1
     assert_array_equal(on_gpu.labels_[::-1], on_cpu.labels_)
     assert kind(neighbors="exact", device="cpu").fit(X).neighbors_ == "exact"
-
-
-def test_float32_rows_are_searched_where_they_lie():
-    X = topics(300, 16)[0]
-    points = CoordinatePoints.from_rows(select_backend("cpu"), X)
-    assert np.shares_memory(points.space.coordinates, X)
-    for narrow in (X, X.astype(np.float16), (X * 127).astype(np.int8)):
-        found, expected = (
-            gpuclust.knn(rows, 5, device="cpu") for rows in (narrow, narrow.astype(float))
-        )
-        assert_array_equal(found[1], expected[1])
-        assert_array_equal(found[0], expected[0].astype(found[0].dtype))

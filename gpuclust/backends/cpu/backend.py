@@ -69,12 +69,6 @@ class CpuBackend:
     def as_float64(self, array: Any) -> np.ndarray:
         return np.ascontiguousarray(self.move(array), dtype=np.float64)
 
-    def as_coordinates(self, array: Any) -> np.ndarray:
-        return np.ascontiguousarray(self.move(array), dtype=self.coordinate_dtype(array.dtype))
-
-    def coordinate_dtype(self, dtype: np.dtype) -> np.dtype:
-        return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
-
     def free_bytes(self) -> int:
         return free_host_bytes(self.threads)
 

@@ -32,6 +32,7 @@ from gpuclust.backends.cpu.candidates import (
     thin,
 )
 from gpuclust.backends.cpu.jit import helper, inlined
+from gpuclust.backends.cpu.widening import Stored, widen
 
 # Six queries by sixteen points keep twelve of AVX2's sixteen registers accumulating.
 PANEL = 16
@@ -55,8 +56,7 @@ FARTHEST_FILTERED = 1e15
 
 
 class Blocks(NamedTuple):
-    points: np.ndarray
-    order: np.ndarray
+    points: Stored  # By position.
     ranks: np.ndarray
     groups: np.ndarray
     block_groups: np.ndarray
@@ -89,6 +89,8 @@ class Batch(NamedTuple):
     thresholds: np.ndarray
     # For the current strip and panel:
     estimates: np.ndarray
+    # For the pairs that are being measured:
+    widened: np.ndarray
 
 
 def new_batch(queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray) -> Batch:
@@ -112,6 +114,7 @@ def new_batch(queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray
         factors=np.zeros(count + STRIP, np.float32),
         thresholds=np.zeros(count + STRIP, np.float32),
         estimates=np.empty(STRIP * PANEL, np.float32),
+        widened=np.zeros((EXACT_WIDTH, columns)),
     )
 
 
@@ -219,7 +222,7 @@ def _admit(blocks: Blocks, batch: Batch, item: int, first: int, passed: int, rad
         is_rough |= counts & (squared + error > KEY_SLACK * (squared - error))
         size += counts
     if is_rough:
-        _measure(blocks, batch.queries[row], keys, positions, start, size)
+        _measure(blocks, batch, row, start, size)
     batch.sizes[row] = size
     if size >= batch.thin_at[row]:
         _thin_pool(blocks, batch, row)
@@ -232,7 +235,7 @@ def _thin_pool(blocks: Blocks, batch: Batch, row: int) -> None:
     limit = min(batch.limits[row], enough_for(keys, size, batch.k))
     size = keep_within(keys, positions, size, limit * KEY_SLACK)
     if size >= full_size(batch.k) - 1:  # Too many are about as near.
-        _measure(blocks, batch.queries[row], keys, positions, 0, size)
+        _measure(blocks, batch, row, 0, size)
         size, exact_limit = thin(keys, positions, size, batch.k, blocks.ranks)
         limit = min(limit, exact_limit)
     batch.sizes[row] = size
@@ -246,25 +249,19 @@ def settle_pool(blocks: Blocks, batch: Batch, row: int) -> int:
     if batch.sizes[row] > batch.k:
         _thin_pool(blocks, batch, row)
     keys, positions, size = batch.keys[row], batch.positions[row], batch.sizes[row]
-    _measure(blocks, batch.queries[row], keys, positions, 0, size)
+    _measure(blocks, batch, row, 0, size)
     return keep_within(keys, positions, size, batch.limits[row])
 
 
 @helper
-def _measure(
-    blocks: Blocks,
-    query: np.ndarray,
-    keys: np.ndarray,
-    positions: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    """It may also write a few keys past `stop`."""
+def _measure(blocks: Blocks, batch: Batch, row: int, start: int, stop: int) -> None:
+    """Give part of a pool its deciding distances. It may also write a few keys past `stop`."""
+    query, keys, positions = batch.queries[row], batch.keys[row], batch.positions[row]
+    first_row, second_row = batch.widened[0], batch.widened[1]
+    third_row, fourth_row = batch.widened[2], batch.widened[3]
     for slot in range(start, stop, EXACT_WIDTH):
-        first_row = blocks.points[blocks.order[positions[slot]]]
-        second_row = blocks.points[blocks.order[positions[min(slot + 1, stop - 1)]]]
-        third_row = blocks.points[blocks.order[positions[min(slot + 2, stop - 1)]]]
-        fourth_row = blocks.points[blocks.order[positions[min(slot + 3, stop - 1)]]]
+        for lane in range(min(EXACT_WIDTH, stop - slot)):
+            widen(blocks.points, positions[slot + lane], batch.widened[lane])
         first = second = third = fourth = 0.0
         for column in range(len(query)):
             first += _square(query[column] - first_row[column])

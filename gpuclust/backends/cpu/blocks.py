@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from gpuclust.backends.cpu.block_order import block_order, rough_distances, rough_squared
+from gpuclust.backends.coordinates import Coordinates
+from gpuclust.backends.cpu.block_order import block_order, rough_lengths, rough_squared
 from gpuclust.backends.cpu.block_scan import (
     PANEL,
     STEPS,
@@ -19,6 +20,7 @@ from gpuclust.backends.cpu.block_scan import (
 from gpuclust.backends.cpu.candidates import BALL_MARGIN, TINY_SQUARE, write_nearest
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
 from gpuclust.backends.cpu.tree import common_groups
+from gpuclust.backends.cpu.widening import Stored, widened
 from gpuclust.backends.protocol import Backend
 from gpuclust.backends.search_protocol import MIXED_GROUPS
 
@@ -34,13 +36,10 @@ class BlockIndex:
     """Implements `CellIndex`."""
 
     blocks: Blocks
+    order: np.ndarray
 
     block_cells: np.ndarray
     """Ascending."""
-
-    @property
-    def order(self) -> np.ndarray:
-        return self.blocks.order
 
     @property
     def ranks(self) -> np.ndarray:
@@ -50,68 +49,69 @@ class BlockIndex:
     def build(
         cls,
         backend: Backend,
-        points: np.ndarray,
+        points: Coordinates,
         ranks: np.ndarray,
         cells: np.ndarray | None = None,
     ) -> Self:
         order, bounds = block_order(backend, points, cells)
         count = len(bounds) - 1
         first_panel = np.concatenate([[0], np.cumsum(-(-np.diff(bounds) // PANEL))])
+        placed = points.take(backend.xp, order)
         blocks = Blocks(
-            points=points,
-            order=order,
+            points=Stored.of(placed),
             ranks=ranks[order],
             groups=np.arange(len(points), dtype=np.int32),
             block_groups=np.full(count, MIXED_GROUPS, np.int32),
             floors=np.zeros(len(points)),
             bounds=bounds,
-            centres=np.empty((count, points.shape[1])),
+            centres=np.empty((count, points.columns)),
             radii=np.empty(count),
             first_panel=first_panel,
-            panels=np.empty((first_panel[-1], -(-points.shape[1] // 2), PANEL), np.int32),
+            panels=np.empty((first_panel[-1], -(-points.columns // 2), PANEL), np.int32),
             offsets=np.empty((first_panel[-1], PANEL), np.float32),
         )
-        backend.map_chunks(lambda block, _: _pack(blocks, block), count, item_bytes=1, most=1)
+        backend.map_chunks(
+            lambda block, _: _pack(blocks, placed, block), count, item_bytes=1, most=1
+        )
         return cls(
-            blocks, np.zeros(count, np.int32) if cells is None else cells[order[bounds[:-1]]]
+            blocks, order, np.zeros(count, np.int32) if cells is None else cells[order[bounds[:-1]]]
         )
 
     def regrouped(self, groups: np.ndarray, floors: np.ndarray | None = None) -> Self:
         block_groups = common_groups(groups, self.blocks.bounds[:-1])
         floors = np.zeros(len(groups)) if floors is None else floors
-        changes = {"groups": groups, "block_groups": block_groups, "floors": floors}
-        return replace(self, blocks=self.blocks._replace(**changes))
+        blocks = self.blocks._replace(groups=groups, block_groups=block_groups, floors=floors)
+        return replace(self, blocks=blocks)
 
     def nearest_of_all(self, k: int, stage: str | None) -> None:
         return None
 
     def chunk_rows(self, k: int) -> int:
-        return int(np.clip(CHUNK_PRODUCTS // self.blocks.points.size, BATCH_SIZE // 8, BATCH_SIZE))
+        values = len(self.order) * self.blocks.centres.shape[1]
+        return int(np.clip(CHUNK_PRODUCTS // values, BATCH_SIZE // 8, BATCH_SIZE))
 
     def nearest(
         self, queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         squared = np.empty((len(queries), k))
         found = np.empty((len(queries), k), np.int32)
-        every_block = np.arange(len(self.blocks.centres), dtype=np.int32)
         for start in range(0, len(queries), BATCH_SIZE):
             rows = slice(start, start + BATCH_SIZE)
             batch = new_batch(read_only(queries[rows]), k, avoid[rows], limits[rows])
-            pivot = batch.queries[len(batch.queries) // 2][None]
-            every_query = np.arange(len(batch.queries), dtype=np.int32)
-            spread = np.sqrt(rough_distances(batch.queries, every_query, pivot)[:, 0])
-            reach = np.sqrt(rough_distances(self.blocks.centres, every_block, pivot)[:, 0])
+            pivot = batch.queries[len(batch.queries) // 2]
+            spread = rough_lengths(batch.queries, pivot)
+            reach = rough_lengths(self.blocks.centres, pivot)
             route = np.argsort(reach)
             _visit_all(self.blocks, batch, route, reach, spread)
             _write_results(self.blocks, batch, squared[rows], found[rows])
         return squared, found
 
     def nearest_in(
-        self, queries: np.ndarray, k: int, avoid: np.ndarray, cells: np.ndarray
+        self, queries: np.ndarray, k: int, avoid: np.ndarray, limits: np.ndarray, cells: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         squared = np.empty((len(queries), k))
         found = np.empty((len(queries), k), np.int32)
-        batch = new_batch(read_only(queries), k, avoid, np.full(len(queries), np.inf))
+        batch = new_batch(read_only(queries), k, avoid, limits)
         # Each query first meets its first cell, which gives it a limit that filters the others.
         for columns in (cells[:, :1], cells[:, 1:]):
             visits = np.argsort(columns, axis=None)
@@ -123,10 +123,9 @@ class BlockIndex:
         return squared, found
 
 
-def _pack(blocks: Blocks, block: int) -> None:
+def _pack(blocks: Blocks, placed: Coordinates, block: int) -> None:
     """Find a block's ball, and store its points in int16, relative to that ball."""
-    rows = blocks.points[blocks.order[blocks.bounds[block] : blocks.bounds[block + 1]]]
-    rows = rows.astype(np.float64, copy=False)
+    rows = widened(placed[blocks.bounds[block] : blocks.bounds[block + 1]])
     blocks.centres[block] = rows.mean(axis=0)
     rows -= blocks.centres[block]
     radius = math.sqrt(np.einsum("ij,ij->i", rows, rows).max() + TINY_SQUARE)

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from gpuclust.backends.coordinates import Coordinates
 from gpuclust.backends.cpu import lanes
 from gpuclust.backends.cpu.block_order import block_order
 from gpuclust.backends.cpu.blocks import BlockIndex
 from gpuclust.backends.cpu.jit import compiled, read_only
 from gpuclust.backends.cpu.tree import TreeIndex, measure_leaf, pack_leaves
 from gpuclust.backends.cpu.tree_order import LEAF_SIZE, tree_order
+from gpuclust.backends.cpu.widening import widened
 from gpuclust.backends.protocol import Backend
 from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, SearchIndex
 
@@ -18,23 +20,26 @@ class CpuSearch:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
-    def spatial_order(self, points: np.ndarray) -> np.ndarray:
-        if points.shape[1] <= MOST_TREE_COLUMNS:
-            return tree_order(self._backend, self._wide(points))
-        return block_order(self._backend, read_only(points))[0]
+    def widened(self, points: Coordinates, columns: range | None = None) -> np.ndarray:
+        return widened(points, columns)
+
+    def spatial_order(self, points: Coordinates) -> np.ndarray:
+        if points.columns <= MOST_TREE_COLUMNS:
+            return tree_order(self._backend, self._as_matrix(points))
+        return block_order(self._backend, points)[0]
 
     def index_bytes(self, columns: int) -> int:
         return 16 if columns <= MOST_TREE_COLUMNS else 3
 
-    def build_index(self, points: np.ndarray, ranks: np.ndarray) -> SearchIndex:
-        if points.shape[1] <= MOST_TREE_COLUMNS:  # The tree holds its own copy in its leaves.
-            return TreeIndex.build(self._backend, self._wide(points), ranks)
-        return BlockIndex.build(self._backend, read_only(points), ranks)
+    def build_index(self, points: Coordinates, ranks: np.ndarray) -> SearchIndex:
+        if points.columns <= MOST_TREE_COLUMNS:  # The tree holds its own copy in its leaves.
+            return TreeIndex.build(self._backend, self._as_matrix(points), ranks)
+        return BlockIndex.build(self._backend, points, ranks)
 
     def build_cell_index(
-        self, points: np.ndarray, ranks: np.ndarray, cells: np.ndarray
+        self, points: Coordinates, ranks: np.ndarray, cells: np.ndarray
     ) -> BlockIndex:
-        return BlockIndex.build(self._backend, read_only(points), ranks, cells)
+        return BlockIndex.build(self._backend, points, ranks, cells)
 
     def squared_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         order = np.arange(len(second), dtype=np.int32)
@@ -42,6 +47,12 @@ class CpuSearch:
         squared = np.empty((len(first), len(leaves) * LEAF_SIZE))
         _measure_all(self._wide(first), leaves, squared)
         return squared[:, : len(second)]
+
+    def _as_matrix(self, points: Coordinates) -> np.ndarray:
+        """Points that are just the rows of a float64 matrix need no copy."""
+        is_plain = points.lengths is None and len(points) == len(points.values)
+        is_plain = is_plain and bool(np.all(points.rows[1:] > points.rows[:-1]))
+        return self._wide(points.values if is_plain else widened(points))
 
     def _wide(self, points: np.ndarray) -> np.ndarray:
         return read_only(self._backend.as_float64(points))

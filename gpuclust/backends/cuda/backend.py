@@ -6,8 +6,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from gpuclust import progress
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.convert import widen
@@ -59,12 +57,6 @@ class CudaBackend:
 
     def as_float64(self, array: Any) -> Array:
         return widen(self.device, self.move(array))
-
-    def as_coordinates(self, array: Any) -> Array:
-        return self.as_float64(array)
-
-    def coordinate_dtype(self, dtype: np.dtype) -> np.dtype:
-        return np.dtype(np.float64)
 
     def free_bytes(self) -> int:
         return self.device.free_bytes()

@@ -25,10 +25,3 @@ def empty_lists(device: Device, count: int, k: int) -> tuple[Array, Array]:
     """A search's results before it has found anything."""
     shape = (count, k)
     return device.xp.full(shape, np.inf, np.float64), device.xp.full(shape, NOT_FOUND, np.int32)
-
-
-def as_floors(device: Device, floors: Array | None) -> tuple[Array, np.bool_]:
-    """The two arguments of a kernel that takes `floors`, or none."""
-    return (device.xp.empty(1, np.float64) if floors is None else floors), np.bool_(
-        floors is not None
-    )

@@ -3,6 +3,8 @@
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.coordinates import Coordinates
+from gpuclust.backends.cuda.convert import widen_points
 from gpuclust.backends.cuda.device import BLOCK_THREADS, WARP_SIZE, Device, blocks_for
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.cuda.tree import TreeIndex, tree_order
@@ -18,18 +20,21 @@ class CudaSearch:
     def __init__(self, device: Device) -> None:
         self._device = device
 
-    def spatial_order(self, points: Array) -> Array:
+    def widened(self, points: Coordinates, columns: range | None = None) -> Array:
+        return widen_points(self._device, points, columns or range(points.columns))
+
+    def spatial_order(self, points: Coordinates) -> Array:
         return tree_order(self._device, points, WARP_SIZE)
 
     def index_bytes(self, columns: int) -> int:
         return 8
 
-    def build_index(self, points: Array, ranks: Array) -> SearchIndex:
-        if points.shape[1] <= MOST_TREE_COLUMNS:
+    def build_index(self, points: Coordinates, ranks: Array) -> SearchIndex:
+        if points.columns <= MOST_TREE_COLUMNS:
             return TreeIndex.build(self._device, points, ranks)
         return wide_index(self._device, points, ranks)
 
-    def build_cell_index(self, points: Array, ranks: Array, cells: Array) -> CellIndex:
+    def build_cell_index(self, points: Coordinates, ranks: Array, cells: Array) -> CellIndex:
         return wide_index(self._device, points, ranks, cells)
 
     def squared_distances(self, first: Array, second: Array) -> Array:

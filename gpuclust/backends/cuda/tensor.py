@@ -8,6 +8,8 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends.arrays import Array, Arrays
+from gpuclust.backends.coordinates import Coordinates
+from gpuclust.backends.cuda.convert import as_arguments
 from gpuclust.backends.cuda.device import WARP_SIZE, Device, blocks_for
 from gpuclust.backends.cuda.lists import empty_lists, every_instance, instance_for
 from gpuclust.backends.cuda.sources import KernelFile
@@ -106,9 +108,10 @@ class TensorSearch:
     def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> Found:
         """As `SearchIndex.nearest`, where each position is its own group."""
         xp = self.index.device.xp
-        rows = xp.arange(len(queries))
-        asked = _pack(self.index.device, queries, rows, _dealt(xp, rows), self.centre, self.scale)
-        return self._decide(queries, rows, limits, k, *self._filter(asked, k, avoid, None))
+        whole = Coordinates.of(xp, queries)
+        rows = whole.rows
+        asked = _pack(self.index.device, whole, rows, _dealt(xp, rows), self.centre, self.scale)
+        return self._decide(whole, rows, limits, k, *self._filter(asked, k, avoid, None))
 
     def nearest_of_all(self, k: int, stage: str | None = None) -> Found:
         """Each position's k nearest others, from one product for each pair of tiles."""
@@ -122,7 +125,7 @@ class TensorSearch:
     ) -> tuple[Array, Array]:
         """Points come in a random order, so each doubling of those seen adds about k to a list."""
         device, xp, points = self.index.device, self.index.device.xp, self.points
-        columns, capacity = self.index.points.shape[1], list_capacity(k)
+        columns, capacity = self.index.points.columns, list_capacity(k)
         query_tiles, tiles = (len(side.numbers) // TILE_SLOTS for side in (asked, points))
         mutual = asked is points
         floors = xp.empty(len(asked.numbers), np.float32)
@@ -165,10 +168,16 @@ class TensorSearch:
         return candidates, counts
 
     def _decide(
-        self, queries: Array, rows: Array, limits: Array, k: int, candidates: Array, counts: Array
+        self,
+        queries: Coordinates,
+        rows: Array,
+        limits: Array,
+        k: int,
+        candidates: Array,
+        counts: Array,
     ) -> Found:
         index, device = self.index, self.index.device
-        columns, capacity = queries.shape[1], candidates.shape[1]
+        columns, capacity = queries.columns, candidates.shape[1]
         squared, found = empty_lists(device, len(rows), k)
         for part in device.in_turns(len(rows), LAUNCH_VALUES // (capacity * max(columns, k))):
             count = part.stop - part.start
@@ -177,8 +186,10 @@ class TensorSearch:
                 instance_for("decide", k),
                 blocks_for(count * WARP_SIZE, DECIDE_THREADS),
                 DECIDE_THREADS,
-                *(index.points, index.order, index.ranks, np.int32(columns)),
-                *(queries, rows[part], limits[part], np.int64(count)),
+                *as_arguments(device, index.points),
+                *(index.order, index.ranks, np.int32(columns)),
+                *as_arguments(device, queries),
+                *(rows[part], limits[part], np.int64(count)),
                 *(np.int32(capacity), candidates[part], counts[part]),
                 *(np.int32(k), squared[part], found[part]),
             )
@@ -213,10 +224,10 @@ def _dealt(xp: Arrays, numbers: Array) -> Array:
 
 
 def _pack(
-    device: Device, matrix: Array, rows: Array, numbers: Array, centre: Array, scale: float
+    device: Device, matrix: Coordinates, rows: Array, numbers: Array, centre: Array, scale: float
 ) -> Halves:
     """`rows` gives the row of `matrix` that each of the slots' `numbers` stands for."""
-    xp, slots, columns = device.xp, len(numbers), matrix.shape[1]
+    xp, slots, columns = device.xp, len(numbers), matrix.columns
     halves = Halves(
         numbers,
         packed=xp.full(slots * _steps(columns) * STEP_COLUMNS, 0, np.uint16),
@@ -230,7 +241,8 @@ def _pack(
         PACK,
         "pack_halves",
         slots,
-        *(matrix, slot_rows, np.int64(slots), np.int32(columns), np.int32(_steps(columns))),
+        *as_arguments(device, matrix),
+        *(slot_rows, np.int64(slots), np.int32(columns), np.int32(_steps(columns))),
         *(centre, np.float64(scale), np.float64(slip(columns))),
         *(halves.packed, halves.norms, halves.errors, halves.starts, halves.share.view(np.int32)),
     )

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 
+from gpuclust.backends.coordinates import Coordinates
 from gpuclust.backends.cuda.device import TURING, Device
 from gpuclust.backends.cuda.tensor import TensorSearch
 from gpuclust.backends.cuda.tiles import TileIndex
@@ -45,9 +46,10 @@ def tensor_fault(device: Device) -> str | None:
     rows = np.random.default_rng(0).normal(size=CHECK_SHAPE)
     rows += np.resize([CHECK_OFFSET, -CHECK_OFFSET], (len(rows), 1))
     everyone = xp.arange(len(rows))
-    index = TileIndex.build(device, xp.to_device(rows), everyone)
+    values = xp.to_device(rows)
+    index = TileIndex.build(device, Coordinates(values, everyone), everyone)
     no_limits = xp.full(len(rows), np.inf, np.float64)
-    _, expected = index.nearest(xp.take(index.points, index.order), CHECK_K, everyone, no_limits)
+    _, expected = index.nearest(xp.take(values, index.order), CHECK_K, everyone, no_limits)
     try:
         found = TensorSearch.build(index).nearest_of_all(CHECK_K).found
     except MemoryError:

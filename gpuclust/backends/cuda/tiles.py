@@ -7,8 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.coordinates import Coordinates
+from gpuclust.backends.cuda.convert import as_arguments, as_optional
 from gpuclust.backends.cuda.device import BLOCK_THREADS, Device, blocks_for
-from gpuclust.backends.cuda.lists import as_floors, empty_lists
+from gpuclust.backends.cuda.lists import empty_lists
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.cuda.tree import common_groups, tree_order
 from gpuclust.backends.search_protocol import MIXED_GROUPS
@@ -50,15 +52,15 @@ class Tiles(NamedTuple):
 
 
 def _make_tiles(
-    device: Device, points: Array, order: Array, rows: int, scale: float | None
+    device: Device, points: Coordinates, order: Array, rows: int, scale: float | None
 ) -> Tiles:
     """With no `scale`, takes the power of two that brings the median radius below 1."""
     xp = device.xp
-    count, columns = len(order), points.shape[1]
+    count, columns = len(order), points.columns
     tiles = blocks_for(count, rows)
     centres, radii = xp.empty((columns, tiles), np.float64), xp.empty(tiles, np.float64)
     shared = (
-        points,
+        *as_arguments(device, points),
         order,
         np.int64(count),
         np.int32(columns),
@@ -77,12 +79,14 @@ def _make_tiles(
     return Tiles(packed, norms, centres, radii, scale)
 
 
-def mean_row(device: Device, points: Array, rows: Array) -> Array:
+def mean_row(device: Device, points: Coordinates, rows: Array) -> Array:
     """The mean of some rows, as a column."""
-    count, columns = len(rows), points.shape[1]
+    count, columns = len(rows), points.columns
     mean = device.xp.empty((columns, 1), np.float64)
     shape = (np.int64(count), np.int32(columns), np.int32(count), np.int64(1))
-    device.launch_threads(BUILD, "tile_centres", columns, points, rows, *shape, mean)
+    device.launch_threads(
+        BUILD, "tile_centres", columns, *as_arguments(device, points), rows, *shape, mean
+    )
     return mean
 
 
@@ -91,7 +95,7 @@ class TileIndex:
     """Implements `CellIndex`."""
 
     device: Device
-    points: Array
+    points: Coordinates
     order: Array
     ranks: Array
     tiles: Tiles
@@ -102,7 +106,9 @@ class TileIndex:
     floors: Array | None = None
 
     @classmethod
-    def build(cls, device: Device, points: Array, ranks: Array, cells: Array | None = None) -> Self:
+    def build(
+        cls, device: Device, points: Coordinates, ranks: Array, cells: Array | None = None
+    ) -> Self:
         xp = device.xp
         if cells is None:
             order, cells = (
@@ -137,29 +143,25 @@ class TileIndex:
     def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
         return self._search(queries, k, avoid, limits, None)
 
-    def nearest_in(self, queries: Array, k: int, avoid: Array, cells: Array) -> tuple[Array, Array]:
-        no_limits = self.device.xp.full(len(queries), np.inf, np.float64)
-        return self._search(queries, k, avoid, no_limits, cells)
+    def nearest_in(
+        self, queries: Array, k: int, avoid: Array, limits: Array, cells: Array
+    ) -> tuple[Array, Array]:
+        return self._search(queries, k, avoid, limits, cells)
 
     def _search(
         self, queries: Array, k: int, avoid: Array, limits: Array, probes: Array | None
     ) -> tuple[Array, Array]:
         device, own = self.device, self.tiles
         count, columns = queries.shape
-        asked = _make_tiles(device, queries, device.xp.arange(count), TILE_QUERIES, own.scale)
+        whole = Coordinates.of(device.xp, queries)
+        asked = _make_tiles(device, whole, whole.rows, TILE_QUERIES, own.scale)
         avoided = common_groups(device, avoid, TILE_QUERIES)
         homes = self._nearest_tiles(asked, avoided)
         squared, found = empty_lists(device, count, k)
         arguments = (
-            *(
-                self.points,
-                self.order,
-                np.int64(len(self.order)),
-                own.packed,
-                own.centres,
-                own.radii,
-            ),
-            *(self.tile_groups, self.groups, self.ranks, *as_floors(device, self.floors)),
+            *as_arguments(device, self.points),
+            *(self.order, np.int64(len(self.order)), own.packed, own.centres, own.radii),
+            *(self.tile_groups, self.groups, self.ranks, *as_optional(device, self.floors)),
             *(queries, np.int64(count), asked.packed, asked.norms, asked.centres, asked.radii),
             *(avoided, homes, avoid, limits, self.cells),
             *((avoid, np.int32(0)) if probes is None else (probes, np.int32(probes.shape[1]))),
@@ -174,7 +176,7 @@ class TileIndex:
             )
         return squared, found
 
-    def visits(self, matrix: Array, rows: Array, limits: Array) -> Array:
+    def visits(self, matrix: Coordinates, rows: Array, limits: Array) -> Array:
         """int32: how many tiles a search would scan for each tile of `rows`, given its limit."""
         device, own = self.device, self.tiles
         asked = _make_tiles(device, matrix, rows, TILE_QUERIES, own.scale)
@@ -184,7 +186,7 @@ class TileIndex:
             "count_visits",
             len(limits) * len(own.radii),
             *(asked.centres, asked.radii, limits, np.int64(len(limits))),
-            *(own.centres, own.radii, np.int64(len(own.radii)), np.int32(matrix.shape[1]), visits),
+            *(own.centres, own.radii, np.int64(len(own.radii)), np.int32(matrix.columns), visits),
         )
         return visits
 
@@ -196,7 +198,7 @@ class TileIndex:
             len(homes),
             *(asked.centres, avoided, np.int64(len(homes))),
             *(self.tiles.centres, self.tile_groups, np.int64(len(self.tile_groups))),
-            np.int32(self.points.shape[1]),
+            np.int32(self.points.columns),
             homes,
         )
         return homes

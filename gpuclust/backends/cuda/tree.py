@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.coordinates import Coordinates
+from gpuclust.backends.cuda.convert import as_arguments, as_optional
 from gpuclust.backends.cuda.device import WARP_SIZE, Device, blocks_for
-from gpuclust.backends.cuda.lists import as_floors, empty_lists, every_instance, instance_for
+from gpuclust.backends.cuda.lists import empty_lists, every_instance, instance_for
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.search_protocol import (
     MIXED_GROUPS,
@@ -24,7 +26,7 @@ SEARCH = KernelFile("tree_search.cu", *every_instance("search_tree"))
 LAUNCH_DISTANCES = 1 << 31
 
 
-def tree_order(device: Device, points: Array, leaf_size: int) -> Array:
+def tree_order(device: Device, points: Coordinates, leaf_size: int) -> Array:
     """The order of a balanced kd-tree, by one sort for each level."""
     xp = device.xp
     count, columns = points.shape
@@ -34,9 +36,10 @@ def tree_order(device: Device, points: Array, leaf_size: int) -> Array:
     while width > leaf_size:
         runs = blocks_for(count, width)
         axes, origins = xp.empty(runs, np.int32), xp.empty(runs, np.float64)
-        level = (points, order, np.int64(count), np.int32(columns), np.int64(width), axes, origins)
-        device.launch_warps(ORDER, "choose_axes", runs, *level)
-        device.launch_threads(ORDER, "split_keys", count, *level, keys)
+        ordered = (*as_arguments(device, points), order, np.int64(count))
+        level = (np.int64(width), axes, origins)
+        device.launch_warps(ORDER, "choose_axes", runs, *ordered, np.int32(columns), *level)
+        device.launch_threads(ORDER, "split_keys", count, *ordered, *level, keys)
         order = xp.take(order, xp.argsort(keys))
         width //= 2
     return order
@@ -65,7 +68,7 @@ class TreeIndex:
     floors: Array | None = None
 
     @classmethod
-    def build(cls, device: Device, points: Array, ranks: Array) -> Self:
+    def build(cls, device: Device, points: Coordinates, ranks: Array) -> Self:
         xp = device.xp
         count, columns = points.shape
         order = tree_order(device, points, WARP_SIZE)
@@ -76,8 +79,8 @@ class TreeIndex:
         boxes = xp.full((starts[-2], columns, 2, WARP_SIZE), np.inf, np.float64)
         boxes[:, :, 1] = -np.inf
         levels = [boxes[starts[level] : starts[level + 1]] for level in range(len(sizes) - 1)]
-        arguments = (points, order, np.int64(count), np.int32(columns), leaves, levels[-1])
-        device.launch_warps(BUILD, "fill_leaves", len(leaves), *arguments)
+        ordered = (*as_arguments(device, points), order, np.int64(count), np.int32(columns))
+        device.launch_warps(BUILD, "fill_leaves", len(leaves), *ordered, leaves, levels[-1])
         for level in range(len(levels) - 1, 0, -1):
             shape = (np.int64(sizes[level]), np.int32(columns))
             device.launch_warps(
@@ -123,7 +126,7 @@ class TreeIndex:
             self.node_groups,
             self.groups,
             self.ranks,
-            *as_floors(self.device, self.floors),
+            *as_optional(self.device, self.floors),
         )
         for rows in self.device.in_turns(len(queries), self.chunk_rows(k)):
             count = rows.stop - rows.start

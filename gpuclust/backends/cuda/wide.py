@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.coordinates import Coordinates
 from gpuclust.backends.cuda import tensor
+from gpuclust.backends.cuda.convert import widen_points
 from gpuclust.backends.cuda.device import Device
 from gpuclust.backends.cuda.tensor import Found, TensorSearch
 from gpuclust.backends.cuda.tensor_check import tensor_cores_work
@@ -27,10 +29,10 @@ SHARE_OF_FREE = 2
 
 
 def wide_index(
-    device: Device, points: Array, ranks: Array, cells: Array | None = None
+    device: Device, points: Coordinates, ranks: Array, cells: Array | None = None
 ) -> CellIndex:
     pruned = TileIndex.build(device, points, ranks, cells)
-    if points.shape[1] > tensor.MOST_COLUMNS or not tensor_cores_work(device):
+    if points.columns > tensor.MOST_COLUMNS or not tensor_cores_work(device):
         return pruned
     return WideIndex(pruned, TensorSearch.build(pruned))
 
@@ -59,18 +61,20 @@ class WideIndex:
 
     def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> tuple[Array, Array]:
         device, xp = self.pruned.device, self.pruned.device.xp
-        rows = xp.arange(len(queries))
-        if not self._suits_tensor_cores(queries, rows, k, avoid, TENSOR_SPEED):
+        whole = Coordinates.of(xp, queries)
+        if not self._suits_tensor_cores(whole, whole.rows, k, avoid, TENSOR_SPEED):
             return self.pruned.nearest(queries, k, avoid, limits)
         parts = [
             self.tensor.nearest(queries[part], k, avoid[part], limits[part])
             for part in device.in_turns(len(queries), self._queries_that_fit(k))
         ]
         found = Found(*map(xp.concatenate, zip(*parts, strict=True)))
-        return self._completed(found, queries, rows, avoid, limits)
+        return self._completed(found, whole, whole.rows, avoid, limits)
 
-    def nearest_in(self, queries: Array, k: int, avoid: Array, cells: Array) -> tuple[Array, Array]:
-        return self.pruned.nearest_in(queries, k, avoid, cells)
+    def nearest_in(
+        self, queries: Array, k: int, avoid: Array, limits: Array, cells: Array
+    ) -> tuple[Array, Array]:
+        return self.pruned.nearest_in(queries, k, avoid, limits, cells)
 
     def nearest_of_all(self, k: int, stage: str | None) -> tuple[Array, Array] | None:
         xp, points = self.pruned.device.xp, self.pruned.points
@@ -83,12 +87,16 @@ class WideIndex:
         no_limits = xp.full(len(points), np.inf, np.float64)
         return self._completed(found, points, self.order, everyone, no_limits)
 
+    def _widened(self, matrix: Coordinates, rows: Array) -> Array:
+        device = self.pruned.device
+        return widen_points(device, matrix.take(device.xp, rows), range(matrix.columns))
+
     def _queries_that_fit(self, k: int) -> int:
         budget = self.pruned.device.free_bytes() // SHARE_OF_FREE
-        return budget // tensor.query_bytes(k, self.pruned.points.shape[1])
+        return budget // tensor.query_bytes(k, self.pruned.points.columns)
 
     def _suits_tensor_cores(
-        self, matrix: Array, rows: Array, k: int, avoid: Array, speed: float
+        self, matrix: Coordinates, rows: Array, k: int, avoid: Array, speed: float
     ) -> bool:
         """Search a sample of the queries, which are the `rows` of `matrix`, on tensor cores.
 
@@ -100,7 +108,7 @@ class WideIndex:
         tiles = xp.arange(SAMPLE_ROWS, np.int64) * (len(rows) // TILE_QUERIES) // SAMPLE_ROWS
         sampled = tiles * TILE_QUERIES + xp.arange(SAMPLE_ROWS) % TILE_QUERIES
         squared, _, overflowed = self.tensor.nearest(
-            xp.take(matrix, xp.take(rows, sampled)),
+            self._widened(matrix, xp.take(rows, sampled)),
             k,
             xp.take(avoid, sampled),
             xp.full(SAMPLE_ROWS, np.inf, np.float64),
@@ -113,7 +121,7 @@ class WideIndex:
         return bool(visits[overflowed == 0].mean() * speed > len(self.pruned.tiles.radii))
 
     def _completed(
-        self, found: Found, matrix: Array, rows: Array, avoid: Array, limits: Array
+        self, found: Found, matrix: Coordinates, rows: Array, avoid: Array, limits: Array
     ) -> tuple[Array, Array]:
         """Have the pruned search answer the queries whose lists overflowed."""
         device, xp = self.pruned.device, self.pruned.device.xp
@@ -122,7 +130,7 @@ class WideIndex:
         # It needs no lists, but six times a rounded row's room for its own copies of a query.
         for part in device.in_turns(len(overflowed), self._queries_that_fit(k) // 6):
             again = overflowed[part]
-            queries = xp.take(matrix, xp.take(rows, again))
+            queries = self._widened(matrix, xp.take(rows, again))
             answers = self.pruned.nearest(queries, k, xp.take(avoid, again), xp.take(limits, again))
             xp.put(found.squared, again, answers[0])
             xp.put(found.found, again, answers[1])

@@ -1,0 +1,85 @@
+"""Loading `Coordinates` as float64.
+
+The format is tested for each row, and is not part of the type, so that one compiled search serves
+every dtype.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpuclust.backends.coordinates import DIRECTION_BITS, STORED_DTYPES, Coordinates
+from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
+
+INT8, UINT8, FLOAT16, FLOAT32, FLOAT64 = range(len(STORED_DTYPES))
+
+DIRECTION_STEPS = 2.0**DIRECTION_BITS
+
+# Numba has no float16, and not every processor can convert it.
+HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+class Stored(NamedTuple):
+    """`Coordinates`, as the loops take them."""
+
+    value_bytes: np.ndarray
+    format: int
+    rows: np.ndarray
+    lengths: np.ndarray  # Empty if there are none.
+
+    @classmethod
+    def of(cls, points: Coordinates) -> Self:
+        lengths = np.empty(0) if points.lengths is None else points.lengths
+        return cls(
+            read_only(points.values.view(np.uint8)),
+            points.format,
+            read_only(points.rows),
+            read_only(lengths),
+        )
+
+
+def widened(points: Coordinates, columns: range | None = None) -> np.ndarray:
+    columns = columns or range(points.columns)
+    wide = np.empty((len(points), len(columns)))
+    _widen_all(Stored.of(points), columns.start, wide)
+    return wide
+
+
+@compiled
+def _widen_all(points: Stored, first_column: int, wide: np.ndarray) -> None:
+    for point in range(len(wide)):
+        _widen_from(points, point, first_column, wide[point])
+
+
+@helper
+def widen(points: Stored, point: int, wide: np.ndarray) -> None:
+    """Write one point's coordinates to `wide`."""
+    _widen_from(points, point, 0, wide)
+
+
+@inlined
+def _widen_from(points: Stored, point: int, first_column: int, wide: np.ndarray) -> None:
+    row = points.value_bytes[np.uint32(points.rows[point])]
+    if points.format == FLOAT32:
+        _copy(row.view(np.float32)[first_column:], wide)
+    elif points.format == FLOAT64:
+        _copy(row.view(np.float64)[first_column:], wide)
+    elif points.format == INT8:
+        _copy(row.view(np.int8)[first_column:], wide)
+    elif points.format == UINT8:
+        _copy(row[first_column:], wide)
+    else:
+        bits = row.view(np.uint16)[first_column:]
+        for column in range(len(wide)):
+            wide[column] = HALVES[bits[column]]
+    if len(points.lengths):
+        length = points.lengths[point]
+        for column in range(len(wide)):
+            steps = np.floor(wide[column] / length * DIRECTION_STEPS + 0.5)
+            wide[column] = steps / DIRECTION_STEPS
+
+
+@inlined
+def _copy(values: np.ndarray, wide: np.ndarray) -> None:
+    for column in range(len(wide)):
+        wide[column] = values[column]

@@ -1,0 +1,60 @@
+"""Choosing rows from among those that several tasks hold."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpuclust.backends import Arrays, Coordinates
+from gpuclust.distributed.cluster import Cluster
+from gpuclust.distributed.tasks import Tasks
+from gpuclust.neighbors.arithmetic import inverse_permutation
+
+HOST = Arrays(np)
+
+
+class Choice(NamedTuple):
+    """Some rows, grouped by the task that holds them."""
+
+    holders: Tasks
+    """Only those that hold any."""
+
+    rows: list[np.ndarray]
+    """For each holder, the places of its chosen rows within it."""
+
+    targets: list[np.ndarray]
+    """For each holder, the places of its chosen rows among the chosen."""
+
+    @classmethod
+    def of(cls, holders: Tasks, first_rows: Sequence[int], chosen: np.ndarray) -> Self:
+        """`chosen` numbers the rows through all the holders, in any order."""
+        order = np.argsort(chosen, kind="stable").astype(np.int32)
+        targets = np.split(order, np.searchsorted(chosen[order], first_rows[1:]))
+        used = [holder for holder, some in enumerate(targets) if len(some)]
+        return cls(
+            Tasks(holders.graph, [holders.keys[holder] for holder in used]),
+            [chosen[targets[holder]] - np.int32(first_rows[holder]) for holder in used],
+            [targets[holder] for holder in used],
+        )
+
+    @property
+    def places(self) -> np.ndarray:
+        """Where each chosen row is, once the holders' parts are put end to end."""
+        return inverse_permutation(HOST, np.concatenate(self.targets))
+
+    def filled(self, cluster: Cluster, parts: Tasks) -> np.ndarray:
+        """Bring an array from each holder here, one at a time, and put its rows in their places."""
+        whole = np.empty(0)
+        for targets, finished in zip(self.targets, parts.one_by_one(), strict=True):
+            (part,) = cluster.results(finished)
+            if len(whole) == 0:
+                whole = np.empty((sum(map(len, self.targets)), *part.shape[1:]), part.dtype)
+            whole[targets] = part
+        return whole
+
+
+def joined(places: np.ndarray, parts: list[Coordinates]) -> Coordinates:
+    """Parts that `Coordinates.copied` has made, with their points in the order of `places`."""
+    lengths = [part.lengths for part in parts if part.lengths is not None]
+    values = np.concatenate([part.values for part in parts])
+    return Coordinates(values, places, np.concatenate(lengths)[places] if lengths else None)

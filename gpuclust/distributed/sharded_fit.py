@@ -1,0 +1,155 @@
+"""A density estimator's fit in which no worker holds all the points.
+
+The caller leads the steps of one process, over `ChunkCloud` and `ShardedSpace`. The graph stages
+run in one task, which asks the shards for the few rows and searches that it needs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from distributed import worker_client
+
+from gpuclust.backends import Backend
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.distributed import limits
+from gpuclust.distributed.cloud import rank_chunks
+from gpuclust.distributed.cluster import Cluster
+from gpuclust.distributed.job import Job
+from gpuclust.distributed.ring import Ring, ShardedSpace
+from gpuclust.distributed.scattered import HOST
+from gpuclust.distributed.shard import Lists
+from gpuclust.distributed.tasks import Tasks, combine
+from gpuclust.distributed.whole_fit import Attributes, Fitted
+from gpuclust.neighbors.coordinate_points import CoordinatePoints, RankedRows
+from gpuclust.neighbors.coordinates import require_searchable
+from gpuclust.neighbors.graph import NeighborGraph, stored_distances
+from gpuclust.neighbors.locator import CoordinateLocator
+from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.rounding import index_unrounded
+
+
+class Method(NamedTuple):
+    """What a fit needs of an estimator."""
+
+    metric: str
+    spreads_rounding: bool
+    neighbors: str
+
+    table_widths: Callable[[int, int], list[int]]
+    """Takes the number of points, and the most neighbours that they can have."""
+
+    fit_table: Callable[[Neighborhoods, Any, bool], Attributes]
+    """Also takes the matrix, and whether no wider table is to come. Nothing asks for the next."""
+
+
+class _Weightless(NamedTuple):
+    """The nearest points of the rows of zero weight. A fit asks its locator about no others."""
+
+    ranks: np.ndarray
+    distances: np.ndarray
+
+    def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+        return self
+
+
+class _Layout(NamedTuple):
+    """What the graph stages need to know of the points."""
+
+    ring: Ring
+    probes: int
+    recall: float | None
+    rows: RankedRows
+    unit: float
+    weightless: _Weightless
+
+
+@dataclass
+class _ShardedPoints(CoordinatePoints):
+    weightless: _Weightless = field(init=False)
+
+    def locator(self, matrix: Any) -> Any:
+        return self.weightless
+
+
+def fit_on_shards(job: Job, method: Method) -> tuple[Fitted, CoordinateLocator]:
+    """The locator is to replace the one among the attributes, which has no rows."""
+    cluster, workers = job.cluster, job.workers
+    require_searchable(job.rows.shape[0])
+    limits.require_room_for_shards(workers, job.rows)
+    cloud, rows = rank_chunks(job, method.metric)
+    narrowest = method.table_widths(len(cloud), len(cloud) - 1)[0]
+    limits.require_room_for_graph(workers, job.rows, len(cloud), narrowest)
+    limits.require_room_for_model(job.rows, len(cloud) + rows.n_rows - len(rows.numbers))
+
+    indexed, rows = index_unrounded(cloud, rows, method.spreads_rounding, method.neighbors)
+    del cloud  # And with it, the workers' chunks.
+    space = cast(ShardedSpace, indexed)
+    fitted_rows = job.rows.take(cluster, rows.first_rows)
+    locator = CoordinateLocator(fitted_rows, rows.metric, rows.scale, rows.metric)
+    unit = CoordinatePoints.from_space(space, rows).distance_unit()
+    weightless = _locate_weightless(job, locator, rows)
+    layout = _Layout(space.ring.lent(), space.probes, space.recall, rows, unit, weightless)
+
+    widths = method.table_widths(len(space), len(space) - 1)
+    for width in widths:
+        limits.require_room_for_graph(workers, job.rows, len(space), width)
+        fitted = _fit_width(space, layout, partial(_fit, method, width == widths[-1]), width)
+        if fitted.attributes:
+            break
+    return fitted, locator
+
+
+def _locate_weightless(job: Job, locator: CoordinateLocator, rows: RankedRows) -> _Weightless:
+    numbers = np.delete(HOST.arange(rows.n_rows), rows.numbers)
+    if len(numbers) == 0:
+        return _Weightless(numbers, np.empty(0))
+    matrix = job.rows.take(job.cluster, numbers)
+    return _Weightless(*locator.locate(CpuBackend(job.choice.n_jobs), matrix))
+
+
+def _fit_width(
+    space: ShardedSpace, layout: _Layout, fit: Callable[..., Fitted], width: int
+) -> Fitted:
+    """The neighbours go straight from the shards to the worker with the most memory."""
+    everyone, finish = HOST.arange(len(space)), partial(_as_stored, layout.unit)
+    rounds = (
+        list(space.rounds(everyone, width, finish, stage="Finding neighbours")) if width else []
+    )
+    runs = [run for some, _ in rounds for run in some]
+    parts = Tasks.joined([done for _, done in rounds])
+    task = combine(partial(fit, width, runs), parts, Tasks.holding(layout))
+    home = limits.roomiest(space.ring.workers).address
+    fitted: Fitted = space.cluster.results(space.cluster.run(task, "Clustering", worker=home))[0]
+    return fitted
+
+
+def _as_stored(unit: float, lists: Lists) -> tuple[np.ndarray, np.ndarray]:
+    return lists.ranks, stored_distances(HOST, np.sqrt(lists.squared), unit)
+
+
+def _fit(
+    method: Method,
+    is_widest: bool,
+    width: int,
+    runs: list[slice],
+    parts: list[tuple[np.ndarray, np.ndarray]],
+    layout: _Layout,
+) -> Fitted:
+    """Each part has the neighbours of a run of positions: their ranks, and stored distances."""
+    backend = layout.ring.choice.backend(whole_worker=True)
+    xp = backend.xp
+    # The task gives up its thread, so that this worker's shard can answer it.
+    with worker_client() as client:
+        cluster = Cluster(client=client)
+        space = ShardedSpace(backend, cluster, layout.ring, layout.probes, layout.recall)
+        points = _ShardedPoints.from_space(space, layout.rows.moved(xp.to_device))
+        points.weightless = layout.weightless
+        graph = NeighborGraph.empty(backend, len(points), width, layout.unit / points.scale)
+        for run, (ranks, distances) in zip(runs, parts, strict=True):
+            graph.indices[run] = xp.take(points.by_rank, xp.to_device(ranks))
+            graph.distances[run] = xp.to_device(distances)
+        no_columns = np.empty((layout.rows.n_rows, 0))
+        return Fitted.by(method.fit_table, Neighborhoods(points, graph), no_columns, is_widest)
