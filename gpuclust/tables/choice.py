@@ -1,6 +1,7 @@
 """Choosing the columns to cluster on, with a reason for each one that is left out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,9 @@ from gpuclust.tables.errors import TableError
 from gpuclust.tables.frames import Column, Kind
 from gpuclust.wording import excerpt, listed
 
-EMPTY = "empty"
+_WRITTEN_NUMBERS = "numbers stored as text"
 # What is used where a table has no measurements.
-_SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES)
+_SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES, _WRITTEN_NUMBERS)
 
 
 def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
@@ -43,7 +44,7 @@ def reason_against(column: Column) -> str | None:
     if reason := marks.reason_of(column.field):
         return reason
     if column.n_filled == 0:
-        return EMPTY
+        return "empty"
     if getattr(column.field.type, "extension_name", None) == "pandas.period":
         return identifiers.DATES
     match column.kind:
@@ -56,6 +57,11 @@ def reason_against(column: Column) -> str | None:
             return None
         case Kind.TEXT if dates.are_written(column):
             return identifiers.DATES
+        case Kind.TEXT if column.mostly_spells_numbers:
+            with suppress(TableError):
+                if reason := identifiers.why_no_measurement(column.name, column.numbers):
+                    return reason
+            return _WRITTEN_NUMBERS
         case Kind.OTHER:
             return f"of type {column.field.type}"
     return column.kind.value
@@ -66,7 +72,7 @@ def names_rows(column: Column) -> bool:
     if column.kind not in (Kind.TEXT, Kind.NUMBERS):
         return False
     reason = reason_against(column)
-    is_name = reason not in (None, identifiers.DATES, identifiers.ROW_NUMBERS)
+    is_name = reason not in (None, identifiers.DATES, identifiers.ROW_NUMBERS, _WRITTEN_NUMBERS)
     return is_name and 2 * column.n_distinct > len(column.stored)
 
 

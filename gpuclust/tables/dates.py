@@ -17,14 +17,15 @@ SECONDS_A_DAY = 86_400
 
 _FORMS = [ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"]
 _FORMS += ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"]
-_DATE = re.compile(r"(\d{1,4}([-/.])\d\d?\2\d{1,4})([T ]+\d\d?:\d\d.*)?")
+_FORMS += ["%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
+_BEFORE_CLOCK = re.compile(r"[T ](?=\d\d?:\d\d)")
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def are_written(column: Column) -> bool:
     """Whether a column of text holds dates, judging by its first and last in sorted order."""
     ends = pc.min_max(column.texts).as_py().values()
-    return all(end and _DATE.fullmatch(end) and any(_fits(end, f) for f in _FORMS) for end in ends)
+    return all(end and not end.isdigit() and any(_fits(end, f) for f in _FORMS) for end in ends)
 
 
 def written_form(column: Column) -> str:
@@ -32,7 +33,8 @@ def written_form(column: Column) -> str:
     if column.kind == Kind.DATES:
         return ISO
     days = sorted({_split(text)[0] for text in pc.unique(column.texts).drop_null().to_pylist()})
-    form = max(_FORMS, key=lambda form: sum(_fits(day, form) for day in days))
+    forms = [form for form in _FORMS if _fits(days[0], form)] or [ISO]
+    form = max(forms, key=lambda form: sum(_fits(day, form) for day in days))
     swapped = form.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
     if swapped in _FORMS and all(_fits(day, swapped) and _fits(day, form) for day in days):
         raise TableError(
@@ -87,8 +89,8 @@ def _seconds(text: str, form: str) -> float:
 
 
 def _split(text: str) -> tuple[str, str]:
-    day, _, clock = text.replace("T", " ", 1).partition(" ")
-    return day, clock.strip()
+    day, *clock = _BEFORE_CLOCK.split(text, maxsplit=1)
+    return day.rstrip(" ,"), "".join(clock)
 
 
 def _fits(text: str, form: str) -> bool:

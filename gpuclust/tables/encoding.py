@@ -67,8 +67,7 @@ def takes_levels(column: Column) -> bool:
         return True
     if pa.types.is_dictionary(column.field.type):
         return True
-    # A stray word among numbers is a fault, and does not make them categories.
-    return column.kind == Kind.TEXT and 2 * pc.sum(column.spell_numbers).as_py() <= column.n_filled
+    return column.kind == Kind.TEXT and not column.mostly_spells_numbers
 
 
 def repeats_levels(column: Column) -> bool:

@@ -84,7 +84,7 @@ class Column:
         try:
             return _as_floats(self.texts if self.kind == Kind.TEXT else self.cells)
         except pa.ArrowInvalid:
-            row = pc.index(self.spell_numbers, False).as_py()
+            row = pc.index(self._are_numbers, False).as_py()
             raise TableError(
                 f"column {self.name!r} holds {excerpt(self.texts[row].as_py())!r}, which is no "
                 f"number. {MEND}",
@@ -92,7 +92,12 @@ class Column:
             ) from None
 
     @cached_property
-    def spell_numbers(self) -> pa.ChunkedArray:
+    def mostly_spells_numbers(self) -> bool:
+        """Of text. A stray word among numbers is a fault, and does not make them categories."""
+        return 2 * pc.sum(self._are_numbers, min_count=0).as_py() > self.n_filled
+
+    @cached_property
+    def _are_numbers(self) -> pa.ChunkedArray:
         return pc.match_substring_regex(self.texts, _NUMBER, ignore_case=True)
 
     @property
@@ -150,7 +155,7 @@ class Column:
 
 def has_names(table: Any) -> bool:
     """Whether this is a frame or a table, and not a bare matrix."""
-    return isinstance(table, dict) or is_pandas(table) or hasattr(table, "__arrow_c_stream__")
+    return type(table) is dict or is_pandas(table) or hasattr(table, "__arrow_c_stream__")
 
 
 def is_pandas(table: Any) -> bool:

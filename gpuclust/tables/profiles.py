@@ -28,6 +28,7 @@ _MOST_TYPICAL = 5
 _MOST_SPELLED = 32
 # The median of this many rows is within a few per cent of the spread from that of all.
 _CANDIDATES = 2000
+_ALWAYS_GIVEN = ("cluster", "size", "share", "typical_row", "name", "set_apart_by")
 
 
 @dataclass
@@ -77,18 +78,18 @@ def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> 
     >>> gpuclust.describe(table, [0, 0, 0, 1, 1])["set_apart_by"].to_pylist()
     ['age 23 vs 62.5', 'age 62.5 vs 23']
     """
-    source = None
+    columns = frames.columns_of(table)
+    source = labels if isinstance(labels, str) else getattr(labels, "name", None)
     if isinstance(labels, str):
-        source = frames.require_names(frames.columns_of(table), labels, "labels")[0]
-        labels = frames.columns_of(table, [source])[source].cells
+        frames.require_names(columns, labels, "labels")
+        labels = columns[labels].cells
     if preparer is None:
         with suppress(TableError):  # Texts alone, whose embeddings were clustered elsewhere.
-            preparer = TablePreparer(exclude=source).fit(table)
+            preparer = TablePreparer(exclude=[source] if source in columns else []).fit(table)
     profiles = profile_clusters(table, labels, preparer)
     n_labelled = np.ma.count(_as_labels(labels))
     rows = [_as_row(profile, n_labelled) for profile in profiles]
-    names = dict.fromkeys([*_as_row(Profile(0, 0, [0], None, {}, [], []), 1)])
-    names |= dict.fromkeys(name for row in rows for name in row)
+    names = dict.fromkeys([*_ALWAYS_GIVEN, *(name for row in rows for name in row)])
     result = pa.table({name: [row.get(name) for row in rows] for name in names})
     if all(profile.name is None for profile in profiles):
         result = result.drop_columns("name")
@@ -171,7 +172,7 @@ def _grouped(labels: np.ma.MaskedArray) -> tuple[np.ndarray, Groups]:
 
 def _repeats(column: Column, labels: np.ma.MaskedArray) -> bool:
     """Whether the column is these very labels, which would explain nothing."""
-    return column.kind == Kind.NUMBERS and bool(np.all(column.numbers == labels))
+    return column.kind == Kind.NUMBERS and bool(np.all(labels == column.numbers))
 
 
 def _of_used(column: Column, preparer: Any, groups: Groups) -> list[Contrast]:
@@ -255,7 +256,8 @@ def _typical_rows(
     for some in spaced_evenly(keys, groups.of_row[rows], _CANDIDATES):
         members = rows[some]
         points = matrix[members].astype(np.float64)
-        distances = np.abs(points - np.median(points, axis=0)).sum(axis=1)
+        whole = points if incomplete[members].all() else points[~incomplete[members]]
+        distances = np.abs(points - np.median(whole, axis=0)).sum(axis=1)
         order = np.lexsort((-words_held[members], distances, incomplete[members]))
         typical.append(members[order[:_MOST_TYPICAL]].tolist())
     return typical
@@ -266,7 +268,7 @@ def _names_of(rows: np.ndarray, naming: Sequence[Column]) -> list[str | None]:
     column = min(naming, key=lambda column: column.kind != Kind.TEXT, default=None)
     if column is None:
         return [None] * len(rows)
-    return Column(column.field, column.cells.take(rows)).texts.to_pylist()
+    return column.texts.take(rows).to_pylist()
 
 
 def _as_row(profile: Profile, n_labelled: int) -> dict[str, Any]:

@@ -22,24 +22,25 @@ class Shape(NamedTuple):
     spread: float
     """The standard deviation: exactly 0 for a constant column."""
     reach: float
-    """Half of the range."""
+    """Half of the range, strays included."""
     skew: float
 
     @classmethod
     def of(cls, values: np.ndarray, with_strays: bool = False) -> "Shape":
         ordered = np.sort(values[~np.isnan(values)]).astype(np.float64)
+        whole_reach = float(ordered[-1] / 2 - ordered[0] / 2) if len(ordered) else 0.0
+        if whole_reach == 0:
+            return cls(float(ordered[0]) if len(ordered) else 0.0, 0.0, 0.0, 0.0)
         ordered = ordered if with_strays else _without_strays(ordered)
-        low, high = (ordered[0] / 2, ordered[-1] / 2) if len(ordered) else (0.0, 0.0)
-        middle, reach = float(low + high), float(high - low)
-        if reach == 0:
-            return cls(middle, 0.0, 0.0, 0.0)
+        low, high = float(ordered[0] / 2), float(ordered[-1] / 2)
+        middle, reach = low + high, high - low
         fractions = (ordered - middle) / reach  # Their powers cannot overflow.
         mean = float(fractions.mean())
         fractions -= mean
         squares = fractions * fractions
         spread = float(np.sqrt(squares.mean()))
         skew = float((squares * fractions).mean()) / spread**3
-        return cls(middle + mean * reach, spread * reach, reach, skew)
+        return cls(middle + mean * reach, spread * reach, whole_reach, skew)
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:

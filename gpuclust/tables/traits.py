@@ -6,7 +6,7 @@ word is the difference in share. They rest on counts, so neither outliers nor ro
 """
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 from scipy.special import xlogy
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from gpuclust.tables.statistics import spaced_evenly
 from gpuclust.wording import excerpt
@@ -23,8 +24,9 @@ from gpuclust.wording import excerpt
 _LEAST_STRENGTH = 0.25
 # A column that had no say in the clusters must beat chance by these odds.
 _ODDS = 1000
-# Words such as "the" are about as common everywhere, in any language, so they need no list.
+# Words such as "the" are about as common everywhere, in any language.
 _LEAST_WORD_RATIO = 3
+_STOP_WORD_HANDICAP = 3
 _MOST_WORDS = 5
 _TEXTS_READ = 500
 _BETWEEN_WORDS = r"[^\pL\pM\pN]+"
@@ -150,7 +152,9 @@ def contrast_words(
     holders = pc.list_parent_indices(split).filter(is_word).to_numpy()
     tally = _Tally(words.filter(is_word), holders, homes, groups.n_clusters)
     is_telling = tally.beats_chance & (tally.share >= _LEAST_WORD_RATIO * tally.share_elsewhere)
-    best = tally.best(np.where(is_telling, tally.evidence, -np.inf), _MOST_WORDS)
+    # The list also has "bill" and "fire", so its words are only marked down.
+    scores = tally.evidence / np.where(tally.is_among(ENGLISH_STOP_WORDS), _STOP_WORD_HANDICAP, 1)
+    best = tally.best(np.where(is_telling, scores, -np.inf), _MOST_WORDS)
 
     strengths, held, sizes = np.zeros(len(best)), np.zeros(len(texts), int), groups.sizes(rows)
     for group, entries in enumerate(best):
@@ -203,6 +207,10 @@ class _Tally:
         order = order[np.isfinite(scores[order])]
         starts = np.searchsorted(self._groups[order], np.arange(1, self._n_groups))
         return [entries[:most] for entries in np.split(order, starts)]
+
+    def is_among(self, terms: Iterable[str]) -> np.ndarray:
+        found = pc.is_in(self._terms, pa.array(terms, self._terms.type))
+        return found.to_numpy(zero_copy_only=False)[self._codes]
 
     def term(self, entry: int) -> str:
         return excerpt(self._terms[self._codes[entry]].as_py())
