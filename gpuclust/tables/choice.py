@@ -12,6 +12,7 @@ from gpuclust.tables.frames import Column, Kind
 from gpuclust.wording import excerpt, listed
 
 _WRITTEN_NUMBERS = "numbers stored as text"
+_CALENDAR = {"year": range(1800, 2101), "month": range(1, 13), "day": range(1, 32)}
 # What is used where a table has no measurements.
 _SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES, _WRITTEN_NUMBERS)
 
@@ -19,7 +20,7 @@ _SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES, _WRITTEN_N
 def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
     """The reason against each column that should not be used."""
     reasons = {c.name: why for c in columns if (why := reason_against(c)) is not None}
-    for rule in (_mostly_empty, _beside_embedding, _unnamed_labels):
+    for rule in (_mostly_empty, _beside_embedding, _calendar_parts, _unnamed_labels):
         remaining = [column for column in columns if column.name not in reasons]
         found = rule(remaining) if len(remaining) > 1 else {}
         if len(found) < len(remaining):
@@ -91,6 +92,18 @@ def _beside_embedding(columns: Sequence[Column]) -> dict[str, str]:
     """Among its small values, a year or a price would decide alone."""
     parts = units.vectors(columns)
     return {c.name: "beside an embedding" for c in columns if c.name not in parts}
+
+
+def _calendar_parts(columns: Sequence[Column]) -> dict[str, str]:
+    """A date is no measurement when it is spread over columns either."""
+    parts = {}
+    for column in columns:
+        if (part := column.name.strip().lower()) in _CALENDAR and column.kind == Kind.NUMBERS:
+            values = column.numbers[~np.isnan(column.numbers)]
+            if np.isin(values, _CALENDAR[part]).all():
+                parts[column.name] = part
+    has_month = "month" in parts.values()
+    return {name: identifiers.DATES for name, part in parts.items() if has_month or part == "year"}
 
 
 def _unnamed_labels(columns: Sequence[Column]) -> dict[str, str]:

@@ -1,16 +1,17 @@
 """Dates and times as days since 1970, whether they are stored as such or as text."""
 
-import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
-from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuclust.tables.errors import TableError
+from gpuclust.tables.errors import MEND, TableError
 from gpuclust.tables.frames import Column, Kind
+from gpuclust.wording import excerpt
 
 ISO = "%Y-%m-%d"
 SECONDS_A_DAY = 86_400
@@ -18,21 +19,22 @@ SECONDS_A_DAY = 86_400
 _FORMS = [ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"]
 _FORMS += ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"]
 _FORMS += ["%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
-_BEFORE_CLOCK = re.compile(r"[T ](?=\d\d?:\d\d)")
+_DAY_AND_CLOCK = r"(?s)^(?P<day>.*?)(?:[T ,]+(?P<clock>\d\d?:\d\d.*))?$"
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def are_written(column: Column) -> bool:
     """Whether a column of text holds dates, judging by its first and last in sorted order."""
-    ends = pc.min_max(column.texts).as_py().values()
-    return all(end and not end.isdigit() and any(_fits(end, f) for f in _FORMS) for end in ends)
+    ends = pa.array(pc.min_max(column.texts).as_py().values(), pa.string())
+    days = _split(ends)[0].to_pylist()
+    return all(day and not day.isdigit() and any(_fits(day, f) for f in _FORMS) for day in days)
 
 
 def written_form(column: Column) -> str:
     """The one way to read every day of the column."""
     if column.kind == Kind.DATES:
         return ISO
-    days = sorted({_split(text)[0] for text in pc.unique(column.texts).drop_null().to_pylist()})
+    days = sorted(pc.unique(_split(column.texts)[0]).drop_null().to_pylist())
     forms = [form for form in _FORMS if _fits(days[0], form)] or [ISO]
     form = max(forms, key=lambda form: sum(_fits(day, form) for day in days))
     swapped = form.replace("%d", "%_").replace("%m", "%d").replace("%_", "%m")
@@ -67,45 +69,49 @@ def spelled(stored: pa.DataType, days: float, step: float) -> str:
 
 
 def _parse_days(column: Column, form: str) -> np.ndarray:
-    distinct = pc.unique(column.texts).drop_null()
-    days = np.full(len(distinct) + 1, np.nan)
-    for place, text in enumerate(distinct.to_pylist()):
-        try:
-            days[place] = _seconds(text, form) / SECONDS_A_DAY
-        except ValueError:
-            raise TableError(
-                f"column {column.name!r} holds {text!r}, which is no date like "
-                f"{date(2024, 1, 31).strftime(form)}. Mend or empty the cell.",
-                pc.index(column.texts, text).as_py(),
-            ) from None
-    return days[pc.index_in(column.texts, distinct).fill_null(-1).to_numpy()]
+    """Far fewer days and times of day are distinct than their pairs, so each is read alone."""
+    days, clocks = _split(column.texts)
+    midnights = _each(days, lambda day: _midnight(day, ISO if _fits(day, ISO) else form))
+    seconds = midnights + _each(clocks, _since_midnight)
+    if len(wrong := np.flatnonzero(np.isnan(seconds) & pc.is_valid(days).to_numpy())):
+        row = int(wrong[0])
+        raise TableError(
+            f"column {column.name!r} holds {excerpt(column.texts[row].as_py())!r}, which is no "
+            f"date like {date(2024, 1, 31).strftime(form)}. {MEND}",
+            row,
+        )
+    return seconds / SECONDS_A_DAY
 
 
-def _seconds(text: str, form: str) -> float:
-    """Since 1970. A time with no zone is taken as UTC, so that the machine's zone has no say."""
-    day, clock = _split(text)
-    moment = datetime.combine(_day(day, form) or date.fromisoformat(day), _clock(clock))
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _split(texts: Any) -> tuple[Any, Any]:
+    parts = pc.extract_regex(texts, _DAY_AND_CLOCK)
+    return pc.struct_field(parts, "day"), pc.struct_field(parts, "clock")
 
 
-def _split(text: str) -> tuple[str, str]:
-    day, *clock = _BEFORE_CLOCK.split(text, maxsplit=1)
-    return day.rstrip(" ,"), "".join(clock)
+def _each(texts: pa.ChunkedArray, read: Callable[[str], float]) -> np.ndarray:
+    distinct = pc.unique(texts).drop_null()
+    values = np.array([*map(read, distinct.to_pylist()), np.nan])
+    return values[pc.index_in(texts, distinct).fill_null(-1).to_numpy()]
 
 
-def _fits(text: str, form: str) -> bool:
-    return _day(_split(text)[0], form) is not None
+def _fits(day: str, form: str) -> bool:
+    return not np.isnan(_midnight(day, form))
 
 
-@lru_cache(maxsize=2**14)  # Many times fall on each day.
-def _day(text: str, form: str) -> date | None:
+def _midnight(day: str, form: str) -> float:
+    """Seconds since 1970, or NaN. The machine's time zone has no say."""
     with suppress(ValueError):
-        return datetime.strptime(text, form).date()
-    return None
+        return datetime.strptime(day, form).replace(tzinfo=UTC).timestamp()
+    return np.nan
 
 
-def _clock(text: str) -> time:
-    if text.upper().endswith(("AM", "PM")):
-        form = "%I:%M:%S%p" if text.count(":") == 2 else "%I:%M%p"
-        return datetime.strptime(text.replace(" ", ""), form).time()
-    return time.fromisoformat(f"0{text}" if text[1:2] == ":" else text or "00:00")
+def _since_midnight(text: str) -> float:
+    with suppress(ValueError):
+        if text.upper().endswith(("AM", "PM")):
+            form = "%I:%M:%S%p" if text.count(":") == 2 else "%I:%M%p"
+            clock = datetime.strptime(text.replace(" ", ""), form).time()
+        else:
+            text = text.removesuffix("UTC").replace(" ", "")
+            clock = time.fromisoformat(f"0{text}" if text[1:2] == ":" else text or "00:00")
+        return datetime.combine(date(1970, 1, 1), clock, clock.tzinfo or UTC).timestamp()
+    return np.nan

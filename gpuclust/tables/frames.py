@@ -16,6 +16,7 @@ from gpuclust.tables import marks
 from gpuclust.tables.errors import MEND, TableError
 from gpuclust.wording import counted, excerpt, listed
 
+_MOST_GRADES = 15
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 _NUMBER_TYPES = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
 _TEXT_TYPES = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
@@ -93,8 +94,11 @@ class Column:
 
     @cached_property
     def mostly_spells_numbers(self) -> bool:
-        """Of text. A stray word among numbers is a fault, and does not make them categories."""
-        return 2 * pc.sum(self._are_numbers, min_count=0).as_py() > self.n_filled
+        """Of text. A word among numbers is a fault, except among a few levels such as 1, 2, 3+."""
+        n_numbers = pc.sum(self._are_numbers, min_count=0).as_py()
+        if 2 * n_numbers <= self.n_filled:
+            return False
+        return n_numbers == self.n_filled or self.n_distinct > min(_MOST_GRADES, self.n_filled / 2)
 
     @cached_property
     def _are_numbers(self) -> pa.ChunkedArray:

@@ -27,10 +27,10 @@ def unit_in(name: str) -> str:
 
 
 def series_of(name: str) -> str:
-    """What 'pixel_3_4' shares with 'pixel_0_12', and 'accel_x' with 'accel_y'."""
+    """What 'pixel_3_4' shares with 'pixel_0_12', 'accel_x' with 'accel_y', and 'b' with 'c'."""
     if is_axis(name):
         return " ".join("x" if word in _AXES else word for word in words_of(name))
-    return re.sub(r"\d+", "0", name)
+    return "a" if len(name) == 1 and name.isalpha() else re.sub(r"\d+", "0", name)
 
 
 def is_axis(name: str) -> bool:

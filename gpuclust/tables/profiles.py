@@ -259,6 +259,8 @@ def _typical_rows(
         whole = points if incomplete[members].all() else points[~incomplete[members]]
         distances = np.abs(points - np.median(whole, axis=0)).sum(axis=1)
         order = np.lexsort((-words_held[members], distances, incomplete[members]))
+        firsts = np.sort(np.unique(keys[some][order], return_index=True)[1])
+        order = order if prepared is None else order[firsts]  # Copies would add nothing.
         typical.append(members[order[:_MOST_TYPICAL]].tolist())
     return typical
 

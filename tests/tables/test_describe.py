@@ -65,6 +65,12 @@ def test_medians_are_those_of_the_cluster_and_of_the_other_rows(seed):
         assert inside[profile.typical_rows].all()
 
 
+def test_typical_rows_are_no_copies():
+    table = {"size": [5, 5, 5, 4, 7]}
+    [profile] = profile_clusters(table, [0] * 5, TablePreparer().fit(table))
+    assert [table["size"][row] for row in profile.typical_rows] == [5, 4, 7]
+
+
 def test_digits_tell_clusters_apart():
     labels = np.arange(90) % 3
     level = np.array([4000.012, 4000.016, 9000])[labels] + random.uniform(-1e-5, 1e-5, 90)

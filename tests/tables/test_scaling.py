@@ -25,6 +25,7 @@ def numbered(stem, matrix):
         table_of("height_cm width_cm", NORMAL[:, :2] * [1, 30]),
         table_of("x y z", NORMAL[:, :3] * [500, 300, 2]),
         table_of("easting northing", NORMAL[:, :2] * [2000, 1] + 4e6),
+        table_of("a b", NORMAL[:, :2] * [1, 12]),
         numbered("column_", NORMAL[:, :2] * [1, 12]),
         numbered("pixel_", load_digits().data),
         numbered("PC", NORMAL / np.arange(1, 41)),
@@ -81,8 +82,8 @@ def test_logarithms_do_not_depend_on_the_unit_and_take_refunds():
 @pytest.mark.parametrize("spreads", [[1, 1], [1, 1000]])
 def test_one_wild_cell_does_not_squash_its_column(spreads):
     clean = NORMAL[:, :2] * spreads
-    expected = TablePreparer().fit_transform(table_of("a b", clean))
-    wild = table_of("a b", np.vstack([clean, [1e6, 0]]))
+    expected = TablePreparer().fit_transform(table_of("age pay", clean))
+    wild = table_of("age pay", np.vstack([clean, [1e6, 0]]))
     np.testing.assert_allclose(TablePreparer().fit_transform(wild)[:-1], expected, atol=0.01)
 
 
