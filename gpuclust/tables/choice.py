@@ -55,7 +55,7 @@ def reason_against(column: Column) -> str | None:
             name = None if marks.is_unnamed(column.field) else column.name
             return identifiers.why_no_measurement(name, column.numbers)
         case Kind.LISTS:
-            return None
+            return "lists of differing lengths" if column.is_ragged else None
         case Kind.TEXT if dates.are_written(column):
             return identifiers.DATES
         case Kind.TEXT if column.mostly_spells_numbers:

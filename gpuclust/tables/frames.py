@@ -114,6 +114,11 @@ class Column:
         return int(self._lengths.max(initial=0))
 
     @property
+    def is_ragged(self) -> bool:
+        """Whether no length of list has a majority, as with token ids. A few others are faults."""
+        return 2 * np.bincount(self._lengths)[1:].max(initial=0) <= self.n_filled
+
+    @property
     def part_names(self) -> list[str]:
         if self.kind != Kind.LISTS:
             return [self.name]
@@ -159,7 +164,8 @@ class Column:
 
 def has_names(table: Any) -> bool:
     """Whether this is a frame or a table, and not a bare matrix."""
-    return type(table) is dict or is_pandas(table) or hasattr(table, "__arrow_c_stream__")
+    is_arrow = hasattr(table, "__arrow_c_stream__") and not hasattr(table, "dtype")
+    return type(table) is dict or is_pandas(table) or is_arrow
 
 
 def is_pandas(table: Any) -> bool:
@@ -168,10 +174,8 @@ def is_pandas(table: Any) -> bool:
 
 def columns_of(table: Any, wanted: list[str] | None = None) -> dict[str, Column]:
     """The columns by name, or those of `wanted` that are there. A matrix's are x0, x1 and so on."""
-    if is_dask(table):
-        raise TableError(
-            "Fit on a sample of a Dask collection, and transform it with map_partitions."
-        )
+    if is_dask(table) or hasattr(type(table), "collect"):
+        raise TableError("The table is lazy. Fit on a sample in memory, and transform in batches.")
     if is_pandas(table) and hasattr(table, "to_arrow"):  # cuDF
         table = table.to_arrow()
     if is_pandas(table):
@@ -217,6 +221,12 @@ def require_names(table: dict[str, Column], given: Any, parameter: str) -> list[
 
 
 def _from_pandas(name: str, series: Any) -> Column:
+    if hasattr(series, "sparse"):
+        series = series.sparse.to_dense()
+    if series.dtype.name.startswith("period"):
+        series = series.dt.start_time
+    if hasattr(series, "cat") and series.cat.categories.dtype.kind == "O":  # As from pandas.cut.
+        series = series.astype("string").astype("category")
     try:
         cells = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # Objects of several types, as from a spreadsheet.

@@ -35,14 +35,14 @@ class Prepared(NamedTuple):
     """Whether each row had an empty cell."""
 
     usable: np.ndarray
-    """Whether it had enough filled cells to be placed by them."""
+    """Whether it had at least half of its cells, or on a map both of them."""
 
 
 class TablePreparer(TransformerMixin, BaseEstimator):
     """Turn a table into the matrix to cluster, as the command line does.
 
-    It takes a pandas or Polars frame, a PyArrow table, anything else with Arrow's stream interface,
-    or a matrix. No result depends on the order of the rows.
+    It takes a pandas or Polars frame, a PyArrow table, a dict of columns, or a matrix. Its matrix
+    does not depend on the order of the rows.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     >>> preparer = gpuclust.TablePreparer().fit(table)
     >>> preparer.columns_, preparer.left_out_, preparer.scaled_
     (['age', 'income'], {'id': 'ids'}, True)
-    >>> preparer.incomplete(table).tolist()
+    >>> preparer.prepare(table).incomplete.tolist()
     [False, False, True]
     """
 
@@ -140,21 +140,13 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         if n_guessed := int(np.sum(~usable)):
             warnings.warn(
                 f"Too few cells are filled to place {counted(n_guessed, 'row')}, whose values in "
-                "the matrix are guesses. TablePreparer.usable tells which.",
+                "the matrix are guesses. TablePreparer.prepare tells which.",
                 stacklevel=2,
             )
         return matrix
 
-    def incomplete(self, X: Any) -> np.ndarray:
-        """Whether each row has an empty cell in a column that is used."""
-        return _gaps(self._values(X), self.encodings_, self.metric_)[0]
-
-    def usable(self, X: Any) -> np.ndarray:
-        """Whether each row has at least half of its cells, or on a map both of them."""
-        return _gaps(self._values(X), self.encodings_, self.metric_)[1]
-
     def prepare(self, X: Any) -> Prepared:
-        """The results of `transform`, `incomplete` and `usable`, in one pass."""
+        """The matrix of `transform`, with which rows are `incomplete` and which are `usable`."""
         values = self._values(X)
         incomplete, usable = _gaps(values, self.encodings_, self.metric_)
         matrix = scaling.Scaling(self.knees_, self.centres_, self.spreads_).apply(values)

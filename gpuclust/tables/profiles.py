@@ -128,8 +128,7 @@ def profile_clusters(
     typical = _typical_rows(prepared, words_held, groups)
     firsts = np.array([rows[0] for rows in typical])
     names = _names_of(firsts, [column for column in beside if choice.names_rows(column)])
-    spelled = [c for name in used if (c := columns[name]).kind in (Kind.NUMBERS, Kind.TRUTHS)]
-    spelled = spelled if len(used) <= _MOST_SPELLED else []
+    values = _values_of(firsts, [columns[name] for name in used])
     sizes = groups.sizes(groups.of_row >= 0)
     profiles = [
         Profile(
@@ -137,11 +136,11 @@ def profile_clusters(
             int(sizes[group]),
             typical[group],
             names[group],
-            {c.name: float(c.numbers[row]) for c in spelled if not np.isnan(c.numbers[row])},
+            values[group],
             _strongest(group, own, others),
             [t for contrast in [*own, *others][:_MOST_SPELLED] if (t := contrast.trait(group))],
         )
-        for group, row in enumerate(firsts)
+        for group in range(len(numbers))
     ]
     if is_map and prepared is not None:
         rows = np.flatnonzero(prepared.usable & (groups.of_row >= 0))
@@ -223,6 +222,8 @@ def _of_numbers(column: Column, groups: Groups, is_used: bool) -> list[Contrast]
 
 
 def _of_dates(column: Column, form: str, groups: Groups, is_used: bool) -> Contrast:
+    if getattr(column.cells.type, "tz", None):  # As the table shows them.
+        column = Column(column.field, pc.local_timestamp(column.cells))
     days, spell = dates.as_days(column, form), partial(dates.spelled, column.cells.type)
     return traits.contrast_numbers(column.name, "date", days, spell, groups, is_used)
 
@@ -263,6 +264,15 @@ def _typical_rows(
         order = order if prepared is None else order[firsts]  # Copies would add nothing.
         typical.append(members[order[:_MOST_TYPICAL]].tolist())
     return typical
+
+
+def _values_of(rows: np.ndarray, used: Sequence[Column]) -> list[dict[str, float]]:
+    numeric = [column for column in used if column.kind in (Kind.NUMBERS, Kind.TRUTHS, Kind.LISTS)]
+    names = [name for column in numeric for name in column.part_names]
+    if not 0 < len(names) <= _MOST_SPELLED:
+        return [{} for _ in rows]
+    cells = np.column_stack([column.numbers[rows] for column in numeric]).tolist()
+    return [{n: v for n, v in zip(names, row, strict=True) if not np.isnan(v)} for row in cells]
 
 
 def _names_of(rows: np.ndarray, naming: Sequence[Column]) -> list[str | None]:

@@ -62,6 +62,7 @@ def unnamed(table):
         ("Year", 2007 + COUNTS % 3, "dates"),
         ("month", 1 + COUNTS % 12, "dates"),
         ("children", ["0", "1", "2", "3+"] * 10, "text"),
+        ("tokens", [[1] * length for length in range(9)], "lists of differing lengths"),
         ("charges", ["29.85", " ", "1889.5"] * 10, "numbers stored as text"),
         ("user_id", COUNTS.astype(str), "ids"),
         ("member", [True, False] * 10, "true or false"),
@@ -165,7 +166,7 @@ def test_pictures_and_whole_matrices_are_no_embeddings():
 
 def test_a_vector_of_zeros_is_empty_unless_cosine_was_asked_for():
     table = {"vector": [*VECTORS[:5], np.zeros(16, np.float32), None]}
-    assert TablePreparer().fit(table).usable(table).tolist() == [True] * 5 + [False] * 2
+    assert TablePreparer().fit(table).prepare(table).usable.tolist() == [True] * 5 + [False] * 2
     with pytest.raises(TableError, match=r"row 5 .*only zeros"):
         TablePreparer(metric="cosine").fit(table)
 

@@ -65,6 +65,13 @@ def test_medians_are_those_of_the_cluster_and_of_the_other_rows(seed):
         assert inside[profile.typical_rows].all()
 
 
+def test_a_short_list_is_described_by_its_parts():
+    table = {"at": [[1.0, 5.0], [1.0, 9.0]]}
+    first, _ = profile_clusters(table, [0, 1], TablePreparer().fit(table))
+    assert first.values == {"at[0]": 1, "at[1]": 5}
+    assert list(map(str, first.traits)) == ["at[1] 5 vs 9"]
+
+
 def test_typical_rows_are_no_copies():
     table = {"size": [5, 5, 5, 4, 7]}
     [profile] = profile_clusters(table, [0] * 5, TablePreparer().fit(table))
@@ -99,12 +106,14 @@ def test_stated_units_are_kept(unit, text):
         (np.array(["2021-03-01", "2024-07-09"])[LABELS], "2021-03-01 vs 2024-07-09"),
         (pd.to_datetime(LABELS + 8, unit="h"), "1970-01-01 08:00:00 vs 1970-01-01 09:00:00"),
         (pd.to_timedelta(LABELS + 1, unit="m"), "0:01:00 vs 0:02:00"),
+        (pd.to_datetime(LABELS, unit="D").tz_localize("Asia/Tokyo"), "1970-01-01 vs 1970-01-02"),
+        (pd.cut(LABELS, [-1, 0, 1]), "(-1, 0] 100% vs 0%"),
         (LABELS == 0, "true 100% vs 0%"),
     ],
 )
-def test_dates_and_truths_are_spelled_as_such(cells, text):
-    assert distinctions({"it": cells})[0] == f"it {text}"
-    assert distinctions({"it": cells, "vector": list(VECTORS)})[0] == f"it {text}"
+def test_dates_and_levels_are_spelled_as_such(cells, text):
+    assert distinctions(pd.DataFrame({"it": cells}))[0] == f"it {text}"
+    assert distinctions(pd.DataFrame({"it": cells, "vector": list(VECTORS)}))[0] == f"it {text}"
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def customers(n_rows=300):
 
 
 def unscaled(cells):
-    return TablePreparer(["it"], scale=False).fit_transform({"it": cells}).tolist()
+    return TablePreparer(["it"], scale=False).fit_transform(pd.DataFrame({"it": cells})).tolist()
 
 
 @parametrize_with_checks([TablePreparer()])
@@ -80,7 +80,7 @@ def test_rows_with_an_empty_cell_join_their_own_cluster(n_rows):
     pipeline = make_pipeline(TablePreparer(), gpuclust.AutoCluster(assign_noise=True))
     labels = pipeline.fit_predict(frame)
     assert len(set(zip(labels, group, strict=True))) == len(set(labels)) == 2
-    np.testing.assert_array_equal(pipeline[0].incomplete(frame), frame["age"].isna())
+    np.testing.assert_array_equal(pipeline[0].prepare(frame).incomplete, frame["age"].isna())
     pd.testing.assert_frame_equal(frame, before)
 
 
@@ -95,7 +95,7 @@ def test_a_mostly_empty_row_is_not_usable():
 
 def test_a_place_needs_both_coordinates():
     table = {"lat": [59.9, 46.9, None], "lon": [10.7, 7.4, 8.0]}
-    assert TablePreparer().fit(table).usable(table).tolist() == [True, True, False]
+    assert TablePreparer().fit(table).prepare(table).usable.tolist() == [True, True, False]
 
 
 def test_columns_are_matched_by_name():
@@ -135,6 +135,8 @@ def test_gives_a_frame_on_request():
     [
         [date(1970, 1, 2), date(1970, 1, 31)],
         [datetime(1970, 1, 2, tzinfo=UTC), datetime(1970, 1, 31, tzinfo=UTC)],
+        pd.PeriodIndex(["1970-01-02", "1970-01-31"], freq="D"),
+        pd.arrays.SparseArray([1, 30]),
         [timedelta(1), timedelta(30)],
         ["1970-01-02", "1970-01-31"],
         ["1970-01-02T01:00:00+01:00", "1970-01-31 00:00Z"],
@@ -173,6 +175,11 @@ def test_calendar_digits_are_dates():
 def test_bad_cells_are_named(cells, message):
     with pytest.raises(TableError, match=message):
         unscaled(cells)
+
+
+def test_lazy_tables_are_refused():
+    with pytest.raises(TableError, match="lazy"):
+        TablePreparer().fit(pl.LazyFrame({"a": [1.5]}))
 
 
 def test_repeated_names_are_refused():
