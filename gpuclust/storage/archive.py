@@ -5,7 +5,7 @@ import json
 import math
 import numbers
 import zipfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache, partial
 from typing import Any, BinaryIO
 
@@ -45,12 +45,13 @@ def write_archive(path: AnyPath, document: dict[str, Any]) -> None:
                 npy.write_array(member, array, allow_pickle=False)
 
 
-def read_archive(path: AnyPath) -> Any:
+def read_archive(path: AnyPath, admit: Callable[[Any], object] = bool) -> Any:
+    """`admit` sees the bare JSON first, since a later format may store its arrays otherwise."""
     with open(path, "rb") as file:
         _require_archive(file, path)
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read_document(archive, path)
+                return _read_document(archive, path, admit)
         except ModelFileError:
             raise
         except _FAULTS as error:
@@ -78,13 +79,12 @@ def _require_archive(file: BinaryIO, path: AnyPath) -> None:
         raise ModelFileError(f"{path} is not a gpuclust model file.")
 
 
-def _read_document(archive: zipfile.ZipFile, path: AnyPath) -> Any:
-    # With nothing compressed, a model takes no more memory than its file is long.
-    is_stored = all(one.compress_type == zipfile.ZIP_STORED for one in archive.infolist())
+def _read_document(archive: zipfile.ZipFile, path: AnyPath, admit: Callable[[Any], object]) -> Any:
     if DOCUMENT not in archive.namelist():
         raise ModelFileError(f"{path} is not a gpuclust model file: it holds no {DOCUMENT}.")
-    if not is_stored:
-        raise damaged(path, "it has been compressed since it was saved")
+    _require_uncompressed([archive.getinfo(DOCUMENT)], path)
+    admit(json.loads(text := archive.read(DOCUMENT)))
+    _require_uncompressed(archive.infolist(), path)
     if faulty := archive.testzip():
         raise damaged(path, f"the checksum of {faulty} is wrong")
     read_array = cache(partial(_read_array, archive))
@@ -94,7 +94,13 @@ def _read_document(archive: zipfile.ZipFile, path: AnyPath) -> Any:
         tag = next(iter(entries), None)
         return tags[tag](entries[tag]) if tag in tags else entries  # type: ignore[operator]
 
-    return json.loads(archive.read(DOCUMENT), object_hook=decoded)
+    return json.loads(text, object_hook=decoded)
+
+
+def _require_uncompressed(members: list[zipfile.ZipInfo], path: AnyPath) -> None:
+    """So a model takes no more memory than its file is long."""
+    if any(member.compress_type != zipfile.ZIP_STORED for member in members):
+        raise damaged(path, "it has been compressed since it was saved")
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -240,7 +240,7 @@ class OneOf(Field):
         self.kinds[kind][1].check(value, name, axes)
 
 
-def check_whole(whole: Field, plain: Any, name: str) -> None:
-    axes = Axes()
+def check_whole(whole: Field, plain: Any, name: str, **lengths: int) -> None:
+    axes = Axes(lengths)
     whole.check(plain, name, axes)
     axes.check_indices()

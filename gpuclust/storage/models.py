@@ -1,5 +1,6 @@
 """Saving and loading an estimator, with the preparation of its tables. See docs/model-file.md."""
 
+from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -9,6 +10,7 @@ import gpuclust
 from gpuclust.storage.archive import ModelFileError, damaged, read_archive, write_archive
 from gpuclust.storage.atomic import AnyPath
 from gpuclust.storage.fields import ANYTHING, TEXT, ByName, MisfitError, OrNone, Record, check_whole
+from gpuclust.storage.preparers import PREPARER
 
 FORMAT = 1
 """Of files and of pickles. It rises whenever an earlier release would misread what is stored."""
@@ -77,25 +79,27 @@ def load(path: AnyPath) -> Any:
     --------
     >>> import gpuclust
     >>> gpuclust.DBSCAN(eps=1.5, min_samples=2).fit([[1], [2], [8], [9]]).save("sites.gpuclust")
-    >>> gpuclust.storage.load("sites.gpuclust").predict([[10], [20]]).tolist()
+    >>> gpuclust.load("sites.gpuclust").predict([[10], [20]]).tolist()
     [1, -1]
     """
-    document = read_archive(path)
-    if not isinstance(document, dict) or document.get("type") != _SIGNATURE:
-        raise ModelFileError(f"{path} is not a gpuclust model file.")
-    if not isinstance(found := document.get("format"), int) or found < 1:
-        raise damaged(path, "it has no format number")
-    require_readable(found, str(path))
+    document = read_archive(path, partial(_require_known_format, path))
     try:
         check_whole(_STEPS, document, "the model")
         model = _restored_estimator(document["estimator"], path)
         if document["preparer"] is None:
             return model
-        preparer = _unfitted(document["preparer"], _PREPARERS, path)
+        preparer = _restored_preparer(document["preparer"], model, path)
     except MisfitError as error:
         raise damaged(path, error) from error
-    vars(preparer).update(_fitted_among(document["preparer"]["fitted"]))
     return Pipeline([("prepare", preparer), ("cluster", model)])
+
+
+def _require_known_format(path: AnyPath, document: Any) -> None:
+    if not isinstance(document, dict) or document.get("type") != _SIGNATURE:
+        raise ModelFileError(f"{path} is not a gpuclust model file.")
+    if not isinstance(found := document.get("format"), int) or found < 1:
+        raise damaged(path, "it has no format number")
+    require_readable(found, str(path))
 
 
 def require_readable(found: int, what: str) -> None:
@@ -127,15 +131,7 @@ def _preparer_step(preparer: Any, model: Any) -> dict[str, Any]:
             f"The preparer gives {width} columns, but the model was fitted on "
             f"{model.n_features_in_}."
         )
-    return {**step, "fitted": _fitted_among(vars(preparer))}
-
-
-def _fitted_among(attributes: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in attributes.items()
-        if name.endswith("_") and not name.startswith("_")
-    }
+    return {**step, "fitted": PREPARER.stored(preparer)}
 
 
 def _unfitted(step: dict[str, Any], classes: tuple[str, ...], path: AnyPath) -> Any:
@@ -152,3 +148,10 @@ def _restored_estimator(step: dict[str, Any], path: AnyPath) -> Any:
     check_whole(model._record(), step["fitted"], step["class"])
     vars(model).update(model._record().restored(step["fitted"]))
     return model
+
+
+def _restored_preparer(step: dict[str, Any], model: Any, path: AnyPath) -> Any:
+    preparer = _unfitted(step, _PREPARERS, path)
+    check_whole(PREPARER, step["fitted"], step["class"], columns=model.n_features_in_)
+    vars(preparer).update(PREPARER.restored(step["fitted"]))
+    return preparer

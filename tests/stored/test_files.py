@@ -21,6 +21,7 @@ from sklearn.preprocessing import StandardScaler
 
 import gpuclust
 from gpuclust.storage import ModelFileError, archive, fields, load, models, save
+from gpuclust.storage.preparers import PREPARER
 from tests.stored.record import cases
 from tests.stored.record_files import file_cases, flat_answers
 
@@ -165,6 +166,7 @@ def test_the_manual_names_every_entry():
     stored = {
         name for one in models._ESTIMATORS for name in names(getattr(gpuclust, one)()._record())
     }
+    stored |= set(names(PREPARER))
     assert len(stored) > 50
     assert [name for name in stored if f"`{name}`" not in manual] == []
 
@@ -214,6 +216,16 @@ def test_a_later_format_asks_for_an_upgrade(path):
         load(path)
 
 
+def test_a_later_format_is_named_however_it_stores_its_arrays(path):
+    with zipfile.ZipFile(path, "w") as written:
+        written.writestr(
+            "model.json", '{"type": "gpuclust model", "format": 2, "a": {"$array": 0}}'
+        )
+        written.writestr("arrays.bin", "other", zipfile.ZIP_DEFLATED)
+    with pytest.raises(ModelFileError, match="later release"):
+        load(path)
+
+
 def test_other_files_are_named_for_what_they_are(path):
     path.write_bytes(pickle.dumps(fitted("int8")))
     with pytest.raises(ModelFileError, match="is a pickle"):
@@ -225,8 +237,9 @@ def test_other_files_are_named_for_what_they_are(path):
 
 
 def test_an_array_of_pickled_objects_is_not_opened(path):
+    heading = {"type": "gpuclust model", "format": 1}
     with zipfile.ZipFile(path, "w") as written:
-        written.writestr("model.json", '{"$array": "objects.npy"}')
+        written.writestr("model.json", json.dumps({**heading, "a": {"$array": "objects.npy"}}))
         with written.open("objects.npy", "w") as member:
             np.save(member, np.array([{}], object))
     with pytest.raises(ModelFileError, match="allow_pickle=False"):
@@ -280,5 +293,8 @@ def test_a_link_and_a_private_mode_outlast_saving(path):
 def test_a_path_that_cannot_be_written_is_named(path):
     with pytest.raises(FileNotFoundError, match=r"absent.model"):
         fitted("int8").save(path.parent / "absent" / "model")
+    path.touch()
+    with pytest.raises(OSError, match=r"model\.gpuclust.inner"):
+        fitted("int8").save(path / "inner")
     with pytest.raises(FileExistsError, match="Not a regular file"):
         fitted("int8").save(path.parent)

@@ -51,6 +51,16 @@ def test_numbers_last_through_saving_and_refitting(estimator, tmp_path):
         assert (model.n_clusters_, model.cluster_numbers_.tolist()) == (3, [0, 2, 3])
 
 
+def test_one_per_cent_more_rows_change_no_number():
+    X = rows_at(dict.fromkeys(range(12), 100))
+    earlier = gpuclust.AutoCluster().fit(X)
+    more = np.vstack([X, rows_at({11: 5, 9: 4, 7: 3})])
+    assert np.mean(clone(earlier).fit(more).labels_[: len(X)] == earlier.labels_) < 0.5
+    model, renumbering = refit(earlier, more)
+    assert renumbering[1:] == (list(range(12)), [], [])
+    assert_array_equal(model.predict(sites(*range(12))), earlier.predict(sites(*range(12))))
+
+
 def test_a_retired_number_is_never_used_again(tmp_path):
     model = gpuclust.DBSCAN(1.5).fit(rows_at({0: 90, 1: 70, 2: 50}))
     refit(model, rows_at({0: 90}))[0].save(tmp_path / "model")

@@ -1,0 +1,72 @@
+"""The stored form of a fitted TablePreparer."""
+
+from typing import Any
+
+from gpuclust.storage.fields import (
+    FLAG,
+    INTEGER,
+    TEXT,
+    Array,
+    Axes,
+    ByName,
+    Entry,
+    ListOf,
+    Record,
+    require,
+)
+
+_TEXTS = ListOf(TEXT)
+_BY_COLUMN = Array("f", "columns")
+
+_ENCODING = Record(
+    dict,
+    {
+        "column": TEXT,
+        "kind": TEXT,
+        "width": INTEGER,
+        "unit": Entry("unit", TEXT, is_required=False),
+        "form": Entry("form", TEXT, is_required=False),
+        "levels": Entry("levels", _TEXTS, is_required=False),
+    },
+)
+_KINDS = ("number", "list", "truth", "date", "category")
+
+
+class _Encodings(ListOf):
+    """They are dicts of plain values already."""
+
+    def stored(self, value: Any) -> Any:
+        return value
+
+    def restored(self, plain: Any) -> Any:
+        return plain
+
+    def check(self, plain: Any, name: str, axes: Axes) -> None:
+        super().check(plain, name, axes)
+        for encoding in plain:
+            kind, width = encoding["kind"], encoding["width"]
+            require(kind in _KINDS, "kind", f"one of {', '.join(_KINDS)}")
+            require(kind != "date" or "form" in encoding, "a date's form", "given")
+            has_levels = kind != "category" or len(encoding.get("levels", ())) == width
+            require(has_levels, "a category's width", "the number of its levels")
+        axes.agree("columns", sum(encoding["width"] for encoding in plain), name)
+
+
+PREPARER = Record(
+    dict,
+    {
+        "names_in_": _TEXTS,
+        "columns_": _TEXTS,
+        "left_out_": ByName(TEXT),
+        "metric_": TEXT,
+        "scaled_": FLAG,
+        "logged_": _TEXTS,
+        "notes_": _TEXTS,
+        "encodings_": _Encodings(_ENCODING),
+        "knees_": _BY_COLUMN,
+        "centres_": _BY_COLUMN,
+        "spreads_": _BY_COLUMN,
+        "donors_": Array("f", "donors", "columns"),
+        "blur_": _BY_COLUMN,
+    },
+)

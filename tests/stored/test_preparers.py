@@ -1,0 +1,73 @@
+"""A model file holds the table's preparation too."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+
+import gpuclust
+from gpuclust.storage import ModelFileError, archive, save
+from tests.stored.record_files import mixed_table, prepared_answers, prepared_model
+
+pytest.importorskip("pyarrow")
+pytestmark = pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture(scope="module")
+def pipeline():
+    return prepared_model()
+
+
+def test_every_attribute_comes_back(pipeline, tmp_path):
+    pipeline[-1].save(tmp_path / "model", pipeline[0])
+    loaded = gpuclust.load(tmp_path / "model")
+    assert list(loaded.named_steps) == ["prepare", "cluster"]
+    for again in (loaded, pickle.loads(pickle.dumps(pipeline))):
+        assert_equal(vars(again[0]), vars(pipeline[0]))
+        assert_equal(prepared_answers(again), prepared_answers(pipeline))
+
+
+def test_a_file_of_format_1_prepares_and_answers_as_it_did():
+    model = gpuclust.load(FORMAT_1 / "prepared.gpuclust")
+    found, expected = prepared_answers(model), np.load(FORMAT_1 / "prepared.npz")
+    assert len({encoding["kind"] for encoding in model[0].encodings_}) == 5
+    assert (model[0].logged_, len(set(expected["predict"]) - {-1})) == (["spent"], 3)
+    assert_allclose(found["matrix"], expected["matrix"], atol=1e-9)
+    assert_array_equal(found["predict"], expected["predict"])
+
+
+def test_a_loaded_model_matches_columns_by_name_and_names_a_missing_one():
+    model, table = gpuclust.load(FORMAT_1 / "prepared.gpuclust"), mixed_table(30, 1)
+    assert_array_equal(model.predict(table.select(table.column_names[:0:-1])), model.predict(table))
+    with pytest.raises(ValueError, match="'town'"):
+        model.predict(table.drop_columns("town"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda fitted: fitted.pop("centres_"), "TablePreparer lacks centres_"),
+        (lambda fitted: fitted.update(spreads_=np.ones(1)), "spreads_ has a length of 1"),
+        (lambda fitted: fitted["encodings_"].pop(), "encodings_ has a length"),
+        (lambda fitted: fitted["encodings_"][2]["levels"].pop(), "number of its levels"),
+        (lambda fitted: fitted["encodings_"][4].pop("form"), "a date's form"),
+        (lambda fitted: fitted["encodings_"][0].update(kind="other"), "kind is not one of"),
+    ],
+)
+def test_entries_that_do_not_fit_together_are_refused(change, message, tmp_path):
+    document = archive.read_archive(FORMAT_1 / "prepared.gpuclust")
+    change(document["preparer"]["fitted"])
+    archive.write_archive(tmp_path / "model", document)
+    with pytest.raises(ModelFileError, match=message):
+        gpuclust.load(tmp_path / "model")
+
+
+def test_another_models_preparer_is_refused(pipeline, tmp_path):
+    other = gpuclust.TablePreparer(["mass"]).fit(mixed_table(30, 1))
+    with pytest.raises(ValueError, match="gives 1 column"):
+        save(pipeline[-1], tmp_path / "model", other)
+    assert list(tmp_path.iterdir()) == []
