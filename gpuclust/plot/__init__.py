@@ -5,13 +5,16 @@ from gpuclust.plot.grid import technique_sheet, visibility_histogram
 from gpuclust.plot.hierarchy import condensed_tree
 from gpuclust.plot.links import parent_links, spanning_tree
 from gpuclust.plot.scatter import clusters
+from gpuclust.plot.table import as_seen, table_clusters
 
 __all__ = [
+    "as_seen",
     "clusters",
     "condensed_tree",
     "parent_links",
     "scales",
     "spanning_tree",
+    "table_clusters",
     "technique_sheet",
     "visibility_histogram",
 ]

@@ -56,13 +56,15 @@ def technique_sheet(
     size = (_PANEL_INCHES * n_columns, _PANEL_INCHES * n_rows + 0.5)
     figure = pyplot.figure(figsize=size, layout="constrained")
     if title is not None:
-        figure.suptitle(title, parse_math=False)
+        figure.suptitle(title, parse_math=False, usetex=False)
 
     shades = pyplot.get_cmap("viridis")(LogNorm()(model.populations_))[:, :3]
     _draw_panel(figure.add_subplot(n_rows, n_columns, 1), shown, shades, "population")
     for number, (name, labels) in enumerate(labelings.items(), start=2):
         panel = figure.add_subplot(n_rows, n_columns, number)
-        _draw_panel(panel, shown, colors_of(labels), f"{name} ({labels.max() + 1})")
+        _draw_panel(
+            panel, shown, colors_of(labels), f"{name} ({len(np.unique(labels[labels >= 0]))})"
+        )
     return figure
 
 

@@ -8,10 +8,11 @@ from matplotlib.collections import LineCollection, PolyCollection
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.classic.condensing import NONE, CondensedTree
-from gpuclust.plot.view import NOISE_COLOR, axes_or_new, colors_of
+from gpuclust.plot.numbers import MOST_NUMBERED, add_numbers
+from gpuclust.plot.palette import NOISE_COLOR, Palette
+from gpuclust.plot.view import as_labels, axes_or_new
 
 _MOST_BRANCHES = 400
-_MOST_NUMBERED = 30
 _STEPS = 60
 _SPACING = 1.6
 
@@ -57,7 +58,7 @@ def condensed_tree(model: Any, *, ax: Axes | None = None) -> Axes:
         labels[tree.parents[cluster]] = max(labels[tree.parents[cluster]], labels[cluster])
     labels[~np.isin(np.arange(len(labels)), model._selected)] = -1
 
-    outlines, links = [], []
+    outlines, links, places = [], [], {}
     for cluster in drawn:
         top, bottom = np.clip([tree.births[cluster], tree.deaths[cluster]], lowest, highest)
         levels = np.geomspace(top, bottom, _STEPS)
@@ -68,11 +69,12 @@ def condensed_tree(model: Any, *, ax: Axes | None = None) -> Axes:
         outlines.append(np.vstack([edge, edge[::-1] * [-1, 1]]) + np.array([centres[cluster], 0]))
         if tree.parents[cluster] != NONE:
             links.append([(centres[tree.parents[cluster]], 1 / top), (centres[cluster], 1 / top)])
-        if 0 <= labels[cluster] < _MOST_NUMBERED:
-            place = (centres[cluster], 1 / top)
-            ax.annotate(str(labels[cluster]), place, ha="center", va="bottom", fontsize="small")
+        places[labels[cluster]] = np.array([[centres[cluster], 1 / top]])
 
-    colors = colors_of(labels[drawn])
+    palette = Palette.of(as_labels(model.labels_))
+    numbered = {label: places[label] for label in palette.largest(MOST_NUMBERED) if label in places}
+    add_numbers(ax, numbered, fontsize="small")
+    colors = palette.colors(labels[drawn])
     ax.add_collection(
         PolyCollection(outlines, facecolors=colors, edgecolors=colors, linewidths=0.5)
     )

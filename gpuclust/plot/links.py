@@ -9,8 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from sklearn.utils.validation import check_is_fitted
 
-from gpuclust.plot.scatter import MOST_DOTS, dot_area, draw_dots
-from gpuclust.plot.view import View, axes_or_new, colors_of, sample_rows
+from gpuclust.plot.palette import Palette
+from gpuclust.plot.scatter import dot_area, draw_dots
+from gpuclust.plot.view import MOST_DOTS, View, as_labels, axes_or_new, sample_rows
 
 _CUT_STYLE: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.0}
 
@@ -44,17 +45,18 @@ def parent_links(
     """
     check_is_fitted(model, "parents_", msg="parent_links needs a fitted RNNLDH.")
     ax = axes_or_new(ax)
-    view = View(X, len(model.labels_), names)
-    rows = sample_rows(len(model.labels_), MOST_DOTS)
+    labels = as_labels(model.labels_)
+    view, palette = View(X, labels, names), Palette.of(labels)
+    rows = view.rows
     parents = model.parents_[rows]
     links = np.column_stack([rows, parents])[(parents != rows) & (parents >= 0)]
-    _draw_edges(ax, view, links, colors=colors_of(model.labels_[links[:, 0]]), linewidth=0.7)
-    x, y = view.place(rows[parents == rows]).T
-    area = 2 * dot_area(len(rows))
+    _draw_edges(ax, view, links, colors=palette.colors(labels[links[:, 0]]), linewidth=0.7)
+    x, y = view.points[parents == rows].T
+    area = 2 * dot_area(ax, len(rows))
     ax.scatter(x, y, s=area, c="none", edgecolors="black", linewidths=area**0.5 / 10, zorder=3)
     peak = Line2D([], [], linestyle="", marker="o", color="black", fillstyle="none", label="peak")
     title = f"RNN-LDH: links to denser neighbours, k = {model.n_neighbors_}"
-    _finish(ax, view, model, rows, title, [peak])
+    _finish(ax, view, model, palette, title, [peak])
     return ax
 
 
@@ -88,17 +90,17 @@ def spanning_tree(
     """
     check_is_fitted(model, "tree_edges_", msg="spanning_tree needs a fitted MSTDC.")
     ax = axes_or_new(ax)
-    view = View(X, len(model.labels_), names)
+    labels = as_labels(model.labels_)
+    view, palette = View(X, labels, names), Palette.of(labels)
     is_global = model.threshold_ is not None
     is_cut = model.tree_lengths_ > (model.threshold_ if is_global else np.inf)
     kept = model.tree_edges_[~is_cut]
-    kept = kept[sample_rows(len(kept), MOST_DOTS)]
-    _draw_edges(ax, view, kept, colors=colors_of(model.labels_[kept[:, 0]]), linewidth=1.0)
+    kept = kept[sample_rows(len(kept), len(view.rows))]
+    _draw_edges(ax, view, kept, colors=palette.colors(labels[kept[:, 0]]), linewidth=1.0)
     _draw_edges(ax, view, model.tree_edges_[is_cut][-MOST_DOTS:], **_CUT_STYLE)
     keys = [Line2D([], [], label="cut edge", **_CUT_STYLE)] if is_global else []
     ending = f"cut above {model.threshold_:.3g}" if is_global else "parted where density dips"
-    rows = sample_rows(len(model.labels_), MOST_DOTS)
-    _finish(ax, view, model, rows, f"MST-DC: tree of the cores, {ending}", keys)
+    _finish(ax, view, model, palette, f"MST-DC: tree of the cores, {ending}", keys)
     return ax
 
 
@@ -108,12 +110,12 @@ def _draw_edges(ax: Axes, view: View, edges: np.ndarray, **style: Any) -> None:
 
 
 def _finish(
-    ax: Axes, view: View, model: Any, rows: np.ndarray, title: str, keys: list[Line2D]
+    ax: Axes, view: View, model: Any, palette: Palette, title: str, keys: list[Line2D]
 ) -> None:
-    points = view.place(rows)
-    draw_dots(ax, points, model.labels_[rows], np.where(model.core_mask_[rows], 0.6, 0.15))
-    view.frame(ax, points, model.labels_[rows])
-    ax.set_title(title if len(rows) == len(model.labels_) else f"{title} (a sample)")
+    labels, rows = as_labels(model.labels_), view.rows
+    draw_dots(ax, view.points, labels[rows], palette, np.where(model.core_mask_[rows], 0.6, 0.15))
+    view.frame(ax, labels)
+    ax.set_title(title if len(rows) == len(labels) else f"{title} (a sample)")
     dots = [
         Line2D([], [], linestyle="", marker="o", color="dimgrey", markersize=size, label=label)
         for label, size in (("core row", 4.5), ("other row", 2))

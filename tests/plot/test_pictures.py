@@ -1,14 +1,21 @@
+import io
+from itertools import combinations
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
+from matplotlib import rc_context
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import NearestNeighbors
 
 import gpuclust
 from gpuclust import plot
-from gpuclust.plot.scatter import MOST_DOTS
-from gpuclust.plot.view import NOISE_COLOR, colors_of
+from gpuclust.plot import view
+from gpuclust.plot.palette import NOISE_COLOR
+from gpuclust.plot.view import MOST_DOTS, colors_of
 
 X, LABELS = make_blobs(300, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
 
@@ -32,8 +39,78 @@ def test_every_row_is_drawn_in_its_clusters_colour(ax):
     assert [text.get_text() for text in ax.get_legend().texts] == ["0: 100", "1: 100", "noise: 100"]
 
 
-def test_twenty_clusters_and_noise_all_differ_in_colour():
-    assert len(np.unique(colors_of(np.arange(-1, 20)), axis=0)) == 21
+def share_beside_their_own_colour(ax):
+    points, colors = dots(ax)
+    nearest = NearestNeighbors(n_neighbors=1).fit(points).kneighbors()[1][:, 0]
+    return np.all(colors == colors[nearest], axis=1).mean()
+
+
+@pytest.mark.parametrize("numbers", [range(20), range(64), range(500, 3, -9), [3, 23, 43]])
+def test_a_colour_in_the_legend_belongs_to_that_cluster_alone(ax, numbers):
+    sizes = dict(zip([*numbers, -1], range(99, 0, -1), strict=False))
+    labels = np.repeat(list(sizes), list(sizes.values()))
+    points, colors = dots(plot.clusters(np.column_stack([labels, labels]), labels, ax=ax))
+    keys = {key.get_label(): key.get_color() for key in ax.get_legend().legend_handles}
+    for number in [*numbers[:20], -1]:
+        color = to_rgb(keys.pop(f"{'noise' if number < 0 else number}: {sizes[number]}"))
+        assert set(points[np.linalg.norm(colors - color, axis=1) < 0.1, 0]) == {number}
+    assert list(keys) == [f"{len(numbers) - 20} more, in\npale colours"] * (len(numbers) > 20)
+
+
+def test_a_cluster_keeps_its_colour_when_others_come_and_go():
+    assert colors_of(np.array([4, 31, 31]))[0].tolist() == colors_of(np.arange(9))[4].tolist()
+
+
+def test_no_number_covers_another_at_any_size(ax):
+    rows, labels = make_blobs(1200, centers=60, cluster_std=0.2, random_state=0)
+    plot.clusters(rows, labels, ax=ax)
+    counts = []
+    for inches in (3, 12):
+        ax.figure.set_size_inches(inches, inches)
+        ax.figure.draw_without_rendering()
+        shown = [text for text in ax.texts if text.get_visible()]
+        boxes = [text.get_window_extent() for text in shown]
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+        for text in shown:
+            assert list(text.get_position()) in rows[labels == int(text.get_text())].tolist()
+        counts.append(len(shown))
+    assert 10 < counts[0] < 50 < counts[1]
+
+
+@pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
+def test_clusters_that_principal_axes_would_mix_are_laid_out_apart(ax, unit):
+    labels = np.arange(120) % 12
+    rows = np.eye(12)[labels] + np.random.default_rng(0).normal(0, 0.1, (120, 12))
+    rows[:, 0] += 30 * (labels % 2)  # So the first axis alone holds nearly all the variance.
+    plot.clusters(rows * unit, labels, ax=ax)
+    assert "by neighbours" in ax.get_xlabel()
+    assert share_beside_their_own_colour(ax) > 0.95
+
+
+def test_the_layout_takes_a_sample_with_every_cluster_and_places_other_rows_by_it(monkeypatch):
+    monkeypatch.setattr(view, "MOST_LAID_OUT", 100)
+    labels = np.append(np.arange(5000) % 8, [8] * 6)
+    rows = np.eye(9)[labels] + np.random.default_rng(0).normal(0, 0.05, (len(labels), 9))
+    seen = view.View(rows, labels)
+    assert len(seen.rows) <= 150
+    assert np.sum(labels[seen.rows] == 8) >= 5
+    nearest = NearestNeighbors(n_neighbors=1).fit(seen.points)
+    beside = nearest.kneighbors(seen.place(np.arange(len(rows))))[1][:, 0]
+    np.testing.assert_array_equal(labels[seen.rows][beside], labels)
+
+
+def test_rows_with_no_place_or_no_part_are_counted_and_not_drawn(ax):
+    plot.clusters(np.vstack([X, [np.nan, 0], [5, 5]]), [*LABELS, -1, -2], ax=ax)
+    assert set(map(tuple, dots(ax)[0])) == set(map(tuple, X))
+    assert ax.get_title() == "3 clusters in 302 rows (300 drawn)"
+
+
+def test_names_stay_text(ax):
+    plot.clusters(X, LABELS, names=["$a^$ <b>&amp;", "\x1b[1m" + "y" * 999], ax=ax)
+    with rc_context({"svg.fonttype": "none"}), io.BytesIO() as file:
+        ax.figure.savefig(file, format="svg")
+        texts = list(ElementTree.fromstring(file.getvalue()).itertext())
+    assert {"$a^$ <b>&amp;", "\ufffd[1m" + "y" * 33 + "..."} <= set(texts)
 
 
 def test_a_flat_cloud_in_many_columns_is_projected_without_loss(ax):
@@ -106,5 +183,7 @@ def test_scales_show_every_member(ax):
 def test_mistakes_are_named(ax):
     with pytest.raises(ValueError, match="300 rows, but there are 299 labels"):
         plot.clusters(X, LABELS[1:], ax=ax)
+    with pytest.raises(ValueError, match="no row to draw"):
+        plot.clusters(X, LABELS - 9, ax=ax)
     with pytest.raises(NotFittedError, match="needs a fitted MSTDC"):
         plot.spanning_tree(X, gpuclust.RNNLDH(10).fit(X), ax=ax)
