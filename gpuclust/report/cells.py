@@ -1,0 +1,50 @@
+"""The typical rows: which columns to show, and their cells as text."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from gpuclust.tables import Profile, dates, marks
+from gpuclust.tables.frames import Column, Kind
+
+MOST_COLUMNS = 20
+# The first columns of text say which row this is.
+_MOST_NAMING = 3
+# A longer list is an embedding, which no one can read.
+_LONGEST_LIST = 7
+_DIGITS = 7
+
+
+def shown_columns(columns: dict[str, Column], profiles: Iterable[Profile]) -> list[Column]:
+    """In the table's order. Where there are too many, those that set clusters apart stay."""
+    readable = [c for c in columns.values() if c.kind != Kind.LISTS or c.longest <= _LONGEST_LIST]
+    naming = [column.name for column in readable if column.kind == Kind.TEXT][:_MOST_NAMING]
+    mentions = Counter(trait.column for profile in profiles for trait in profile.traits)
+    names = [column.name for column in readable]
+    kept = sorted(names, key=lambda name: (name not in naming, -mentions[name]))[:MOST_COLUMNS]
+    return [column for column in readable if column.name in kept]
+
+
+def heading(column: Column) -> str:
+    unit = marks.unit_of(column.field)
+    return f"{column.name} ({unit})" if unit else column.name
+
+
+def cell_text(column: Column, row: int) -> str:
+    cell = Column(column.field, column.cells.slice(row, 1))
+    if cell.n_filled == 0:
+        return ""
+    if cell.kind == Kind.LISTS:
+        return ", ".join(map(_number, cell.numbers[0]))
+    if cell.kind == Kind.DATES:
+        [days] = dates.as_days(cell).tolist()
+        return dates.spelled(cell.cells.type, days, 1 / dates.SECONDS_A_DAY)
+    if pa.types.is_floating(cell.cells.type):
+        return _number(cell.numbers[0])
+    return str(cell.cells[0]) if cell.kind == Kind.OTHER else cell.texts[0].as_py()
+
+
+def _number(value: float) -> str:
+    """Large amounts keep their cents, and ids all their digits."""
+    return f"{value:.{_DIGITS}g}" if abs(value) < 10 ** (_DIGITS - 2) else f"{value:.15g}"
