@@ -24,7 +24,7 @@ _HOMES = {
     "pairwise_distances": "functions",
     "reverse_knn_counts": "functions",
 }
-_SUBMODULES = ("datasets", "metrics", "plot", "storage", "tables")
+_SUBMODULES = ("datasets", "metrics", "plot", "report", "storage", "tables")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
