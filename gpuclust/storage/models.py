@@ -10,6 +10,7 @@ import gpuclust
 from gpuclust.storage.archive import ModelFileError, damaged, read_archive, write_archive
 from gpuclust.storage.atomic import AnyPath
 from gpuclust.storage.fields import ANYTHING, TEXT, ByName, MisfitError, OrNone, Record, check_whole
+from gpuclust.storage.pipeline import TablePipeline
 from gpuclust.storage.preparers import PREPARER
 
 FORMAT = 1
@@ -91,7 +92,7 @@ def load(path: AnyPath) -> Any:
         preparer = _restored_preparer(document["preparer"], model, path)
     except MisfitError as error:
         raise damaged(path, error) from error
-    return Pipeline([("prepare", preparer), ("cluster", model)])
+    return TablePipeline([("prepare", preparer), ("cluster", model)])
 
 
 def _require_known_format(path: AnyPath, document: Any) -> None:

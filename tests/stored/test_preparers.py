@@ -47,6 +47,17 @@ def test_a_loaded_model_matches_columns_by_name_and_names_a_missing_one():
         model.predict(table.drop_columns("town"))
 
 
+def test_a_row_with_too_few_cells_gets_no_cluster_from_a_loaded_model(tmp_path):
+    table = {"lat": [60, 60.001, 40, 40.001], "lon": [10, 10, 5, 5]}
+    preparer = gpuclust.TablePreparer().fit(table)
+    model = gpuclust.DBSCAN(1e-3, min_samples=2, metric="haversine").fit(preparer.transform(table))
+    model.save(tmp_path / "model", preparer)
+    loaded, new = gpuclust.load(tmp_path / "model"), {"lat": [60, None], "lon": [10, None]}
+    labels, strengths = loaded.predict(new, return_probabilities=True)
+    assert loaded.predict(new).tolist() == labels.tolist() == [model.labels_[0], -1]
+    assert strengths.tolist() == [1, 0]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
