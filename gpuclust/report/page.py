@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike
 
 import gpuclust
-from gpuclust.plot.palette import Palette
+from gpuclust.plot.palette import NOISE, Palette
 from gpuclust.report import cells
 from gpuclust.report.levels import JUDGED_ROWS, other_levels
 from gpuclust.report.pictures import Pictures
@@ -85,7 +85,7 @@ def write_report(
         title=title or "Clusters",
         version=gpuclust.__version__,
         palette=palette,
-        n_given=n_given,
+        n_given=int(np.count_nonzero(subject.labels >= NOISE)),
         picture=None if pictures is None else pictures.large(palette),
         facts=[*_preparation(subject), *facts],
         clusters=listed_clusters,

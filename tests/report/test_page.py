@@ -104,6 +104,7 @@ def test_the_page_has_each_clusters_profile_and_typical_rows_and_the_other_level
             assert (who, float(a), own_town) == (f"p{row}", X[row, 0], town)
     assert [row[:3] for row in page.level(2)] == [["0", "66.7%", "0, 1"], ["1", "33.3%", "2, 3"]]
     assert page.level(4) is None
+    assert "sample" not in page.text
     assert [text_of(fact) for fact in page.root.iter("dd")][::2] == ["a, b", "0.9"]
     assert {"a", "b", "0: 90"} <= page.words_in_picture()
     assert model[-1].selected_ == 0
@@ -124,9 +125,9 @@ def test_users_text_stays_text_and_nothing_is_fetched(written):
     names = ["$a^$ <b>顧客", "</style><i>", "<u>kind</u>"]
     table = dict(zip(names, [*X.T, np.array(texts)[GROUPS]], strict=True))
     fitted = make_pipeline(gpuclust.TablePreparer(), gpuclust.AutoCluster()).fit(table)
-    facts = [("<q>", markupsafe.Markup("<s>\u202e1"))]
+    facts = [("<q>", markupsafe.Markup("<s>")), ("Up", "\u202e12")]
     page = written(table, fitted[-1].labels_, fitted, title="</title><em>\udcff", facts=facts)
-    assert all(text in page.text for text in [*texts, *names, "</title><em>?", "<q><s>1"])
+    assert all(text in page.text for text in [*texts, *names, "</title><em>?", "<q><s>", "Up12"])
     elements = list(page.root.iter())
     assert not {one.tag for one in elements} & {"script", "b", "i", "u", "q", "s", "em"}
     addresses = [one.get(key) for one in elements for key in ("src", "href") if one.get(key)]
