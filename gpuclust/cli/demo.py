@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from sklearn.datasets import load_digits
 
 from gpuclust import plot, progress
-from gpuclust.cli import methods, output, pictures, report
-from gpuclust.cli.options import Method
-from gpuclust.cli.summary import score
-from gpuclust.cli.wording import counted
+from gpuclust.cli import destinations, methods, pictures, printing
+from gpuclust.cli.scores import score
 from gpuclust.plot.view import colors_of
+from gpuclust.wording import counted
 
 _IMAGE_SIDE = 8
 _DARKEST = 16
@@ -21,8 +20,8 @@ _IMAGES_A_CLUSTER = 14
 
 def run_demo(picture: Path, device: str) -> None:
     started = time.perf_counter()
-    output.check_destination(picture, output.PICTURE_SUFFIXES)
-    model = methods.build_estimator(Method.AUTO, {"device": device})
+    destinations.check_file(picture, destinations.PICTURE_SUFFIXES)
+    model = methods.build_estimator("auto", {"device": device})
     images, digits = load_digits(return_X_y=True)
     with methods.progress_on_terminal():
         with methods.clustering(model):
@@ -36,7 +35,7 @@ def run_demo(picture: Path, device: str) -> None:
     commonest = [
         np.bincount(digits[labels == label]).argmax() for label in range(model.n_clusters_)
     ]
-    report.print_facts(
+    printing.print_facts(
         [
             (
                 "Data",
@@ -44,10 +43,10 @@ def run_demo(picture: Path, device: str) -> None:
             ),
             ("Found", f"{counted(model.n_clusters_, 'cluster')}, told neither labels nor a count"),
             ("Digits", " ".join(map(str, commonest)) + " (the commonest in each cluster)"),
-            ("Score", report.scores_sentence(score(np.ma.MaskedArray(digits), labels))),
+            ("Score", printing.scores_sentence(score(digits, labels))),
             ("Device", f"{model.device_}, {time.perf_counter() - started:.1f} s"),
             ("Wrote", str(picture)),
-            ("Next", "gpuclust fit YOUR_FILE.csv -o labelled.csv --plot clusters.png"),
+            ("Next", "gpuclust fit YOUR_FILE.csv -o labelled.csv --report clusters.html"),
         ]
     )
 

@@ -20,16 +20,22 @@ _ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTE
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file to write to, which takes the place of `path` once the block has succeeded."""
-    with hidden_folder(path) as folder:
-        draft = folder / path.name
-        with naming_errors(path):
-            with _CheckedFile(io.FileIO(draft, "w")) as file:
-                yield file
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-        publish(draft, path)
+def drafted(destination: Path) -> Iterator[Path]:
+    """Yield a path for a file or a folder, which takes its name once the block has succeeded."""
+    with hidden_folder(destination) as folder:
+        draft = folder / destination.name
+        with naming_errors(destination):
+            yield draft
+        publish(draft, destination)
+
+
+@contextmanager
+def written(draft: Path) -> Iterator[BinaryIO]:
+    """Yield a file that is on the disk after the block, or else raise OSError."""
+    with _CheckedFile(io.FileIO(draft, "w")) as file:
+        yield file
+    with draft.open("rb+") as whole:
+        os.fsync(whole.fileno())
 
 
 @contextmanager
@@ -99,7 +105,7 @@ def _before_termination(action: Callable[[], None]) -> Iterator[None]:
         signal.raise_signal(number)
         raise SystemExit(128 + number)  # A container's first process survives the signal.
 
-    # Only the main thread may handle signals. Dask's threads write within its hidden folder.
+    # Only the main thread may handle signals.
     numbers = _ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else []
     earlier = {
         int(number): handler

@@ -2,14 +2,14 @@
 
 import os
 import sys
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import typer
-
-from gpuclust.cli.wording import printable
 
 
 class UserError(Exception):
@@ -38,6 +38,13 @@ def reporting_errors(file: Path | None = None) -> Iterator[None]:
 
 def tell(message: str) -> None:
     print(printable(message, sys.stderr), file=sys.stderr)
+
+
+def printable(text: str, stream: TextIO) -> str:
+    """Escape what the stream cannot encode, and control characters, which a terminal would obey."""
+    shown = "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
+    encoding = stream.encoding or "utf-8"
+    return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _explain(error: Exception) -> str:

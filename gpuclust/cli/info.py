@@ -16,8 +16,8 @@ from gpuclust.backends.memory import format_bytes
 from gpuclust.cli.errors import UserError
 from gpuclust.cli.gpu_checks import checks, timings
 from gpuclust.cli.methods import compiling_notice
-from gpuclust.cli.report import print_facts
-from gpuclust.cli.wording import counted
+from gpuclust.cli.printing import print_facts
+from gpuclust.wording import counted
 
 _PACKAGES = ("numpy", "numba", "scikit-learn", "cupy", "cupy-cuda12x", "cupy-cuda13x")
 _EXTRAS = ("cuml-cu12", "cuml-cu13", "dask")

@@ -13,33 +13,33 @@ import gpuclust
 from gpuclust import progress
 from gpuclust.backends.cuda.discovery import GpuUnavailableError, open_device
 from gpuclust.cli.errors import UserError, tell
-from gpuclust.cli.options import Method
+from gpuclust.tables import TableError
 
 ESTIMATORS = {
-    Method.AUTO: "AutoCluster",
-    Method.RNN_LDH: "RNNLDH",
-    Method.MST_DC: "MSTDC",
-    Method.PATH_LENGTH: "PathLengthClustering",
-    Method.HDBSCAN: "HDBSCAN",
-    Method.DBSCAN: "DBSCAN",
+    "auto": "AutoCluster",
+    "rnn-ldh": "RNNLDH",
+    "mst-dc": "MSTDC",
+    "path-length": "PathLengthClustering",
+    "hdbscan": "HDBSCAN",
+    "dbscan": "DBSCAN",
 }
 
 
-def build_estimator(method: Method, parameters: Mapping[str, Any]) -> Any:
+def build_estimator(method: str, parameters: Mapping[str, Any], is_on_dask: bool = False) -> Any:
     """Refuse now, before any file is read, an option that the method lacks or a missing GPU."""
     estimator = _default_estimator(method)
     parameters = dict(parameters)
     if parameters.get("metric") == "euclidean":  # The grid has no other, and so no such option.
         del parameters["metric"]
     for name in sorted(parameters.keys() - estimator.get_params().keys()):
-        takers = [other for other in Method if name in _default_estimator(other).get_params()]
+        takers = [other for other in ESTIMATORS if name in _default_estimator(other).get_params()]
         raise UserError(f"{_flag(name)} needs --method {' or '.join(takers)}.")
     if "n_std" in parameters and parameters.get("cut") != "global":
         raise UserError("--n-std needs --cut global.")
     estimator.set_params(**{name: _parsed(name, value) for name, value in parameters.items()})
     with clustering(estimator):
         estimator._check_parameters()
-        if estimator.device == "cuda":
+        if estimator.device == "cuda" and not is_on_dask:  # There, the workers say.
             open_device()
     return estimator
 
@@ -51,6 +51,8 @@ def clustering(estimator: Any) -> Iterator[None]:
         with compiling_notice(), warnings.catch_warnings():
             warnings.simplefilter("ignore", gpuclust.WeakAgreementWarning)  # The summary says so.
             yield
+    except TableError:
+        raise
     except (ValueError, GpuUnavailableError) as error:
         names = "|".join(name for name in estimator.get_params() if "_" in name)
         raise UserError(re.sub(rf"\b({names})\b", lambda m: _flag(m[0]), str(error))) from error
@@ -79,7 +81,7 @@ class _CompilingNotice(event.Listener):
         """Nothing more to say."""
 
 
-def _default_estimator(method: Method) -> Any:
+def _default_estimator(method: str) -> Any:
     return getattr(gpuclust, ESTIMATORS[method])()
 
 

@@ -1,220 +1,139 @@
-"""The commands' options, with their help."""
+"""The commands' options. Each is declared once, as a field with its help."""
 
-from enum import StrEnum
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, Literal
 
 import typer
 
-
-class Method(StrEnum):
-    AUTO = "auto"
-    RNN_LDH = "rnn-ldh"
-    MST_DC = "mst-dc"
-    PATH_LENGTH = "path-length"
-    HDBSCAN = "hdbscan"
-    DBSCAN = "dbscan"
+Method = Literal["auto", "rnn-ldh", "mst-dc", "path-length", "hdbscan", "dbscan"]
+Picture = Literal["clusters", "scales", "parents", "tree", "visibility", "techniques", "hierarchy"]
+Device = Literal["auto", "cpu", "cuda"]
 
 
-class Device(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    CUDA = "cuda"
+def _option(
+    panel: str, metavar: str, help: str, *flags: str, default: Any = None, **limits: int
+) -> Any:
+    shown: dict = {"metavar": metavar or None, "rich_help_panel": panel, **limits}
+    declared = typer.Option(default, *flags, help=help, show_default=False, **shown)
+    return field(default=default, metadata={"declared": declared})
 
 
-class Metric(StrEnum):
-    EUCLIDEAN = "euclidean"
-    COSINE = "cosine"
-    HAVERSINE = "haversine"
+def _argument(metavar: str, help: str) -> Any:
+    return field(metadata={"declared": typer.Argument(metavar=metavar, help=help)})
 
 
-class Picture(StrEnum):
-    CLUSTERS = "clusters"
-    SCALES = "scales"
-    PARENTS = "parents"
-    TREE = "tree"
-    VISIBILITY = "visibility"
-    TECHNIQUES = "techniques"
-    HIERARCHY = "hierarchy"
+_results = partial(_option, "Results")
+_columns = partial(_option, "Columns (by name, or by number from 1)")
+_method = partial(_option, "Clustering")
+_density = partial(_option, "For rnn-ldh and mst-dc")
+_classic = partial(_option, "For hdbscan and dbscan")
+_grid = partial(_option, "For path-length")
+_dask = partial(_option, "Many processes or machines (needs the dask extra)")
+_reading = partial(_option, "Reading (found from the file unless given)")
+
+_FILE = (
+    "CSV and similar text, a workbook, Parquet, JSON Lines, .npy, .npz or .h5ad. A quoted pattern "
+    "such as 'parts/*.parquet' makes one table of many files."
+)
+_OUTPUT = (
+    "Write the rows with a cluster column (.csv, .tsv, .parquet), or the labels (.npy). For many "
+    "files, a new folder."
+)
 
 
-class Decimal(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    separator: str | None = _reading("CHAR", "One character, or tab, or space for any whitespace.")
+    decimal: Literal["point", "comma"] | None = _reading("MARK", "point or comma.")
+    header: bool | None = _reading("", "Whether the first row holds names.", "--header/--no-header")
+    skip_lines: int = _reading("N", "Ignore the first N lines.", default=0, min=0)
+    no_quotes: bool = _reading("", 'Take " for any character.', "--no-quotes", default=False)
+    encoding: str | None = _reading("NAME", "Such as cp1251. UTF and cp1252 need no name.")
+    part: str | None = _reading("NAME", "Of a workbook, .npz or .h5ad.", "--sheet", "--array")
 
 
-def _panel(title: str) -> Any:
-    def option(*flags: str, help: str, **settings: Any) -> Any:
-        return typer.Option(
-            *flags, help=help, rich_help_panel=title, show_default=False, **settings
-        )
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    columns: list[str] | None = _columns("A,B", "Use exactly these. Default: the measurements.")
+    exclude: list[str] | None = _columns("A,B", "Leave these out.")
+    truth: str | None = _columns("NAME", "Score against these known labels.")
+    weights: str | None = _columns("NAME", "Count each row this many times.")
+    latitude: str | None = _columns("NAME", "In degrees, if its name does not show it.")
+    longitude: str | None = _columns("NAME", "Likewise.")
 
-    return option
+
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    device: Device = _method("NAME", "auto (default), cpu or cuda.", default="auto")
+    n_jobs: int | None = _method("N", "CPU threads. Default: all.")
 
 
-_results = _panel("Results")
-_columns = _panel("Columns (by name, or by number from 1)")
-_method = _panel("Clustering")
-_density = _panel("For rnn-ldh and mst-dc")
-_classic = _panel("For hdbscan and dbscan")
-_grid = _panel("For path-length")
-_dask = _panel("Many files or machines (needs the dask extra)")
-_reading = _panel("Reading (found from the file unless given)")
+@dataclass(frozen=True, kw_only=True)
+class Parameters(Running):
+    """Each sets the estimator's parameter of the same name."""
 
-File = Annotated[
-    Path,
-    typer.Argument(
-        metavar="FILE",
-        help="CSV, TSV or whitespace-separated text (also gzipped), Parquet, .npy or .npz. "
-        "A quoted pattern such as 'parts/*.parquet' makes one table of many files.",
-        show_default=False,
-    ),
-]
+    metric: Literal["euclidean", "cosine", "haversine"] | None = _method(
+        "NAME", "euclidean (default), cosine (for an embedding) or haversine (on a map)."
+    )
+    n_clusters: int | None = _method("N", "Aim at this many clusters, and never more.", min=1)
+    min_cluster_size: int | None = _method("N", "Allow no cluster with fewer rows.", min=1)
+    assign_noise: bool | None = _method("", "Give noise the nearest cluster.", "--assign-noise")
+    neighbors: str | None = _method("KIND", "auto (exact unless slow), exact or approximate.")
+    n_neighbors: int | None = _density("K", "Neighbours a point. Default: chosen.", min=1)
+    cut: str | None = _density("RULE", "mst-dc: adaptive (default), or the paper's global.")
+    n_std: float | None = _density("T", "--cut global cuts T standard deviations over the mean.")
+    min_samples: int | None = _classic("N", "Rows around a core row, itself included.", min=1)
+    cluster_selection_method: str | None = _classic("RULE", "hdbscan: eom (default) or leaf.")
+    bins: str | None = _grid("N[,N]", "Bins for all columns, or for each. Default: chosen.")
+    range: str | None = _grid("LO:HI[,..]", "The grid's limits, for all columns or each.")
+    min_population: int | None = _grid("N", "Keep only cells with more rows than this.", min=0)
+    drop_fraction: float | None = _grid("SHARE", "Drop light cells, up to this share of the rows.")
+    techniques: str | None = _grid("A,B", "maxpathl (default), robust, all, or a list of names.")
+    consensus: str | None = _grid(
+        "RULE", "coassociation (default), fractured, majority, all_changed, no_overlap."
+    )
+    consensus_threshold: float | None = _grid("SHARE", "The share of techniques that must agree.")
+    embedding: str | None = _grid("NAME", "Spectral embedding: random_walk (default) or symmetric.")
 
-Output = Annotated[
-    Path | None,
-    _results(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="Write the rows with a cluster column (.csv, .tsv, .parquet), or the labels (.npy). "
-        "For many files, a new folder.",
-    ),
-]
-Plot = Annotated[Path | None, _results(metavar="FILE", help="Save a picture (.png, .svg, .pdf).")]
-PlotKind = Annotated[
-    Picture | None,
-    _results(
-        metavar="KIND",
-        help="Draw the clusters (default), or scales (auto), parents (rnn-ldh), tree (mst-dc), "
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    output: Path | None = _results("FILE", _OUTPUT, "--output", "-o")
+    probabilities: bool = _results("", "Add each row's strength.", "--probabilities", default=False)
+    as_json: bool = _results("", "Print the summary as JSON.", "--json", default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(Reading, Parameters, Columns, Results):
+    file: Path = _argument("FILE", _FILE)
+    save: Path | None = _results("MODEL", "Save the model and its preparation, for predict.")
+    like: Path | None = _results("MODEL", "Keep this model's numbers for clusters that persist.")
+    report: Path | None = _results("FILE.html", "Write one page that shows the clusters.")
+    plot: Path | None = _results("FILE", "Save a picture (.png, .svg, .pdf).")
+    plot_kind: Picture | None = _results(
+        "KIND",
+        "Draw the clusters (default), or scales (auto), parents (rnn-ldh), tree (mst-dc), "
         "visibility or techniques (path-length), or hierarchy (hdbscan).",
-    ),
-]
-Json = Annotated[bool, _results("--json", help="Print the summary as JSON.")]
+    )
+    scale: bool | None = _columns(
+        "", "Standardise all, or none. Default: if their units differ.", "--scale/--no-scale"
+    )
+    method: Method | None = _method(
+        "NAME", "auto (default), rnn-ldh, mst-dc, path-length, hdbscan or dbscan."
+    )
+    eps: str | None = _classic(
+        "LENGTH",
+        "dbscan's radius, such as 0.3, or 200m or 1.5km for latitude and longitude. For hdbscan, "
+        "clusters nearer than this stay together. Alone, it chooses dbscan.",
+    )
+    scheduler: str | None = _dask("ADDRESS", "Run on the Dask cluster with this scheduler.")
+    workers: int | None = _dask("N", "Start N worker processes on this machine.", min=1)
 
-Columns = Annotated[
-    list[str] | None,
-    _columns(metavar="A,B", help="Use exactly these. Default: all that hold measurements."),
-]
-Exclude = Annotated[list[str] | None, _columns(metavar="A,B", help="Leave these out.")]
-Scale = Annotated[
-    bool, _columns("--scale", help="Standardise each column, for columns in different units.")
-]
-Truth = Annotated[str | None, _columns(metavar="NAME", help="Score against these known labels.")]
-Weights = Annotated[str | None, _columns(metavar="NAME", help="Count each row this many times.")]
-Latitude = Annotated[str | None, _columns(metavar="NAME", help="For --metric haversine.")]
-Longitude = Annotated[str | None, _columns(metavar="NAME", help="For --metric haversine.")]
 
-MethodName = Annotated[
-    Method | None,
-    _method(
-        "--method",
-        metavar="NAME",
-        help="auto (default), rnn-ldh, mst-dc, path-length, hdbscan or dbscan.",
-    ),
-]
-MetricName = Annotated[
-    Metric | None,
-    _method(
-        "--metric",
-        metavar="NAME",
-        help="euclidean (default), cosine (for embeddings) or haversine (for degrees of latitude "
-        "and longitude).",
-    ),
-]
-DeviceName = Annotated[
-    Device, _method("--device", metavar="NAME", help="auto (default), cpu or cuda.")
-]
-NClusters = Annotated[
-    int | None, _method(metavar="N", min=1, help="Aim at this many clusters, and never more.")
-]
-MinClusterSize = Annotated[
-    int | None, _method(metavar="N", min=1, help="Allow no cluster with fewer rows.")
-]
-AssignNoise = Annotated[
-    bool, _method("--assign-noise", help="Give noise rows the nearest cluster, instead of -1.")
-]
-Neighbors = Annotated[
-    str | None,
-    _method(metavar="KIND", help="auto (default: exact unless slow), exact or approximate."),
-]
-NJobs = Annotated[int | None, _method(metavar="N", help="CPU threads. Default: all.")]
-
-NNeighbors = Annotated[
-    int | None, _density(metavar="K", min=1, help="Neighbours a point. Default: chosen.")
-]
-Cut = Annotated[
-    str | None, _density(metavar="RULE", help="mst-dc: adaptive (default), or the paper's global.")
-]
-NStd = Annotated[
-    float | None,
-    _density(metavar="T", help="With --cut global, cut edges T standard deviations over the mean."),
-]
-
-Eps = Annotated[
-    str | None,
-    _classic(
-        metavar="LENGTH",
-        help="dbscan's radius, such as 0.3, or 200m or 1.5km for latitude and longitude. For "
-        "hdbscan, clusters nearer than this stay together. Alone, it chooses dbscan.",
-    ),
-]
-MinSamples = Annotated[
-    int | None, _classic(metavar="N", min=1, help="Rows around a core row, itself included.")
-]
-Selection = Annotated[
-    str | None, _classic(metavar="RULE", help="hdbscan: eom (default), or leaf for the finest.")
-]
-
-Bins = Annotated[
-    str | None, _grid(metavar="N[,N]", help="Bins for all columns, or for each. Default: chosen.")
-]
-Range = Annotated[
-    str | None,
-    _grid("--range", metavar="LO:HI[,..]", help="The grid's limits, for all columns or each."),
-]
-MinPopulation = Annotated[
-    int | None, _grid(metavar="N", min=0, help="Keep only cells with more rows than this.")
-]
-DropFraction = Annotated[
-    float | None, _grid(metavar="SHARE", help="Drop the lightest cells, up to this share of rows.")
-]
-Techniques = Annotated[
-    str | None, _grid(metavar="A,B", help="maxpathl (default), robust, all, or a list of names.")
-]
-Consensus = Annotated[
-    str | None,
-    _grid(
-        metavar="RULE",
-        help="coassociation (default), fractured, majority, all_changed, no_overlap.",
-    ),
-]
-ConsensusThreshold = Annotated[
-    float | None, _grid(metavar="SHARE", help="The share of techniques that must agree.")
-]
-Embedding = Annotated[
-    str | None,
-    _grid(metavar="NAME", help="Spectral embedding: random_walk (default) or symmetric."),
-]
-
-Scheduler = Annotated[
-    str | None, _dask(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-]
-Workers = Annotated[
-    int | None, _dask(metavar="N", min=1, help="Start N worker processes on this machine.")
-]
-
-Separator = Annotated[
-    str | None, _reading(metavar="CHAR", help="One character, or tab, or space for any whitespace.")
-]
-DecimalMark = Annotated[
-    Decimal | None, _reading("--decimal", metavar="MARK", help="point or comma.")
-]
-Header = Annotated[
-    bool | None, _reading("--header/--no-header", help="Whether the first row names the columns.")
-]
-SkipLines = Annotated[int, _reading(metavar="N", min=0, help="Ignore the first N lines.")]
-NoQuotes = Annotated[bool, _reading("--no-quotes", help='Take " for an ordinary character.')]
-ArrayName = Annotated[
-    str | None, _reading("--array", metavar="NAME", help="The array to read from an .npz file.")
-]
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(Reading, Running, Results):
+    model: Path = _argument("MODEL", "From fit --save.")
+    file: Path = _argument("FILE", _FILE)
+    output: Path = _results("FILE", _OUTPUT, "--output", "-o", default=...)

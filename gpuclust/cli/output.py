@@ -1,22 +1,27 @@
-"""Writing the input's rows with their clusters, so that a failure never leaves half a file."""
+"""-o: a copy of each input, with its rows' clusters."""
 
-import csv
 import gzip
-import io
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from gpuclust.cli.drafts import hidden_folder, naming_errors, replacing
+from gpuclust.cli import destinations, drafts
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.tables import PARQUET_SUFFIXES, Column, Table
-from gpuclust.cli.tables.base import unused_name
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", *PARQUET_SUFFIXES, ".npy")
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+from gpuclust.cli.files import InputFile
+from gpuclust.cli.formats import PARQUET_SUFFIXES, Source, numbers, spelling
+from gpuclust.cli.formats.joining import recast
+from gpuclust.cli.formats.reader import Notation
+from gpuclust.cli.formats.source import regrouped, unused_name
+from gpuclust.cli.outcomes import NO_PART, Outcome, Tally
+from gpuclust.cli.runners import Runner
 
 # Row groups of about this size keep Parquet quick to read and the writer lean.
 _ROW_GROUP_BYTES = 64 * 2**20
@@ -24,98 +29,128 @@ _ROW_GROUP_BYTES = 64 * 2**20
 _GZIP_LEVEL = 6
 
 
-def check_destination(path: Path, suffixes: Sequence[str], source: Path | None = None) -> None:
-    """Raise UserError now for whatever would stop the write later."""
-    problem = None
-    if not path.name.lower().endswith(tuple(suffixes)):
-        problem = f"its name must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}"
-    elif path.exists() and not path.is_file():
-        problem = "it is a folder or a device"
-    elif source is not None and path.exists() and source.exists() and path.samefile(source):
-        problem = "it is the input, which is never replaced"
-    elif not path.resolve().parent.is_dir():
-        problem = f"there is no folder {path.parent}"
-    elif path.exists() and not os.access(path, os.W_OK):
-        problem = "it is read-only"
-    if problem is not None:
-        raise UserError(f"Cannot write {path}: {problem}.")
-    with hidden_folder(path) as folder, naming_errors(path):
-        (folder / path.name).touch()
-
-
-def cluster_column(names: Sequence[str]) -> str:
-    """The name of the new column: 'cluster', unless the table has one already."""
-    return unused_name("cluster", {name.lower() for name in names})
-
-
-def write_labelled(
-    path: Path, table: Table, used: Sequence[Column], labels: np.ma.MaskedArray
-) -> None:
-    """Write the table's rows and `labels`, in the format that the suffix of `path` names."""
-    table.require_unchanged()
-    suffix = path.suffix.lower()
-    with replacing(path) as file:
-        if suffix == ".npy":
-            np.save(file, labels.data)
-        elif suffix in PARQUET_SUFFIXES:
-            _write_parquet(file, table, used, labels)
+class Output:
+    def __init__(
+        self,
+        path: Path,
+        files: Sequence[InputFile],
+        inputs: Sequence[Path],
+        may_be_folder: bool,
+        has_strengths: bool,
+    ) -> None:
+        """Refuses a path that cannot be written, or is one of `inputs`."""
+        self.path, self._files = path, files
+        is_one_table = len(files) == 1 and destinations.is_table_name(path)
+        self._copies = {file.name: Path(path.name) for file in files}
+        """Where each file's copy goes, below the folder that holds `path`."""
+        if may_be_folder and not is_one_table:
+            destinations.check_folder(path, list(self._copies))
+            self._copies = {n: Path(path.name, destinations.copy_name(n)) for n in self._copies}
         else:
-            _write_text(file, path.name.lower(), table, labels)
+            destinations.check_file(path, destinations.TABLE_SUFFIXES, inputs)
+        if has_strengths and any(copy.suffix.lower() == ".npy" for copy in self._copies.values()):
+            raise UserError("--probabilities needs a table as output: .npy holds the labels alone.")
+
+    def require_shared(self, runner: Runner) -> None:
+        with drafts.hidden_folder(self.path) as folder:
+            runner.on_each_worker(partial(_require_visible, folder))
+
+    def write(
+        self, runner: Runner, notations: Mapping[str, Any], outcomes: list, tally: Tally
+    ) -> None:
+        """A file with no rows has no notation or outcome. Nothing appears until all is whole."""
+        files = [file for file in self._files if notations[file.name]]
+        with drafts.drafted(self.path) as draft:
+            paths = [draft.parent / self._copies[file.name] for file in files]
+            for path in paths:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            task = partial(_write_copy, tally.n_incomplete > 0)
+            runner.fetch(
+                "Writing", task, files, paths, [notations[f.name] for f in files], outcomes
+            )
+
+    def notes(self, names: Sequence[str]) -> list[str]:
+        name = _new_name("cluster", names)
+        if name == "cluster" or self.path.suffix.lower() == ".npy":
+            return []
+        return [f"The file has a cluster column already, so the new one is {name}."]
 
 
-def _write_text(raw: BinaryIO, name: str, table: Table, labels: np.ma.MaskedArray) -> None:
-    separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else table.separator
-    with (
-        gzip.open(raw, "wt", _GZIP_LEVEL, encoding=table.encoding, newline="")
-        if name.endswith(".gz")
-        else io.TextIOWrapper(raw, table.encoding, newline="")
-    ) as file:
-        header = [[name] for name in [*table.header, cluster_column(table.names)]]
-        file.write(_as_lines(header, separator))
-        start = 0
-        for columns in table.read_runs(range(len(table.names))):
-            stop = start + len(columns[0])
-            file.write(_as_lines([*columns, labels[start:stop].tolist()], separator))
-            start = stop
+def _require_visible(folder: Path) -> None:
+    if not folder.is_dir():
+        raise UserError(
+            "A worker cannot see the output's folder. It must be on a file system that this "
+            "machine and the workers share, under the same path."
+        )
 
 
-def _as_lines(columns: Sequence[Sequence], separator: str) -> str:
-    """Spell a run of rows. None, which a masked label becomes, is an empty cell."""
-    # A writer that ends lines with LF may not quote a cell for holding a CR.
-    has_return = any("\r" in "".join(texts) for texts in columns[:-1])
-    text = io.StringIO()
-    writer = csv.writer(
-        text,
-        delimiter=separator,
-        lineterminator="\n",
-        quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
-    )
-    writer.writerows(zip(*columns, strict=True))
-    return text.getvalue()
+def _new_name(name: str, names: Sequence[str]) -> str:
+    return unused_name(name, {other.lower() for other in names})
 
 
-def _write_parquet(
-    file: BinaryIO, table: Table, used: Sequence[Column], labels: np.ma.MaskedArray
+def _write_copy(
+    marks_gaps: bool, file: InputFile, path: Path, notation: Notation, outcome: Outcome
 ) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    name = path.name.lower()
+    with file.opened() as source, drafts.written(path) as sink:
+        if name.endswith(".npy"):
+            np.save(sink, np.maximum(outcome.cluster, -1))
+            return
+        added = {
+            _new_name(title, source.names): pa.array(values, mask=outcome.cluster == NO_PART)
+            for title, values in outcome._asdict().items()
+            if values is not None and (marks_gaps or title != "incomplete")
+        }
+        if name.endswith(PARQUET_SUFFIXES):
+            _write_parquet(sink, _extended(_with_numbers(source, notation), pa.table(added)))
+        else:
+            _write_text(sink, name, source, notation.mark, pa.table(added))
 
-    def labelled() -> Iterator[pa.RecordBatch]:
-        start = 0
-        for batch in table.read_batches(used):
-            part = labels[start : start + len(batch)]
-            yield batch.append_column(name, pa.array(part.data, mask=np.ma.getmaskarray(part)))
-            start += len(batch)
 
-    name = cluster_column(table.names)
-    batches = labelled()
-    group = [next(batches)]
-    size = group[0].nbytes
-    with pq.ParquetWriter(file, group[0].schema) as writer:
-        for batch in batches:
-            if size >= _ROW_GROUP_BYTES:
-                writer.write_table(pa.Table.from_batches(group))
-                group, size = [], 0
-            group.append(batch)
-            size += batch.nbytes
-        writer.write_table(pa.Table.from_batches(group))
+def _extended(runs: Iterable[pa.Table], added: pa.Table) -> Iterator[pa.Table]:
+    start = 0
+    for run in runs:
+        for name, column in zip(added.column_names, added.columns, strict=True):
+            run = run.append_column(name, column.slice(start, len(run)))
+        start += len(run)
+        yield run
+
+
+def _with_numbers(source: Source, notation: Notation) -> Iterator[pa.Table]:
+    """Text gets numbers in the columns that were used as such, and null in its empty cells."""
+
+    def typed(name: str, texts: pa.ChunkedArray) -> Any:
+        if texts.type != pa.string():
+            return texts
+        if name not in notation.types:
+            return pc.if_else(pc.equal(texts, ""), None, texts)
+        return recast(numbers.parse_column(texts, notation.mark, True).values, notation.types[name])
+
+    for run in source.read_for_copy():
+        yield (
+            pa.table(list(map(typed, source.names, run.columns)), source.names)
+            if source.has_text
+            else run
+        )
+
+
+def _write_parquet(sink: BinaryIO, runs: Iterable[pa.Table]) -> None:
+    groups = regrouped(runs, _ROW_GROUP_BYTES)
+    first = next(groups)
+    with pq.ParquetWriter(sink, first.schema) as writer:
+        for group in chain([first], groups):
+            writer.write_table(group)
+
+
+def _write_text(sink: BinaryIO, name: str, source: Source, mark: str, added: pa.Table) -> None:
+    separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else source.separator
+    texts = map(spelling.spelled, added.columns, added.schema)
+    added = pa.table([pc.replace_substring(one, ".", mark) for one in texts], added.column_names)
+    header = [*source.header, *added.column_names]
+    runs = chain(
+        [pa.table([[title] for title in header], header)], _extended(source.read_for_copy(), added)
+    )
+    with gzip.open(sink, "wb", _GZIP_LEVEL) if name.endswith(".gz") else nullcontext(sink) as file:
+        file.write("\ufeff".encode() * source.needs_byte_order_mark)
+        for run in runs:
+            file.write(spelling.as_lines(run, separator, source.is_workbook))

@@ -4,15 +4,9 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import gpuclust
-from gpuclust.cli.drafts import replacing
+from gpuclust.cli import drafts
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.features import Features
-from gpuclust.cli.options import Method, Picture
-from gpuclust.cli.summary import Summary
-from gpuclust.cli.wording import excerpt
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,17 +15,17 @@ _INCHES = (8, 5.5)
 _DOTS_PER_INCH = 140
 
 _METHOD_NEEDED = {
-    Picture.SCALES: Method.AUTO,
-    Picture.PARENTS: Method.RNN_LDH,
-    Picture.TREE: Method.MST_DC,
-    Picture.HIERARCHY: Method.HDBSCAN,
-    Picture.VISIBILITY: Method.PATH_LENGTH,
-    Picture.TECHNIQUES: Method.PATH_LENGTH,
+    "scales": "auto",
+    "parents": "rnn-ldh",
+    "tree": "mst-dc",
+    "hierarchy": "hdbscan",
+    "visibility": "path-length",
+    "techniques": "path-length",
 }
 
 
-def check_kind(kind: Picture, method: Method) -> None:
-    if _METHOD_NEEDED.get(kind, method) != method:
+def check_kind(kind: str | None, method: str) -> None:
+    if kind in _METHOD_NEEDED and _METHOD_NEEDED[kind] != method:
         raise UserError(f"--plot-kind {kind} needs --method {_METHOD_NEEDED[kind]}.")
 
 
@@ -42,47 +36,32 @@ def new_figure(inches: tuple[float, float] = _INCHES) -> "Figure":
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    with replacing(path) as file, warnings.catch_warnings():
+    with drafts.drafted(path) as draft, drafts.written(draft) as file, warnings.catch_warnings():
         # A box stands for each letter that the font lacks, which the picture itself makes plain.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)
 
 
-def draw(kind: Picture | None, estimator: Any, features: Features, summary: Summary) -> "Figure":
-    plot = gpuclust.plot
-    if kind == Picture.TECHNIQUES:
+def draw(kind: str | None, model: Any, table: Any, labels: Any, sizes: dict) -> "Figure":
+    plot, preparer, estimator = gpuclust.plot, model[0], model[-1]
+    if kind == "techniques":
         import matplotlib
 
         matplotlib.use("agg")  # The sheet is a pyplot figure, and needs no window.
         return plot.technique_sheet(estimator)
     figure = new_figure()
     ax = figure.add_subplot()
-    rows, names = _as_seen(features, summary)
     match kind:
-        case Picture.SCALES:
+        case "scales":
             plot.scales(estimator, ax=ax)
-        case Picture.HIERARCHY:
+        case "hierarchy":
             plot.condensed_tree(estimator, ax=ax)
-        case Picture.VISIBILITY:
+        case "visibility":
             plot.visibility_histogram(estimator, ax=ax)
-        case Picture.PARENTS:
-            plot.parent_links(rows, estimator, names=names, ax=ax)
-        case Picture.TREE:
-            plot.spanning_tree(rows, estimator, names=names, ax=ax)
+        case "parents" | "tree":
+            rows, names = plot.as_seen(table, preparer)
+            links = plot.parent_links if kind == "parents" else plot.spanning_tree
+            links(rows, estimator, names=names, ax=ax)
         case _:
-            plot.clusters(rows, estimator.labels_, names=names, ax=ax)
+            plot.table_clusters(table, labels, preparer, sizes=sizes, ax=ax)
     return figure
-
-
-def _as_seen(features: Features, summary: Summary) -> tuple[np.ndarray, list[str]]:
-    """Two columns keep the file's units. More are projected as the method saw them."""
-    names = [excerpt(name) for name in features.names]
-    if summary.metric == "haversine":
-        return features.values[:, ::-1], names[::-1]  # As on a map.
-    if len(names) <= 2:
-        return features.values, names
-    if summary.metric == "cosine":
-        from sklearn.preprocessing import normalize
-
-        return normalize(features.matrix), names
-    return features.matrix, names

@@ -17,4 +17,4 @@ def save(tmp_path):
 
 @pytest.fixture
 def read_text(save):
-    return lambda text, *arguments, **options: read(save(text), *arguments, **options)
+    return lambda text, **options: read(save(text), **options)

@@ -4,29 +4,38 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from gpuclust.cli import output
-from gpuclust.cli.columns import ColumnOptions, choose_columns
-from gpuclust.cli.features import build_features
-from gpuclust.cli.tables import TextOptions, open_table
+from gpuclust.cli.dataset import Dataset
+from gpuclust.cli.files import matching_files
+from gpuclust.cli.options import FitOptions
+from gpuclust.cli.outcomes import Outcome, Tally
+from gpuclust.cli.output import Output
+from gpuclust.cli.request import FitRequest
+from gpuclust.cli.runners import Runner
 
 
-def read(path, text_options=None, array=None, metric=None, scale=False, **column_options):
-    table = open_table(path, TextOptions(**(text_options or {})), array)
-    choice = choose_columns(table, ColumnOptions(**column_options), metric == "haversine")
-    features = build_features(table, choice, metric, scale)
+def read(path, **given):
+    options = FitOptions(file=path, scale=False, **given)
+    files = matching_files(path, options)
+    data = Dataset(Runner(1), files, options, FitRequest(options).preparer())
     return SimpleNamespace(
-        table=table,
-        choice=choice,
-        features=features,
-        names=[column.name for column in choice.used],
-        left_out=choice.left_out,
-        rows=features.values.tolist(),
-        included=features.included.tolist(),
+        data=data,
+        names=data.plan.used,
+        left_out=data.plan.left_out,
+        notes=data.notations[path.name].notes,
+        rows=data.matrix.tolist(),
+        included=data.included[0].tolist(),
+        incomplete=data.incomplete[0].tolist(),
     )
 
 
-def write(source, name, **options):
-    result = read(source, **options)
-    labels = result.features.labels_of_rows(np.arange(len(result.rows)) - 1)
-    output.write_labelled(source.parent / name, result.table, result.choice.used, labels)
-    return source.parent / name
+def write(source, name, **given):
+    return write_read(read(source, **given).data, source.parent / name)
+
+
+def write_read(data, path):
+    """The rows that take part get the clusters -1, 0, 1 and so on."""
+    labels = np.arange(len(data.matrix)) - 1
+    outcomes = [Outcome.of(data.included[0], data.incomplete[0], labels, None)]
+    output = Output(path, data.files, [data.files[0].path], False, False)
+    output.write(Runner(1), data.notations, outcomes, Tally(Runner(1), outcomes))
+    return path

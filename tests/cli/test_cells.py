@@ -1,10 +1,18 @@
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.tables.cells import is_blank, read_number, settle_decimal_mark
-from gpuclust.cli.tables.parsing import ColumnParser
+from gpuclust.cli.formats.cells import is_blank, read_number
+from gpuclust.cli.formats.decimals import settle_mark
+from gpuclust.cli.formats.numbers import parse_column
+
+
+def settle_decimal_mark(runs, usual):
+    """For the first column of each run."""
+    tables = (pa.table(columns, list("ab"[: len(columns)])) for columns in runs)
+    return settle_mark(tables, ["a"], usual)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +67,7 @@ def test_spellings_of_no_value(text):
         ([[["1", "2"]], [["2,5"]]], ".", ","),
         ([[["1.234", "5.678"]]], ".", "."),
         ([[["1,234", "5,678"]]], ",", ","),
-        ([[["1,5", "2,5"], ["v", "w", "1.5"]]], ".", ","),
+        ([[["1,500", "2,500", ""], ["v", "w", "1.5"]]], ",", ","),
     ],
 )
 def test_the_mark_is_settled_by_the_whole_file(runs, usual, mark):
@@ -78,7 +86,6 @@ def test_a_mark_that_nothing_settles_is_ambiguous(text, usual):
 )
 def test_the_quick_and_the_full_reading_keep_every_bit(values, mark):
     texts = [repr(value).replace(".", mark) for value in values]
-    parser = ColumnParser(0, "x", mark)
-    parser.add(texts)
-    parser.add([*texts, "?"])  # This blank takes the run off the quick path.
-    assert parser.finish().values[:-1].tolist() == values + values
+    for blanks in ([], ["?"]):  # This blank takes the column off the quick path.
+        parsed = parse_column(pa.chunked_array([texts + blanks]), mark)
+        assert parsed.values.to_pylist()[: len(values)] == values

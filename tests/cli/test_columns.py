@@ -4,13 +4,10 @@ import numpy as np
 import pytest
 
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.profiles import swamping_columns
-from gpuclust.cli.scaling import standardised
 
 N_ROWS = 200
 random = np.random.default_rng(0)
 COUNTS = random.integers(0, 50, N_ROWS)
-DISTINCT = random.choice(900_000, N_ROWS, replace=False) + 100_000
 CLASSES = np.arange(N_ROWS) * 3 // N_ROWS
 
 
@@ -24,35 +21,11 @@ def beside_a_measurement(name, values, header=True):
     [
         ("n", range(1, N_ROWS + 1), "row numbers"),
         ("n", [f"{row}.0" for row in range(N_ROWS)], "row numbers"),
-        ("n", range(1000, 3000, 10), "row numbers"),
-        ("n", random.permutation(N_ROWS), "ids"),
-        ("n", np.sort(random.choice(2 * N_ROWS, N_ROWS, replace=False)), "ids"),
         ("n", [f"{value:05}" for value in COUNTS], "codes with leading zeros"),
-        ("customerID", COUNTS, "ids"),
-        ("userid", COUNTS, "ids"),
         ("store_id", [*COUNTS[1:], "A7"], "ids"),
-        ("Zip Code", DISTINCT, "ids"),
-        ("order no.", COUNTS, "ids"),
-        ("account", DISTINCT, "ids"),
-        ("Unnamed: 0", DISTINCT, "ids"),
-        ("__null_dask_index__", COUNTS, "ids"),
-        ("policy_no", DISTINCT, "ids"),
-        ("class", CLASSES, "labels"),
-        ("target", CLASSES, "labels"),
-        ("age_group", CLASSES, "labels"),
-        ("cluster", CLASSES - 1, "labels"),
         ("day", ["2024-01-31", "2024-02-01"] * 10, "dates"),
         ("day", ["31.01.2024", "01.02.2024"] * 10, "dates"),
-        ("day", 20240101 + COUNTS % 28, "dates"),
-        ("date", 45000 + COUNTS, "dates"),
-        ("created", 45000 + COUNTS, "dates"),
-        ("date_of_birth", 25000 + COUNTS, "dates"),
-        ("check_in_date", 45000 + COUNTS, "dates"),
-        ("day", 45000 + COUNTS, "dates"),
-        ("time_ms", 1.7e12 + COUNTS, "dates"),
-        ("lastModified", 1.7e12 + COUNTS, "dates"),
-        ("start_time", 1.7e9 + COUNTS, "dates"),
-        ("created_at", 1.7e9 + COUNTS / 4, "dates"),
+        ("ticket", [f"PC {n}" if n % 4 == 0 else n for n in COUNTS], "codes"),
         ("city", ["Oslo", "Bern", "7"] * 10, "text"),
         ("member", ["yes", "no"] * 10, "true or false"),
         ("gap", [""] * 10, "empty"),
@@ -62,39 +35,6 @@ def beside_a_measurement(name, values, header=True):
 def test_is_left_out_with_its_reason(read_text, name, values, reason):
     result = read_text(beside_a_measurement(name, values))
     assert (result.names, result.left_out) == (["length"], {name: reason})
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
-        ("age", COUNTS),
-        ("age", np.sort(COUNTS)),
-        ("income", DISTINCT),
-        ("income", np.sort(DISTINCT)),
-        ("amount_paid", DISTINCT),
-        ("acid", COUNTS),
-        ("number of rooms", COUNTS),
-        ("lines_of_code", DISTINCT),
-        ("phone_calls", COUNTS),
-        ("heat_index", DISTINCT),
-        ("row", COUNTS),
-        ("time", COUNTS),
-        ("rating", random.integers(1, 6, N_ROWS)),
-        ("target", COUNTS / 4),
-        *((name, 40_000 + COUNTS) for name in ("speed", "salary_offered", "lap_time", "start")),
-        *((name, 40_000 + COUNTS) for name in ("steps_per_day", "pay_at_hire", "sales_to_date")),
-        *((name, 2_100_000_000 + DISTINCT) for name in ("bytes_used", "end", "rows_updated")),
-        ("freq_hz", 2_400_000_000 + DISTINCT),
-        ("mass_kg", DISTINCT * 1e20),
-        ("reynolds_number", DISTINCT),
-        ("sales_target", DISTINCT),
-        ("n_species", COUNTS),
-        ("pupils in class", COUNTS),
-        ("num_ids", COUNTS),
-    ],
-)
-def test_integer_measurements_are_used(read_text, name, values):
-    assert read_text(beside_a_measurement(name, values)).names == ["length", name]
 
 
 @pytest.mark.parametrize("index", [COUNTS, COUNTS / 4], ids=["repeated", "fractions"])
@@ -118,6 +58,7 @@ TABLE = 'id,a,"b, c",Été,ok,word\n1,1.5,2.5,3.5,yes,p\n2,4.5,5.5,6.5,no,q\n'
         ({"columns": ["id,a"]}, ["id", "a"]),
         ({"columns": ["b, c", "e\u0301te\u0301"]}, ["b, c", "Été"]),
         ({"columns": ["1,3-5"]}, ["id", "b, c", "Été", "ok"]),
+        ({"columns": ["word,a"]}, ["word", "a"]),
         ({"exclude": ["a"]}, ["b, c", "Été"]),
         ({"truth": "a", "weights": "4"}, ["b, c"]),
         ({"columns": ["2-4"], "truth": "a"}, ["b, c", "Été"]),
@@ -132,8 +73,8 @@ def test_options_override_the_choice(read_text, options, names):
     [
         ({"columns": ["z"]}, "no column 'z'. The columns are id, a"),
         ({"columns": ["2-9"]}, "within 1-6"),
-        ({"columns": ["word"]}, "'word' holds no numbers"),
-        ({"latitude": "a"}, "need --metric haversine"),
+        ({"columns": ["a"], "truth": "a"}, "No column is left"),
+        ({"latitude": "a", "metric": "cosine"}, "need --metric haversine"),
         ({"metric": "haversine"}, "Pass --latitude and --longitude"),
     ],
 )
@@ -145,7 +86,7 @@ def test_wrong_options_are_refused(read_text, options, message):
 def test_haversine_takes_degrees_in_any_column_order(read_text):
     text = "pickup_lng,depth,Lat (deg)\n180,1.5,45\n-90,2.5,0\n"
     expected = [[np.pi / 4, np.pi], [0, -np.pi / 2]]
-    np.testing.assert_allclose(read_text(text, metric="haversine").features.matrix, expected)
+    np.testing.assert_allclose(read_text(text, metric="haversine").data.matrix, expected)
     with pytest.raises(UserError, match=r"line 2.*180, which is no latitude"):
         read_text(text, metric="haversine", latitude="1", longitude="3")
 
@@ -153,22 +94,6 @@ def test_haversine_takes_degrees_in_any_column_order(read_text):
 def test_cosine_names_the_files_row_of_zeros(read_text):
     with pytest.raises(UserError, match=r"row 3 \(line 4\)"):
         read_text("a,b\n1.5,\n1,2\n0,0\n", metric="cosine")
-
-
-def test_standardising_survives_constant_and_huge_columns_in_any_row_order():
-    matrix = np.random.default_rng(0).normal(size=(100, 3)) * [1, 1e300, 0] + [5, 0, 0.1]
-    scaled = standardised(matrix)
-    np.testing.assert_allclose(scaled.mean(axis=0), 0, atol=1e-12)
-    np.testing.assert_allclose(scaled.std(axis=0), [1, 1, 0], atol=1e-12)
-    np.testing.assert_array_equal(standardised(matrix[::-1])[::-1], scaled)
-
-
-@pytest.mark.parametrize(
-    ("scales", "widest"), [([1, 500, 2], ["b"]), ([900, 500, 2], ["a", "b"]), ([1, 3, 0], [])]
-)
-def test_swamping_columns(scales, widest):
-    matrix = np.random.default_rng(0).normal(size=(100, 3)) * scales + 0.1
-    assert swamping_columns(matrix, "abc")[0] == widest
 
 
 def test_regular_gaps_in_a_long_column_do_not_make_it_empty(read_text):

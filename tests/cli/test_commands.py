@@ -18,7 +18,6 @@ import gpuclust
 from gpuclust.backends.cuda import discovery
 from gpuclust.cli import methods
 from gpuclust.cli.app import app, main
-from gpuclust.cli.options import Method
 from tests.kernels.nvrtc import shipped_kernel_files
 
 X, TRUTH = make_blobs([200, 120, 60], centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
@@ -58,7 +57,7 @@ def no_gpu(monkeypatch):
     return set_outcome
 
 
-@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("method", methods.ESTIMATORS)
 def test_labels_are_the_estimators(blobs, method):
     radius = {"eps": 1.5} if method == "dbscan" else {}
     options = [f"--{name}={value}" for name, value in radius.items()]
@@ -73,7 +72,7 @@ def test_labels_are_the_estimators(blobs, method):
 
 def test_the_summary_describes_the_clusters(blobs):
     with blobs.open("a") as file:
-        file.write("\n380,gap,,1,a")
+        file.write("\n380,gap,,,a")
     summary = fit_json(blobs, "--truth", "kind", "--assign-noise")
     assert summary["columns_used"] == ["east", "north"]
     assert summary["columns_left_out"] == {
@@ -82,7 +81,7 @@ def test_the_summary_describes_the_clusters(blobs):
         "kind": "the true labels",
     }
     assert (summary["n_rows"], summary["n_noise"], summary["n_left_out"]) == (381, 0, 1)
-    assert summary["notes"] == ["No cluster for 1 row with an empty cell in east."]
+    assert summary["notes"] == ["No cluster for 1 row with empty cells in east, north."]
     assert summary["scores"]["adjusted_rand_index"] == 1
     smallest = summary["clusters"][2]
     typical, trait = smallest["typical_row"], smallest["set_apart_by"][0]
@@ -105,19 +104,46 @@ def test_names_are_printed_and_drawn_as_text(save):
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_scale_recovers_a_swamped_column(save):
+def test_a_swamped_column_is_recovered_unless_the_units_must_stay(save):
     wide = np.random.default_rng(0).normal(0, 1000, len(X))
-    np.save("a.npy", np.column_stack([X[:, 0], wide]))
-    assert "try --scale" in fit_json("a.npy")["notes"][0]
-    scaled = fit_json("a.npy", "--scale")
-    assert (scaled["n_clusters"], scaled["notes"]) == (2, [])
+    path = save("\n".join(["east,grams", *map("{},{}".format, X[:, 0], wide)]))
+    prepared = fit_json(path)
+    assert (prepared["n_clusters"], prepared["scaled"]) == (2, True)
+    assert re.search("Prepared +Standardised the columns, since grams", run("fit", path).stdout)
+    assert fit_json(path, "--scale")["n_clusters"] == 2
+    for raw in (fit_json(path, "--no-scale"), fit_json(path, "--eps", 300)):
+        assert (raw["n_clusters"], raw["scaled"], raw["preparation"]) == (1, False, [])
 
 
 def test_haversine_joins_a_cluster_across_the_date_line(save):
     longitudes = (X[:, 0] + 360) % 360 - 180
     path = save("\n".join(["lon,lat", *map("{},{}".format, longitudes, X[:, 1])]))
-    assert fit_json(path, "--metric", "haversine", "--plot", "map.svg")["n_clusters"] == 3
-    assert "--metric haversine" in fit_json(path)["notes"][-1]
+    summary = fit_json(path, "--plot", "map.svg")
+    assert (summary["metric"], summary["n_clusters"]) == ("haversine", 3)
+    assert fit_json(path, "--metric", "euclidean")["n_clusters"] > 3
+    assert fit_json(path, "--eps", 1.5)["metric"] == "euclidean"
+
+
+def test_an_embedding_is_compared_by_angle(save):
+    lengths = np.random.default_rng(0).uniform(1, 100, (len(X), 1))
+    rows = (np.tile(X + 3, 4) * lengths).tolist()
+    path = save("\n".join(["year,vector", *(f'{n % 7}.5,"{row}"' for n, row in enumerate(rows))]))
+    summary = fit_json(path)
+    assert (summary["columns_used"], summary["metric"]) == (["vector"], "cosine")
+    assert fit_json(path, "--method", "path-length", "--bins", 2)["metric"] == "euclidean"
+
+
+def test_a_row_with_an_empty_cell_is_placed_and_marked(blobs):
+    with blobs.open("a") as file:
+        file.write("\n380,gap,12,,b")
+    summary = fit_json(blobs, "-o", "out.csv")
+    assert (summary["n_left_out"], summary["n_incomplete"]) == (0, 1)
+    header, first, *_, last = Path("out.csv").read_text().splitlines()
+    assert (header[-18:], first[-6:], last) == (
+        "cluster,incomplete",
+        ",false",
+        "380,gap,12,,b,1,true",
+    )
 
 
 def test_weights_reach_the_estimator(save):
@@ -199,6 +225,12 @@ def test_tiny_tables_are_one_cluster(save, text):
         ("--plot a.png --plot-kind tree", "needs --method mst-dc"),
         ("--metric haversine --scale", "would distort"),
         ("--separator ab", "one character"),
+        ("--encoding morse", "such as cp1251"),
+        ("--sheet a", "apply to .npz"),
+        ("--save data.csv", "it is the input"),
+        ("--save out.csv", "is written too"),
+        ("--report a.txt", "must end in .html"),
+        ("--like data.csv", "not a gpuclust model"),
         ("--truth nothing", "no column 'nothing'"),
         ("--plot nowhere/a.png", "there is no folder"),
     ],
@@ -258,7 +290,6 @@ def test_a_pattern_arrives_whole_on_windows(save, monkeypatch):
         "gpuclust.cli.app.reporting_errors", lambda file: patterns.append(file) or sys.exit()
     )
     monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
-    monkeypatch.setattr("gc.set_threshold", lambda _: None)
     monkeypatch.setattr("sys.argv", ["gpuclust", "fit", "*.csv"])
     save("1", "a.csv")
     save("2", "b.csv")
@@ -279,5 +310,6 @@ def test_help_imports_nothing_heavy():
 
 def test_the_manual_names_every_option():
     manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
-    flags = {flag for option in get_command(app).commands["fit"].params for flag in option.opts}
+    options = [one for name in ("fit", "predict") for one in get_command(app).commands[name].params]
+    flags = {flag for option in options for flag in option.opts + option.secondary_opts}
     assert {flag for flag in flags if flag.startswith("-") and flag not in manual} == set()

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.datasets import make_blobs
 from typer.testing import CliRunner
 
 import gpuclust
-from gpuclust.cli import drafts, output
+from gpuclust.cli import destinations, drafts
 from gpuclust.cli.app import app
 from gpuclust.cli.errors import UserError
 
@@ -57,13 +56,13 @@ def assert_fails_in_the_last_byte(whole, *arguments):
 
 
 @posix_only
-@pytest.mark.parametrize("suffix", [*output.TABLE_SUFFIXES, *output.PICTURE_SUFFIXES])
+@pytest.mark.parametrize("suffix", [*destinations.TABLE_SUFFIXES, *destinations.PICTURE_SUFFIXES])
 def test_a_failure_in_the_last_byte_keeps_the_old_file(suffix):
-    if suffix in output.PICTURE_SUFFIXES:
+    if suffix in destinations.PICTURE_SUFFIXES:
         pytest.importorskip("matplotlib")
     np.save("x.npy", X)
     name = f"out{suffix}"
-    arguments = ["x.npy", "-o" if suffix in output.TABLE_SUFFIXES else "--plot", name]
+    arguments = ["x.npy", "-o" if suffix in destinations.TABLE_SUFFIXES else "--plot", name]
     assert fit(*arguments).exit_code == 0
     assert f"Cannot write {name}: File too large." in assert_fails_in_the_last_byte(
         name, *arguments
@@ -71,7 +70,6 @@ def test_a_failure_in_the_last_byte_keeps_the_old_file(suffix):
 
 
 @posix_only
-@pytest.mark.skipif(not find_spec("distributed"), reason="Needs Dask.")
 @pytest.mark.parametrize("suffix", [".npy", ".csv.gz", ".parquet"])
 def test_a_failure_in_the_last_byte_of_one_of_many_files_leaves_no_folder(suffix):
     for name, rows in (("a", X[:300]), ("b", X[300:])):
@@ -92,8 +90,8 @@ def test_a_signal_removes_every_draft_unless_it_is_ignored(name, is_ignored):
         from gpuclust.cli import drafts
         signal.signal(signal.{name}, signal.SIG_IGN if {is_ignored} else signal.SIG_DFL)
         with drafts.hidden_folder(pathlib.Path("out")):
-            with drafts.replacing(pathlib.Path("old.csv")) as file:
-                file.write(b"new")
+            with drafts.drafted(pathlib.Path("old.csv")) as draft:
+                draft.write_bytes(b"new")
                 os.kill(os.getpid(), signal.{name})
     """
     environment = os.environ | {"PYTHONPATH": str(Path(gpuclust.__file__).parents[1])}
@@ -106,8 +104,8 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else():
     Path("old.csv").write_text("old")
 
     def interrupted():
-        with drafts.replacing(Path("old.csv")) as file:
-            file.write(b"half")
+        with drafts.drafted(Path("old.csv")) as draft:
+            draft.write_bytes(b"half")
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

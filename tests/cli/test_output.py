@@ -9,15 +9,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gpuclust.cli import output
 from gpuclust.cli.errors import UserError
-from tests.cli.reading import read, write
+from tests.cli.reading import read, write, write_read
 
 TEXT = 'id,zip,x,n,note\n12345678901234567890,007,1.50,3,"a, ""b"""\n2,010,NA,1,\n3,020,2e0,8,NA\n'
 
 
 def test_csv_keeps_every_cell(save):
-    lines = zip(TEXT.splitlines(), ["cluster", "-1", "", "0"], strict=True)
+    added = ["cluster,incomplete", "-1,false", "0,true", "1,false"]
+    lines = zip(TEXT.splitlines(), added, strict=True)
     expected = "".join(f"{line},{label}\n" for line, label in lines)
     assert write(save(TEXT), "out.csv").read_text() == expected
     assert gzip.decompress(write(save(TEXT), "out.csv.gz").read_bytes()).decode() == expected
@@ -27,6 +27,7 @@ def test_csv_keeps_every_cell(save):
     ("text", "name", "expected"),
     [
         ("\ufeffé;y\n1,5;2\n", "out.csv", "\ufeffé;y;cluster\n1,5;2;-1\n"),
+        ("é,y\n1.5,2\n".encode("cp1252"), "out.csv", "\ufeffé,y,cluster\n1.5,2,-1\n"),
         ("x,y\n1.5,2\n", "out.TSV", "x\ty\tcluster\n1.5\t2\t-1\n"),
         (" 1.5  2\n", "out.csv", "column_1,column_2,cluster\n1.5,2,-1\n"),
         (",x,x\na,1.5,2\n", "out.csv", ",x,x,cluster\na,1.5,2,-1\n"),
@@ -48,7 +49,7 @@ def test_any_text_survives(tmp_path, notes):
 
 
 def test_npy_has_a_label_for_every_row(save):
-    assert np.load(write(save(TEXT), "out.npy")).tolist() == [-1, -1, 0]
+    assert np.load(write(save(TEXT), "out.npy", columns=["x"])).tolist() == [-1, -1, 0]
 
 
 def test_text_to_parquet_types_only_the_used_columns(save):
@@ -59,7 +60,8 @@ def test_text_to_parquet_types_only_the_used_columns(save):
         "x": [1.5, None, 2.0],
         "n": [3, 1, 8],
         "note": ['a, "b"', None, "NA"],
-        "cluster": [-1, None, 0],
+        "cluster": [-1, 0, 1],
+        "incomplete": [False, True, False],
     }
     forced = pq.read_table(write(save(TEXT), "out.parquet", columns=["id,zip"]))
     assert forced.to_pydict()["id"][0] == "12345678901234567890"
@@ -113,12 +115,11 @@ def test_bad_destinations(save, tmp_path):
         ("out.xlsx", "must end in .csv"),
     ]:
         with pytest.raises(UserError, match=message):
-            output.check_destination(tmp_path / name, output.TABLE_SUFFIXES, source)
+            write(source, name)
 
 
 def test_an_input_that_changed_is_not_labelled(save, tmp_path):
     result = read(save(TEXT))
     save(TEXT + "4,030,5,5,c\n")
-    labels = result.features.labels_of_rows(np.zeros(2))
     with pytest.raises(UserError, match="changed"):
-        output.write_labelled(tmp_path / "out.csv", result.table, result.choice.used, labels)
+        write_read(result.data, tmp_path / "out.csv")

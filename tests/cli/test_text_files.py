@@ -24,6 +24,9 @@ WITH_HEADER = {
     "space after commas": CLEAN.replace(",", ", "),
     "aligned": "    x      y\n  1.5  20.25\n -3.5 \t 4\n 5.75    6.5  \n",
     "byte-order mark": "\ufeff" + CLEAN,
+    "Windows-1252": ("Größe in €\n" + CLEAN).encode("cp1252"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "doubled CR": CLEAN.replace("\n", "\r\r\n"),
@@ -129,7 +132,7 @@ def test_accented_empty_and_repeated_names(read_text):
 
 
 def test_what_was_skipped_is_reported(read_text):
-    notes = read_text("Survey\n" + CLEAN + ",\nSource: us\n").table.notes
+    notes = read_text("Survey\n" + CLEAN + ",\nSource: us\n").notes
     assert notes == [
         "Skipped 1 title line ('Survey').",
         "Skipped 1 empty row.",
@@ -137,9 +140,31 @@ def test_what_was_skipped_is_reported(read_text):
     ]
 
 
-def test_rows_with_an_empty_cell_take_no_part(read_text):
+def test_a_row_takes_part_unless_it_is_mostly_empty_or_may_have_lost_a_cell(read_text):
     result = read_text("n,x,y\na,1.5,2\nb,,3\nc,NA,4\nd,5,6\ne,7\nf,8,9\ng,1,1\nh,,\n")
-    assert result.included == [True, False, False, True, False, True, True, False]
+    assert result.included == [True, True, True, True, False, True, True, False]
+    assert result.incomplete == [False, True, True, False, True, False, False, True]
+
+
+def test_an_accent_is_found_far_into_a_file(read_text):
+    text = "n,x\n" + f"{'a' * 500},1.5\n" * 3000 + "é,2.5\n"
+    for encoding, n_notes in (("utf-8", 0), ("cp1252", 1)):
+        result = read_text(text.encode(encoding))
+        assert (result.rows[-1], len(result.notes)) == ([2.5], n_notes)
+
+
+def test_another_code_page_is_named(read_text):
+    assert read_text("рост\n1.5\n2.5\n".encode("cp1251"), encoding="cp1251").names == ["рост"]
+
+
+@pytest.mark.parametrize("size", [7, 40])
+def test_blocks_may_end_anywhere(read_text, monkeypatch, size):
+    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS", size)
+    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS_A_COLUMN", 0)
+    for name in ("quoted text", "footnotes", "doubled CR", "aligned", "repeated header"):
+        assert read_text(WITH_HEADER[name]).rows == ROWS
+    with pytest.raises(UserError, match=r"row 3 \(line 6\)"):
+        read_text('n,x\n"a\r\nb",1\n\nc,2\nd,oops\n')
 
 
 def test_a_row_of_totals_takes_no_part(read_text):
@@ -160,7 +185,7 @@ REFUSED = {
     "empty": ("", "is empty"),
     "blank": ("\n \n", "no rows"),
     "header only": ("x,y\n", "header but no rows"),
-    "words only": ("a,b\nc,d\n", r"No column holds measurements: a \(text\)"),
+    "words only": ("a,b\nc,d\n", r"No column holds measurements.*a \(text\).*--columns"),
     "stray word": ("T\n\n" + CLEAN + "7,oops\n", r"row 4 \(line 7\), column 'y' holds 'oops'"),
     "after a cell of two lines": ('n,x\n"a\r\nb",1\nc,2\nd,oops\n', r"row 3 \(line 5\)"),
     "late stray word": (LONG + "oops,1\n", r"row 5,001 \(line 5,002\), column 'x' holds 'oops'"),
@@ -180,9 +205,8 @@ REFUSED = {
     "lost cell": ("x,y,id\n1.5,2,7\n3.5,8\n5,6,9\n", "Line 3 has fewer than 3 cells"),
     "unclosed quote": ('n,x\na,1\n"b,2\nc,3\n', "line 3 does not end"),
     "bare quotes": ('n\tx\na\t1\n"b\t2\nc"\t3\n', "line 3 joins lines"),
-    "short list": ('e\n"[1, 2]"\n"[3, 4]"\n"[5]"\n', "row 3.*list of 1 numbers"),
-    "Latin-1": ((LONG + "é,1\n").encode("latin-1"), "not UTF-8"),
-    "UTF-16": (CLEAN.encode("utf-16"), "not UTF-8"),
+    "short list": ('e\n"[1, 2]"\n"[3, 4]"\n"[5]"\n', "row 3.*holds 1 number,"),
+    "no text": (bytes(range(256)), "does not look like text"),
 }
 
 
@@ -195,24 +219,24 @@ def test_is_refused_with_the_cause(read_text, text, message):
 @pytest.mark.parametrize(
     ("text", "options", "rows"),
     [
-        ('x\n"45,000"\n950\n', {"decimal": "."}, [[45000], [950]]),
-        ('x\n"45,000"\n950\n', {"decimal": ","}, [[45], [950]]),
+        ('x\n"45,000"\n950\n', {"decimal": "point"}, [[45000], [950]]),
+        ('x\n"45,000"\n950\n', {"decimal": "comma"}, [[45], [950]]),
         ("0,1,2\n5,3,8\n", {"header": True}, [[5, 3, 8]]),
         ("0,1,2\n5,3,8\n", {"header": False}, [[0, 1, 2], [5, 3, 8]]),
         ("1,5\n2,5\n", {"separator": ";"}, [[1.5], [2.5]]),
         ("1:2\n7:4\n", {"separator": ":"}, [[1, 2], [7, 4]]),
         ("9,9\nx,y\n1,2\n", {"skip_lines": 1}, [[1, 2]]),
-        ('n\tx\n"b\t2\nc"\t3\n', {"quotes": False}, [[2], [3]]),
+        ('n\tx\n"b\t2\nc"\t3\n', {"no_quotes": True}, [[2], [3]]),
     ],
 )
 def test_options_settle_what_is_ambiguous(read_text, text, options, rows):
-    assert read_text(text, options).rows == rows
+    assert read_text(text, **options).rows == rows
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("book.xlsx", b"PK", "Save the sheet as CSV"),
+        ("book.xlsx", b"PK", "cannot be read as a workbook"),
         ("cut.csv.gz", gzip.compress(LONG.encode(), mtime=0)[:-20], "cannot be decompressed"),
         ("fake.npy", b"text", "damaged"),
     ],

@@ -94,7 +94,7 @@ def test_durations_become_text_that_reads_back(save_times, unit, first):
 def test_a_record_arrays_durations_keep_their_unit(tmp_path):
     took = np.array([400 * 86_400 * 10**9], "m8[ns]")
     np.save(tmp_path / "in.npy", np.rec.fromarrays([[0.5], took], names="x,took"))
-    assert as_text(tmp_path / "in.npy", "took") == ["34560000000000000 nanoseconds"]
+    assert as_text(tmp_path / "in.npy", "took") == ["400 days 00:00:00"]
 
 
 @pytest.mark.parametrize("is_registered", [True, False])

@@ -2,11 +2,7 @@
 
 import json
 import os
-import signal
 import socket
-import subprocess
-import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,8 +13,9 @@ import pytest
 from typer.testing import CliRunner
 
 from gpuclust import progress
+from gpuclust.cli import cluster as cluster_module
+from gpuclust.cli import sample
 from gpuclust.cli.app import app
-from gpuclust.cli.parts import command, describe
 from tests.distributed.helpers import tied_blobs
 
 X = tied_blobs()
@@ -81,7 +78,7 @@ def assert_fails(message, *arguments):
 @pytest.mark.parametrize(
     ("suffix", "options"),
     [
-        ("parquet", "--exclude times --truth kind"),
+        ("parquet", "--exclude times --truth kind --probabilities"),
         ("csv", "--method mst-dc --scale --weights times"),
         ("parquet", "--method path-length --bins 20 --scale --weights times --plot picture.png"),
         ("csv", "--method rnn-ldh --metric haversine --latitude north --longitude east"),
@@ -105,12 +102,12 @@ def test_parts_match_the_whole(cluster, suffix, options):
 def test_a_sample_keeps_exact_sizes_and_small_clusters(monkeypatch):
     options = ["--method", "mst-dc", "--exclude", "times", "--truth", "kind"]
     single = summary_of("whole.csv", *options)
-    monkeypatch.setattr(describe, "SAMPLE_ROWS", 20)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 20)
     spread = summary_of("parts/*.csv", *options)
     assert [one["size"] for one in spread["clusters"]] == [
         one["size"] for one in single["clusters"]
     ]
-    assert spread["scores"]["n_scored"] < 50
+    assert spread["scores"] == single["scores"]
     for cluster in spread["clusters"]:
         typical = cluster["typical_row"]
         row = TABLE.iloc[typical["row"] - 1]
@@ -148,7 +145,7 @@ def test_one_file_can_go_to_one_file(cluster):
         ("gets its own copy", "parts/*.csv -o new.csv"),
         ("there is no folder", "parts/*.csv -o missing/out"),
         ("Pass only one", "parts/*.csv --workers 1 --scheduler unused"),
-        ("needs all rows", "parts/*.csv --method mst-dc --plot a.png --plot-kind tree"),
+        ("needs all rows", "parts/*.csv --method mst-dc --plot a.png --plot-kind tree --workers 1"),
         ("The files have no rows", "parts/2.* -o out"),
     ],
 )
@@ -216,7 +213,7 @@ def during(stage, action):
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):
-    monkeypatch.setattr(command, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
@@ -227,7 +224,7 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
 
 def test_an_interrupted_write_leaves_nothing():
     def interrupt():
-        assert list(Path().glob(".gpuclust-unfinished-*/files/*.csv"))
+        assert list(Path().glob(".gpuclust-unfinished-*/out/*.csv"))
         raise KeyboardInterrupt
 
     before = set(os.listdir())
@@ -237,19 +234,15 @@ def test_an_interrupted_write_leaves_nothing():
 
 
 def test_a_file_that_changes_meanwhile_is_refused():
-    with during("Labelling rows", lambda: save(TABLE[:394], "parts/10.csv")):
+    with during("Sampling", lambda: save(TABLE[:394], "parts/10.csv")):
         assert_fails("10.csv: The file changed", "parts/*.csv", "-o", "out", "--method", "mst-dc")
 
 
-def test_a_killed_command_leaves_no_output_and_a_new_run_succeeds():
-    options = ["parts/*.parquet", "-o", "out", "--method", "path-length", "--bins", "20"]
-    options += ["--columns", "east,north"]
-    with subprocess.Popen([sys.executable, "-m", "gpuclust", "fit", *options]) as process:
-        while process.poll() is None and not list(Path().glob(".gpuclust-unfinished-*")):
-            time.sleep(0.01)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    assert not Path("out").exists()
-
-    assert summary_of(*options, "--workers", 1)["n_rows"] == len(TABLE)
+def test_workers_are_started_and_their_model_predicts_with_none():
+    options = ["--method", "path-length", "--bins", "20", "--columns", "east,north"]
+    summary_of("parts/*.parquet", "-o", "out", "--save", "model", "--workers", 1, *options)
+    result = CliRunner().invoke(app, ["predict", "model", "parts/*.parquet", "-o", "again"])
+    assert result.exit_code == 0, result.stderr
     assert len(os.listdir("out")) == len(CUTS) - 1
+    for name in os.listdir("out"):
+        pd.testing.assert_frame_equal(load(Path("again", name)), load(Path("out", name)))

@@ -1,0 +1,175 @@
+"""Printing a summary, for a person or as JSON."""
+
+import json
+import sys
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gpuclust.cli.errors import printable
+from gpuclust.cli.summary import Summary
+from gpuclust.wording import counted, excerpt, listed, rounded
+
+# What fits one screen. The JSON has every cluster.
+_MOST_CLUSTERS = 12
+_TABLE_LINES = 16
+_MOST_VALUES = 4
+_PIPE_WIDTH = 120
+
+
+def print_json(summary: Summary) -> None:
+    print(json.dumps(summary, indent=2, default=asdict))
+
+
+def print_counts(counts: Summary) -> None:
+    Console().print(_text(_headline(counts), "bold"), soft_wrap=True)
+    sizes = listed([f"{one['size']:,} in {one['cluster']}" for one in counts["clusters"]])
+    notes = [("Note", note) for note in counts["notes"]]
+    print_facts([("Rows", sizes or "none in a cluster"), *notes, ("Wrote", counts["written"][0])])
+
+
+def print_summary(summary: Summary) -> None:
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    console.print(_text(_headline(summary), "bold"), soft_wrap=True)
+    by_size = sorted(summary["clusters"], key=lambda cluster: -cluster["size"])
+    if by_size:
+        console.print()
+        console.print(_cluster_table(by_size[:_MOST_CLUSTERS], summary))
+    if rest := by_size[_MOST_CLUSTERS:]:
+        n_rows = counted(sum(cluster["size"] for cluster in rest), "row")
+        console.print(_text(f"and {counted(len(rest), 'smaller cluster')} with {n_rows} in all"))
+    console.print()
+    print_facts(_facts(summary), console)
+
+
+def print_facts(facts: list[tuple[str, str]], console: Console | None = None) -> None:
+    """Print headings with their text. The terminal wraps it, so a path can still be copied."""
+    console = console or Console(highlight=False)
+    width = max(len(heading) for heading, _ in facts) + 2
+    for heading, text in facts:
+        line = _text(heading.ljust(width), "yellow" if heading == "Note" else "cyan")
+        if sys.stdout.isatty() and heading != "Wrote":
+            grid = Table.grid()
+            grid.add_column(no_wrap=True)
+            grid.add_column(overflow="fold")
+            grid.add_row(line, _text(text))
+            console.print(grid)
+        else:
+            console.print(Text.assemble(line, _text(text)), soft_wrap=True)
+
+
+def _headline(summary: Summary) -> str:
+    noise = "no noise"
+    if n_noise := summary["n_noise"]:
+        noise = f"{counted(n_noise, 'row')} of noise ({_share(n_noise, summary)})"
+    left_out = f", {counted(n, 'row')} left out" if (n := summary["n_left_out"]) else ""
+    found = f"{counted(summary['n_clusters'], 'cluster')} in {counted(summary['n_rows'], 'row')}"
+    return f"{found} of {summary['file']}; {noise}{left_out}"
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Text objects keep the user's brackets and colons from being read as markup or emoji."""
+    return Text(printable(text, sys.stdout), style)
+
+
+def _share(count: int, summary: Summary) -> str:
+    share = count / (summary["n_rows"] - summary["n_left_out"])
+    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
+
+
+def _cluster_table(shown: list[dict[str, Any]], summary: Summary) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="cyan")
+    for heading in ("Cluster", "Rows", "Share"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("Typical row", overflow="fold")
+    if shown[0]["place"] is None:
+        table.add_column("Set apart by (median vs the rest)", overflow="fold")
+    else:
+        table.add_column("Centre (latitude, longitude)", no_wrap=True)
+        table.add_column("Radius", justify="right", no_wrap=True)
+    for cluster in shown:
+        table.add_row(
+            str(cluster["cluster"]),
+            f"{cluster['size']:,}",
+            _share(cluster["size"], summary),
+            _text(_typical(**cluster["typical_row"])),
+            *_distinctions(cluster, len(shown)),
+        )
+    return table
+
+
+def _distinctions(cluster: dict[str, Any], n_shown: int) -> list[Text | str]:
+    if place := cluster["place"]:
+        return [
+            f"{place.latitude:.5f}, {place.longitude:.5f}",
+            f"{rounded(place.radius)} {place.unit}",
+        ]
+    traits = [_text(str(trait)) for trait in cluster["set_apart_by"][: _TABLE_LINES // n_shown]]
+    return [Text("\n").join(traits) or ("middling in every column" if n_shown > 1 else "")]
+
+
+def _typical(row: int, values: dict[str, float], name: str | None) -> str:
+    if name:
+        return f"#{row} {excerpt(name)}"
+    if 0 < len(values) <= _MOST_VALUES:
+        return f"#{row} ({' '.join(map(rounded, values.values()))})"
+    return f"#{row}"
+
+
+def findings(summary: Summary) -> list[tuple[str, str]]:
+    """The facts that a report's page cannot learn from the model."""
+    chosen = "; ".join(_setting(name, value) for name, value in summary["chosen"].items())
+    facts = [("Method", f"{summary['method']}, {summary['metric']} distance: {chosen}")]
+    if summary["scores"] is not None:
+        facts.append(("Score", scores_sentence(summary["scores"])))
+    if like := summary["like"]:
+        kinds = (f"{kind} {listed(list(map(str, some)))}" for kind, some in like.items() if some)
+        facts.append(("Numbers", "; ".join(kinds)))
+    return facts + [("Note", note) for note in summary["notes"]]
+
+
+def _facts(summary: Summary) -> list[tuple[str, str]]:
+    used = listed([excerpt(name) for name in summary["columns_used"]])
+    facts = [("Used", used + (" (standardised)" if summary["scaled"] else ""))]
+    by_reason = defaultdict(list)
+    for name, reason in summary["columns_left_out"].items():
+        by_reason[reason].append(excerpt(name))
+    if by_reason:
+        groups = (f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+        facts.append(("Left out", "; ".join(groups)))
+    facts += [("Prepared", sentence) for sentence in summary["preparation"]]
+    method, *rest = findings(summary)
+    facts.append(method)
+    if summary["alternatives"]:
+        others = (
+            f"{o['n_clusters']:,} (agreement {o['agreement']:.2f})" for o in summary["alternatives"]
+        )
+        facts.append(("Or try", f"--n-clusters {', '.join(others)}"))
+    facts += [("Device", f"{summary['device']}, {summary['seconds']:.1f} s"), *rest]
+    hint = "-o labelled.csv saves the clusters, and --report clusters.html shows them."
+    return facts + ([("Wrote", path) for path in summary["written"]] or [("Next", hint)])
+
+
+def _setting(name: str, value: object) -> str:
+    match name, value:
+        case "result", _:
+            return str(value)
+        case "agreement", float():
+            return f"agreement {value:.2f} of 1"
+        case _, list():
+            return f"{name} {listed([str(item) for item in value])}"
+        case _, float():
+            return f"{name} {rounded(value)}"
+    return f"{name} {value}"
+
+
+def scores_sentence(scores: dict[str, float]) -> str:
+    return (
+        f"adjusted Rand index {scores['adjusted_rand_index']:.3f}, accuracy "
+        f"{scores['accuracy']:.1%}, against {scores['n_classes']:,} known classes in "
+        f"{counted(int(scores['n_scored']), 'row')}"
+    )
