@@ -31,11 +31,12 @@ class Dataset:
         self._runner = runner
         held = self._read(files, asked, preparer)
         self.truths = runner.hold(None, attrgetter("truth"), held)
+        if asked.truth and not any(runner.fetch(None, lambda t: len(t.drop_null()), self.truths)):
+            raise UserError("--truth names a column that is empty.")
         self.preparer = self._fit(self.plan.preparer, held)
         prepared = runner.hold("Preparing", partial(_prepare, self.preparer), self.files, held)
-        self.included, self.incomplete, matrices, weights = (
-            runner.hold(None, itemgetter(field), prepared) for field in range(4)
-        )
+        fields = (runner.hold(None, itemgetter(field), prepared) for field in range(4))
+        self.included, self.incomplete, matrices, weights = fields
         self.lengths = runner.fetch(None, len, matrices)
         """How many rows take part."""
         if not sum(self.lengths):
@@ -46,9 +47,7 @@ class Dataset:
         self.matrix = runner.joined(matrices, self.lengths, empty)
         self.weights = runner.joined(weights, self.lengths, np.empty(0)) if asked.weights else None
 
-    def _read(
-        self, files: Sequence[InputFile], asked: Columns, preparer: TablePreparer
-    ) -> list[Any]:
+    def _read(self, files: Sequence[InputFile], asked: Columns, preparer: TablePreparer) -> list:
         """The largest file with rows decides which columns are used."""
         runner = self._runner
         for leader in sorted(files, key=lambda file: -file.size):
@@ -67,12 +66,7 @@ class Dataset:
         """Of every file. None if it has no rows."""
         parts.require_agreement({name: one for name, one in self.notations.items() if one})
         self.files = list(compress(files, found))
-        held = list(compress(held, found))
-        if asked.truth and not any(
-            runner.fetch(None, lambda part: len(part.truth.drop_null()), held)
-        ):
-            raise UserError("--truth names a column that is empty.")
-        return held
+        return list(compress(held, found))
 
     def _fit(self, preparer: TablePreparer, held: list[Any]) -> TablePreparer:
         sizes = self._runner.fetch(None, attrgetter("table.nbytes"), held)

@@ -32,23 +32,17 @@ def run_demo(picture: Path, device: str) -> None:
             plot.clusters(images, labels, ax=left)
             _draw_gallery(right, images, labels)
             pictures.save_figure(figure, picture)
-    commonest = [
-        np.bincount(digits[labels == label]).argmax() for label in range(model.n_clusters_)
-    ]
-    printing.print_facts(
-        [
-            (
-                "Data",
-                f"{len(images):,} handwritten digits of 8 by 8 pixels (UCI, from scikit-learn)",
-            ),
-            ("Found", f"{counted(model.n_clusters_, 'cluster')}, told neither labels nor a count"),
-            ("Digits", " ".join(map(str, commonest)) + " (the commonest in each cluster)"),
-            ("Score", printing.scores_sentence(score(digits, labels))),
-            ("Device", f"{model.device_}, {time.perf_counter() - started:.1f} s"),
-            ("Wrote", str(picture)),
-            ("Next", "gpuclust fit YOUR_FILE.csv -o labelled.csv --report clusters.html"),
-        ]
-    )
+    commonest = (np.bincount(digits[labels == one]).argmax() for one in range(model.n_clusters_))
+    facts = {
+        "Data": f"{len(images):,} handwritten digits of 8 by 8 pixels (UCI, from scikit-learn)",
+        "Found": f"{counted(model.n_clusters_, 'cluster')}, told neither labels nor a count",
+        "Digits": " ".join(map(str, commonest)) + " (the commonest in each cluster)",
+        "Score": printing.scores_sentence(score(digits, labels)),
+        "Device": f"{model.device_}, {time.perf_counter() - started:.1f} s",
+        "Wrote": str(picture),
+        "Next": "gpuclust fit YOUR_FILE.csv -o labelled.csv --report clusters.html",
+    }
+    printing.print_facts(list(facts.items()))
 
 
 def _draw_gallery(ax: Axes, images: np.ndarray, labels: np.ndarray) -> None:

@@ -36,9 +36,7 @@ def result_notes(estimator: Any) -> list[str]:
         return ["No cluster is as large as --min-cluster-size."]
     notes = []
     if getattr(estimator, "weak_agreement_", False):
-        notes.append(
-            "The scales agree only weakly, so this is one reading of the data among several."
-        )
+        notes.append("The scales agree only weakly, so this is one reading among several.")
     if getattr(estimator, "neighbors_", None) == "approximate":
         notes.append(
             f"The neighbours are approximate, with a recall of {estimator.recall_:.0%}. "

@@ -3,6 +3,7 @@
 import time
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
+from operator import methodcaller
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +25,8 @@ from gpuclust.cli.scores import score_files
 from gpuclust.storage import Renumbering, renumber_like
 from gpuclust.tables import TableError
 
+_CHANGES = ("kept", "new", "retired")
+
 
 def run_fit(options: FitOptions) -> None:
     started = time.perf_counter()
@@ -37,23 +40,24 @@ def run_fit(options: FitOptions) -> None:
             output.require_shared(runner)
         data = Dataset(runner, files, options, request.preparer())
         if earlier:
-            earlier.matched([name for name in data.plan.names if name != data.plan.asked.truth])
+            earlier.matched(data.plan.telling)
         outcomes = _cluster(runner, data, estimator, options.probabilities)
-        sample = Sample(runner, data, outcomes, request.draws_every_row)
-        if change := _renumber(estimator, earlier, sample) if earlier else None:
-            outcomes = runner.hold(
-                None, lambda one: one._replace(cluster=change.apply(one.cluster)), outcomes
-            )
+        gives_radii = data.preparer.metric_ == "haversine" and len(files) == 1
+        sample = Sample(runner, data, outcomes, is_whole=request.draws_every_row or gives_radii)
+        change = None
+        if earlier:
+            change = _renumber(estimator, earlier, sample)
+            outcomes = runner.hold(None, methodcaller("renumbered", change), outcomes)
+        model = Pipeline([("prepare", data.preparer), ("cluster", estimator)])
         tally = Tally(runner, outcomes)
         with progress.stage("Summarising"):
             result = summary.counts(options.file, tally, data.notations, output)
-            summary.add_findings(result, request, data.preparer, estimator, sample, change)
+            summary.add_findings(result, request, model, sample)
+            result["like"] = change and {key: getattr(change, key) for key in _CHANGES}
             result["scores"] = options.truth and score_files(runner, data.truths, outcomes)
         if output:
             output.write(runner, data.notations, outcomes, tally)
-    model = Pipeline([("prepare", data.preparer), ("cluster", estimator)])
-    with methods.progress_on_terminal():
-        _save_and_show(options, model, sample, dict(tally.sizes), result)
+        _hand_over(options, model, sample, dict(tally.sizes), result)
     result["written"] = list(map(str, request.destinations))
     result["seconds"] = round(time.perf_counter() - started, 3)
     (printing.print_json if options.as_json else printing.print_summary)(result)
@@ -94,17 +98,13 @@ def _renumber(estimator: Any, earlier: SavedModel, sample: Sample) -> Renumberin
     except TableError as error:
         raise UserError(f"--like: {with_flags(error.problem)}") from error
     known = before != NO_PART
-    labels, weights = sample.labels[known], sample.stands_for[known]
-    change = renumber_like(
-        estimator, earlier.estimator, before[known], labels=labels, weights=weights
-    )
+    rows = {"labels": sample.labels[known], "weights": sample.stands_for[known]}
+    change = renumber_like(estimator, earlier.estimator, before[known], **rows)
     sample.labels = change.apply(sample.labels)
     return change
 
 
-def _save_and_show(
-    options: FitOptions, model: Pipeline, sample: Sample, sizes: dict, result: dict
-) -> None:
+def _hand_over(options: FitOptions, model: Any, sample: Sample, sizes: dict, result: dict) -> None:
     if options.save is not None:
         with progress.stage("Saving the model"), drafts.drafted(options.save) as draft:
             model[-1].save(draft, model[0])
@@ -116,6 +116,6 @@ def _save_and_show(
         from gpuclust.report import write_report
 
         about: dict[str, Any] = {"title": options.file.name, "facts": printing.findings(result)}
-        about |= {"sizes": sizes, "row_numbers": sample.numbers}
+        about |= {"sizes": sizes | {NO_PART: result["n_left_out"]}, "row_numbers": sample.numbers}
         with progress.stage("Reporting"), drafts.drafted(options.report) as draft:
             write_report(draft, sample.table, sample.labels, model, **about)

@@ -89,35 +89,24 @@ def _flag(parameter: str) -> str:
     return "--" + parameter.replace("_", "-")
 
 
-def _bins(text: str) -> str | int | list[int]:
-    if text == "auto":
-        return text
-    counts = [int(part) for part in text.split(",")]
-    return counts[0] if len(counts) == 1 else counts
+def _limits(text: str) -> tuple[float, float]:
+    low, high = text.split(":")
+    return float(low), float(high)
 
 
-def _limits(text: str) -> tuple[float, float] | list[tuple[float, float]]:
-    pairs = (part.split(":") for part in text.split(","))
-    limits = [(float(low), float(high)) for low, high in pairs]
-    return limits[0] if len(limits) == 1 else limits
-
-
-def _techniques(text: str) -> str | list[str]:
-    return [name.strip() for name in text.split(",")] if "," in text else text
-
-
-_PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "bins": (_bins, "20 or 20,10"),
+# How to read each item of an option that takes one or several, and an example.
+_LISTS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "bins": (int, "20 or 20,10"),
     "range": (_limits, "0:1,-5:5"),
-    "techniques": (_techniques, "maxpathl,conn"),
+    "techniques": (str.strip, "maxpathl,conn"),
 }
 
 
 def _parsed(name: str, value: Any) -> Any:
-    if name not in _PARSERS:
+    if name not in _LISTS or value == "auto":
         return value
-    parse, example = _PARSERS[name]
+    parse, example = _LISTS[name]
     try:
-        return parse(value)
+        return [*map(parse, value.split(","))] if "," in value else parse(value)
     except ValueError as error:
         raise UserError(f"{_flag(name)} takes a value like {example}, not {value!r}.") from error

@@ -49,7 +49,7 @@ class Reading:
     decimal: Literal["point", "comma"] | None = _reading("MARK", "point or comma.")
     header: bool | None = _reading("", "Whether the first row holds names.", "--header/--no-header")
     skip_lines: int = _reading("N", "Ignore the first N lines.", default=0, min=0)
-    no_quotes: bool = _reading("", 'Take " for any character.', "--no-quotes", default=False)
+    no_quotes: bool = _reading("", 'Read " as plain text.', "--no-quotes", default=False)
     encoding: str | None = _reading("NAME", "Such as cp1251. UTF and cp1252 need no name.")
     part: str | None = _reading("NAME", "Of a workbook, .npz or .h5ad.", "--sheet", "--array")
 

@@ -29,6 +29,9 @@ class Outcome(NamedTuple):
             probability[included] = strengths
         return cls(cluster, probability, incomplete & included)
 
+    def renumbered(self, change: Any) -> Self:
+        return self._replace(cluster=change.apply(self.cluster))
+
     def tally(self) -> tuple[Counter[int], int]:
         sizes = np.bincount(self.cluster - NO_PART).tolist()
         return Counter(dict(enumerate(sizes, NO_PART))), int(self.incomplete.sum())

@@ -55,19 +55,15 @@ class Output:
         with drafts.hidden_folder(self.path) as folder:
             runner.on_each_worker(partial(_require_visible, folder))
 
-    def write(
-        self, runner: Runner, notations: Mapping[str, Any], outcomes: list, tally: Tally
-    ) -> None:
+    def write(self, runner: Runner, notations: Mapping, outcomes: list, tally: Tally) -> None:
         """A file with no rows has no notation or outcome. Nothing appears until all is whole."""
         files = [file for file in self._files if notations[file.name]]
         with drafts.drafted(self.path) as draft:
             paths = [draft.parent / self._copies[file.name] for file in files]
             for path in paths:
                 path.parent.mkdir(parents=True, exist_ok=True)
-            task = partial(_write_copy, tally.n_incomplete > 0)
-            runner.fetch(
-                "Writing", task, files, paths, [notations[f.name] for f in files], outcomes
-            )
+            columns = files, paths, [notations[file.name] for file in files], outcomes
+            runner.fetch("Writing", partial(_write_copy, tally.n_incomplete > 0), *columns)
 
     def notes(self, names: Sequence[str]) -> list[str]:
         name = _new_name("cluster", names)
@@ -127,11 +123,8 @@ def _with_numbers(source: Source, notation: Notation) -> Iterator[pa.Table]:
         return recast(numbers.parse_column(texts, notation.mark, True).values, notation.types[name])
 
     for run in source.read_for_copy():
-        yield (
-            pa.table(list(map(typed, source.names, run.columns)), source.names)
-            if source.has_text
-            else run
-        )
+        is_typed = not source.has_text
+        yield run if is_typed else pa.table([*map(typed, source.names, run.columns)], source.names)
 
 
 def _write_parquet(sink: BinaryIO, runs: Iterable[pa.Table]) -> None:
@@ -147,10 +140,8 @@ def _write_text(sink: BinaryIO, name: str, source: Source, mark: str, added: pa.
     texts = map(spelling.spelled, added.columns, added.schema)
     added = pa.table([pc.replace_substring(one, ".", mark) for one in texts], added.column_names)
     header = [*source.header, *added.column_names]
-    runs = chain(
-        [pa.table([[title] for title in header], header)], _extended(source.read_for_copy(), added)
-    )
+    titles = pa.table([[title] for title in header], header)
     with gzip.open(sink, "wb", _GZIP_LEVEL) if name.endswith(".gz") else nullcontext(sink) as file:
         file.write("\ufeff".encode() * source.needs_byte_order_mark)
-        for run in runs:
+        for run in chain([titles], _extended(source.read_for_copy(), added)):
             file.write(spelling.as_lines(run, separator, source.is_workbook))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +35,12 @@ class Plan(NamedTuple):
     numeric: dict[str, bool]
     preparer: TablePreparer
     """For the used columns, and not yet fitted."""
+
+    @property
+    def telling(self) -> list[str]:
+        """The columns that may describe a cluster: not the true labels, nor images or the like."""
+        silent = {name for name, why in self.left_out.items() if why.startswith("of type")}
+        return [name for name in self.names if name not in silent and name != self.asked.truth]
 
 
 class Part(NamedTuple):
@@ -70,16 +76,12 @@ def lead(asked: Columns, preparer: TablePreparer, file: InputFile) -> Part | Non
 def follow(plan: Plan, file: InputFile) -> Part | None:
     with file.unless_empty(), file.opened() as source:
         if differing := sorted(set(source.names) ^ set(plan.names)):
-            raise UserError(
-                f"Its columns differ from those of {plan.file_name} in {listed(differing)}."
-            )
+            raise UserError(f"Its columns differ from {plan.file_name}'s in {listed(differing)}.")
         return _part(plan, *_read(source, plan.used, plan.asked, plan.numeric))
     return None
 
 
-def _read(
-    source: Source, names: list[str], asked: Columns, numeric: dict
-) -> tuple[Reader, pa.Table]:
+def _read(source: Source, names: list[str], asked: Columns, numeric: dict) -> tuple[Reader, Any]:
     roles = {name: name == asked.weights for name in (asked.truth, asked.weights) if name}
     reader = Reader(source, [*names, *roles], numeric | roles)
     return reader, reader.typed(pa.concat_tables(source.read([*names, *roles])))

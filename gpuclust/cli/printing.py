@@ -104,10 +104,8 @@ def _cluster_table(shown: list[dict[str, Any]], summary: Summary) -> Table:
 
 def _distinctions(cluster: dict[str, Any], n_shown: int) -> list[Text | str]:
     if place := cluster["place"]:
-        return [
-            f"{place.latitude:.5f}, {place.longitude:.5f}",
-            f"{rounded(place.radius)} {place.unit}",
-        ]
+        centre = f"{place.latitude:.5f}, {place.longitude:.5f}"
+        return [centre, f"{rounded(place.radius)} {place.unit}"]
     traits = [_text(str(trait)) for trait in cluster["set_apart_by"][: _TABLE_LINES // n_shown]]
     return [Text("\n").join(traits) or ("middling in every column" if n_shown > 1 else "")]
 
@@ -138,16 +136,13 @@ def _facts(summary: Summary) -> list[tuple[str, str]]:
     by_reason = defaultdict(list)
     for name, reason in summary["columns_left_out"].items():
         by_reason[reason].append(excerpt(name))
-    if by_reason:
-        groups = (f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+    if groups := [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]:
         facts.append(("Left out", "; ".join(groups)))
     facts += [("Prepared", sentence) for sentence in summary["preparation"]]
     method, *rest = findings(summary)
     facts.append(method)
-    if summary["alternatives"]:
-        others = (
-            f"{o['n_clusters']:,} (agreement {o['agreement']:.2f})" for o in summary["alternatives"]
-        )
+    if found := summary["alternatives"]:
+        others = (f"{one['n_clusters']:,} (agreement {one['agreement']:.2f})" for one in found)
         facts.append(("Or try", f"--n-clusters {', '.join(others)}"))
     facts += [("Device", f"{summary['device']}, {summary['seconds']:.1f} s"), *rest]
     hint = "-o labelled.csv saves the clusters, and --report clusters.html shows them."

@@ -18,12 +18,12 @@ class Runner:
     def hold(self, stage: str | None, function: Callable, *columns: Sequence) -> list[Any]:
         """The results stay where they arise, and serve only as a column for this runner."""
         with progress.stage(stage, len(columns[0])) as advance:
-            if len(columns[0]) == 1:  # Ctrl-C reaches only the main thread.
-                return list(map(function, *columns))
+            # Ctrl-C reaches only the main thread, so that does the work where one is enough.
+            is_serial = min(len(columns[0]), self._n_threads) == 1
             results = []
             with ThreadPoolExecutor(self._n_threads) as pool:
                 try:
-                    for result in pool.map(function, *columns):
+                    for result in (map if is_serial else pool.map)(function, *columns):
                         results.append(result)
                         advance(1)
                 finally:

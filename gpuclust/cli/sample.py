@@ -46,7 +46,7 @@ def _draw(plan: Plan, chances: np.ndarray, file: InputFile, seed: int, outcome: 
     table, runs, start = None, [], 0
     if is_drawn.any():
         with file.opened() as source:
-            for run in source.read([name for name in source.names if name != plan.asked.truth]):
+            for run in source.read(plan.telling):
                 runs.append(run.filter(is_drawn[start : start + len(run)]))
                 start += len(run)
             table = Reader(source, plan.used, plan.numeric).typed(pa.concat_tables(runs))

@@ -39,9 +39,6 @@ def score(true: np.ndarray, found: np.ndarray) -> dict[str, float]:
 
 
 def _count_pairs(truth: pa.ChunkedArray, outcome: Outcome) -> pa.Table:
-    pairs = (
-        pa.table({"truth": truth, "label": outcome.cluster})
-        .filter(outcome.cluster != NO_PART)
-        .drop_null()
-    )
+    pairs = pa.table({"truth": truth, "label": outcome.cluster})
+    pairs = pairs.filter(outcome.cluster != NO_PART).drop_null()
     return pairs.group_by(["truth", "label"], use_threads=False).aggregate([([], "count_all")])

@@ -11,8 +11,7 @@ from gpuclust.cli.outcomes import Tally
 from gpuclust.cli.output import Output
 from gpuclust.cli.request import FitRequest
 from gpuclust.cli.sample import Sample
-from gpuclust.storage import Renumbering
-from gpuclust.tables import TablePreparer, profile_clusters
+from gpuclust.tables import profile_clusters
 from gpuclust.tables.geography import USUAL_UNIT
 from gpuclust.wording import counted, excerpt, listed
 
@@ -45,18 +44,11 @@ def counts(
     }
 
 
-def add_findings(
-    summary: Summary,
-    request: FitRequest,
-    preparer: TablePreparer,
-    estimator: Any,
-    sample: Sample,
-    change: Renumbering | None,
-) -> None:
-    unit = request.eps_unit or USUAL_UNIT
-    profiles = {
-        p.cluster: p for p in profile_clusters(sample.table, sample.labels, preparer, unit=unit)
-    }
+def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Sample) -> None:
+    (preparer, estimator), unit = model, request.eps_unit or USUAL_UNIT
+    found = profile_clusters(sample.table, sample.labels, preparer, unit=unit)
+    profiles = {profile.cluster: profile for profile in found}
+    given = {"eps": request.eps} if request.eps else {}
     for cluster in summary["clusters"]:
         profile = profiles[cluster["cluster"]]
         row = int(sample.numbers[profile.typical_rows[0]])
@@ -70,11 +62,9 @@ def add_findings(
         "preparation": preparer.notes_,
         "method": request.method,
         "metric": preparer.metric_,
-        "chosen": ({"eps": request.eps} if request.eps else {})
-        | findings.what_was_chosen(estimator),
+        "chosen": given | findings.what_was_chosen(estimator),
         "device": estimator.device_,
         "alternatives": findings.alternatives(estimator),
-        "like": change and {"kept": change.kept, "new": change.new, "retired": change.retired},
     }
     summary["notes"] += findings.result_notes(estimator)
 

@@ -9,6 +9,7 @@ import scipy.sparse
 
 from gpuclust.cli.errors import UserError
 from tests.cli.reading import read
+from tests.cli.test_commands import fit_json
 
 MATRIX = np.random.default_rng(0).normal(size=(12, 10)).astype(np.float32)
 
@@ -138,3 +139,10 @@ def test_a_sparse_matrix(tmp_path):
     scipy.sparse.save_npz(tmp_path / "a.npz", scipy.sparse.csr_array(MATRIX))
     with pytest.raises(UserError, match="matrix is sparse"):
         read(tmp_path / "a.npz")
+
+
+def test_string_views_are_text(save_parquet):
+    pa = pytest.importorskip("pyarrow")
+    path = save_parquet({"x": [1.5, 2.5], "word": pa.array(["a", "b"], pa.string_view())})
+    summary = fit_json(path)
+    assert (summary["n_rows"], summary["columns_left_out"]) == (2, {"word": "text"})

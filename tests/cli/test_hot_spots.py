@@ -25,7 +25,8 @@ def trips(tmp_path):
 
 
 @pytest.mark.parametrize(("eps", "radius", "unit"), [("200m", 80, "m"), ("0.2 KM", 0.08, "km")])
-def test_a_length_finds_hot_spots_and_gives_their_places(trips, eps, radius, unit):
+def test_a_length_finds_hot_spots_and_gives_their_places(trips, monkeypatch, eps, radius, unit):
+    monkeypatch.setattr("gpuclust.cli.sample.SAMPLE_ROWS", 20)
     found = fit_json(trips, "--eps", eps)
     assert (found["method"], found["metric"], found["n_noise"]) == ("dbscan", "haversine", 40)
     for cluster, spot in zip(found["clusters"], SPOTS, strict=True):

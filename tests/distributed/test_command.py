@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import gpuclust
 from gpuclust import progress
 from gpuclust.cli import cluster as cluster_module
 from gpuclust.cli import sample
@@ -115,6 +116,14 @@ def test_a_sample_keeps_exact_sizes_and_small_clusters(monkeypatch):
         assert typical["name"] == row["name"]
 
 
+def test_many_rows_are_scaled_as_a_sample_of_them_is(monkeypatch):
+    summary_of("whole.csv", "--scale", "--method", "mst-dc", "--save", "whole")
+    monkeypatch.setattr("gpuclust.cli.dataset.POOLED_BYTES", 0)
+    summary_of("parts/*.csv", "--scale", "--method", "mst-dc", "--save", "sampled")
+    exact, sampled = (gpuclust.load(name)[0].spreads_ for name in ("whole", "sampled"))
+    assert 0 < np.abs(sampled / exact - 1).max() < 0.1
+
+
 def test_folders_and_formats_carry_over():
     for folder, rows in (("a", X[:900]), ("b", X[900:])):
         Path("deep", folder).mkdir(parents=True)
@@ -157,6 +166,7 @@ def test_bad_requests_fail_before_any_work(message, arguments):
     ("table", "message"),
     [
         (TABLE[:9].assign(north=[*"1234567", "oops", "9"]), "12.csv: In row 8 (line 9), column"),
+        (TABLE[:9].assign(north=[*range(8), np.inf]), "12.csv: In row 9 (line 10), column 'north'"),
         (TABLE[:9].rename(columns={"north": "up"}), "12.csv: Its columns differ"),
     ],
 )

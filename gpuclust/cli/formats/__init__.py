@@ -1,10 +1,11 @@
 """Users' files as Arrow tables. A library reads each format."""
 
 import encodings
+import re
 from pathlib import Path
 
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.formats import arrays, decoding, records
+from gpuclust.cli.formats import arrays, records
 from gpuclust.cli.formats.parquet import ParquetSource
 from gpuclust.cli.formats.source import Source
 from gpuclust.cli.formats.text import open_text
@@ -16,9 +17,7 @@ __all__ = ["Source", "open_source"]
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _FOREIGN_SUFFIXES = (".numbers", ".zip", ".h5", ".hdf5", ".feather", ".arrow", ".pkl", ".pt")
-_JSON_SUFFIXES = tuple(
-    kind + packing for kind in (".jsonl", ".ndjson", ".json") for packing in ("", *decoding.OPENERS)
-)
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.(gz|bz2|xz))?$")
 
 
 def open_source(path: Path, options: Reading) -> Source:
@@ -40,6 +39,6 @@ def open_source(path: Path, options: Reading) -> Source:
         return arrays.open_numpy(path, options.part)
     if suffix == ".h5ad":
         return arrays.open_h5ad(path, options.part)
-    if path.name.lower().endswith(_JSON_SUFFIXES):
+    if _JSON_NAME.search(path.name.lower()):
         return records.JsonSource(path, options)
     return open_text(path, options)

@@ -46,10 +46,7 @@ def open_numpy(path: Path, name: str | None) -> Source:
         with loaded:
             arrays = {key: np.asarray(loaded[key]) for key in loaded}
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise UserError(
-            "The file is damaged, or holds Python objects. Save an array of numbers with "
-            "numpy.save."
-        ) from error
+        raise UserError("The file is damaged, or holds Python objects, not numbers.") from error
     if "format" in arrays and {"indptr", "row"} & set(arrays):
         raise UserError(f"{_SPARSE} sklearn.decomposition.TruncatedSVD.")
     matrices = [key for key, values in arrays.items() if values.ndim == 2] or list(arrays)
@@ -65,9 +62,7 @@ def open_h5ad(path: Path, name: str | None) -> Source:
     try:
         import h5py
     except ImportError as error:
-        raise UserError(
-            '.h5ad files need h5py. In a clone of gpuclust, run: pip install ".[h5ad]"'
-        ) from error
+        raise UserError('This needs h5py. In a clone, run: pip install ".[h5ad]"') from error
     try:
         with h5py.File(path) as file:
             matrices = {**file.get("obsm", {}), **({"X": file["X"]} if "X" in file else {})}
@@ -101,9 +96,7 @@ def _chosen(arrays: Mapping[str, Any], name: str | None) -> str:
     if name is not None and name in arrays:
         return name
     choices = [f"{key} {getattr(values, 'shape', '')}".strip() for key, values in arrays.items()]
-    raise UserError(
-        f"Name the array to cluster with --array. The file has: {listed(choices) or 'none'}."
-    )
+    raise UserError(f"Name the array with --array. The file has: {listed(choices) or 'none'}.")
 
 
 def _require_table(values: np.ndarray) -> None:
@@ -112,10 +105,8 @@ def _require_table(values: np.ndarray) -> None:
             f"The array has shape {values.shape}, and rows and columns are needed. Save it again "
             "after X.reshape(len(X), -1)."
         )
-    if len(values) == 0:
-        raise NoRowsError("The array has no rows.")
     if values.size == 0:
-        raise UserError("The array has no columns.")
+        raise NoRowsError("The array has no rows, or no columns.")
     if not values.dtype.names and values.dtype.kind not in "biuf":
         raise UserError(f"The array holds {values.dtype}, and real numbers are needed.")
 

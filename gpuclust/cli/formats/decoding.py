@@ -15,7 +15,7 @@ import chardet
 
 from gpuclust.cli.errors import UserError
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 # A table has too few words to tell one code page from another, so the others need --encoding.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
@@ -41,7 +41,7 @@ def opened(path: Path, encoding: str | None = None) -> Iterator[Any]:
     """As text with its line ends as they are or, with no encoding, as bytes."""
     mode = {"mode": "rt", "encoding": encoding, "newline": ""} if encoding else {"mode": "rb"}
     try:
-        with OPENERS.get(path.suffix.lower(), open)(path, **mode) as file:
+        with _OPENERS.get(path.suffix.lower(), open)(path, **mode) as file:
             yield file
     except UnicodeError as error:
         raise UserError(

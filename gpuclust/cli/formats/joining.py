@@ -11,12 +11,10 @@ def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
     """A column that a table lacks is empty there. The longest table lends its metadata."""
     by_length = sorted(tables, key=len)
     fields = {field.name: field for table in [*tables, *by_length] for field in table.schema}
-    named = [dict(zip(table.column_names, table.columns, strict=True)) for table in tables]
-    voids = [pa.chunked_array([pa.nulls(len(table))]) for table in tables]
-    columns = [
-        _in_one_type([one.get(name, void) for one, void in zip(named, voids, strict=True)], field)
-        for name, field in fields.items()
-    ]
+    parts = [dict.fromkeys(fields, pa.chunked_array([pa.nulls(len(table))])) for table in tables]
+    for part, table in zip(parts, tables, strict=True):
+        part.update(zip(table.column_names, table.columns, strict=True))
+    columns = [_in_one_type([one[name] for one in parts], fields[name]) for name in fields]
     typed = map(pa.Field.with_type, fields.values(), (column.type for column in columns))
     return pa.table(columns, schema=pa.schema(typed, by_length[-1].schema.metadata))
 

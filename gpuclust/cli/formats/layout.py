@@ -25,20 +25,14 @@ class Layout:
     dialect: Dialect
     width: int
     header: list[str] | None
-
     starts_with_number: bool
     ends_with_number: bool = False
     """Whether the first and the last column hold numbers."""
-
     usual_cells: int = 0
     """In a row: more than `width` if rows end in separators."""
-
     first_line: int = 1
-    """Where the rows start, counting from 1."""
-
     titles: Sequence[Record] = ()
-    """What is above that, other than the header."""
-
+    """Where the rows start, and what is above them other than the header."""
     units: Sequence[str] = ()
     """The cells of a row of units under the header."""
 

@@ -25,27 +25,18 @@ _LIST = rf"(?i)^\[\s*{_PLAIN}(?:[,\s]+{_PLAIN})*\s*\]$"
 # Up to here float64 holds every integer.
 _EXACT_INTEGERS = 2**53
 
-ZERO_PADDED = "codes with leading zeros"
 
-
-class Fault(NamedTuple):
-    """A cell that does not belong in its column."""
-
-    row: int
-    problem: str
-    """Continues the sentence "Column 'x' holds ..."."""
+Fault = tuple[int, str]
+"""The row of a cell that does not belong, and the end of the sentence "Column 'x' holds ..."."""
 
 
 class Parsed(NamedTuple):
     values: pa.ChunkedArray
     """With null for an empty or a faulty cell."""
-
     unit: str = ""
     fault: Fault | None = None
-
     reason: str | None = None
     """Why the spelling shows that these are no measurements."""
-
     is_exact: bool = False
     """Whether the values lose no unit, zero or digit of the text."""
 
@@ -67,12 +58,12 @@ def parse_column(
         return as_text(texts)
     reading = _Reading(texts, plain, mark)
     unit = reading.units.most_common(1)[0][0] if unit is None else unit
-    faults = reading.faults(unit)
-    if not must_parse and (reading.is_text() or (unit == cells.TRUTH_UNIT and faults)):
+    fault = reading.fault(unit)
+    if not must_parse and (reading.is_text() or (unit == cells.TRUTH_UNIT and fault)):
         return as_text(texts)
     if not must_parse and reading.has_codes():
         return as_text(texts)._replace(reason="codes")
-    return _typed(texts, reading.values, unit)._replace(fault=min(faults, default=None))
+    return _typed(texts, reading.values, unit)._replace(fault=fault)
 
 
 def as_text(texts: pa.ChunkedArray) -> Parsed:
@@ -94,7 +85,7 @@ class _Reading:
     """PyArrow reads the plain numbers. Each other spelling is read once, by our grammar."""
 
     def __init__(self, texts: pa.ChunkedArray, plain: pa.ChunkedArray, mark: str) -> None:
-        self._texts, self._mark = texts, mark
+        self._texts, self._mark_name = texts, cells.MARK_NAMES[mark]
         plain = pc.utf8_trim_whitespace(plain)
         is_plain = pc.match_substring_regex(plain, f"(?i)^{_PLAIN}$")
         self.values = pc.if_else(is_plain, plain, "nan").cast(pa.float64()).to_numpy().copy()
@@ -125,20 +116,18 @@ class _Reading:
         codes = [text for text in self._strays if _CODE.search(text)]
         return len(codes) > _MOST_ODD and not _has_fractions(self.values)
 
-    def faults(self, unit: str) -> list[Fault]:
-        mark = cells.MARK_NAMES[self._mark]
-        problems = {
-            row: f"while its other numbers have {unit or 'no unit'}"
-            for other, row in self._unit_rows.items()
-            if other != unit
-        }
+    def fault(self, unit: str) -> Fault | None:
+        odd_rows = (row for other, row in self._unit_rows.items() if other != unit)
+        problems = dict.fromkeys(odd_rows, f"while its other numbers have {unit or 'no unit'}")
+        other_mark = f"while the file's decimal mark is a {self._mark_name} (see --decimal)"
         for text, (row, _) in islice(self._strays.items(), 1):
-            other_mark = f"while the file's decimal mark is a {mark} (see --decimal)"
             problems[row] = other_mark if cells.is_number(text) else "which is not a number"
-        return [
-            Fault(row, f"{excerpt(self._texts[row].as_py())!r}, {problem}")
-            for row, problem in problems.items()
-        ]
+        return _first_fault(self._texts, problems)
+
+
+def _first_fault(texts: pa.ChunkedArray, problems: dict[int, str]) -> Fault | None:
+    row = min(problems, default=None)
+    return None if row is None else (row, f"{excerpt(texts[row].as_py())!r}, {problems[row]}")
 
 
 def _with_points(texts: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
@@ -162,20 +151,15 @@ def _typed(texts: pa.ChunkedArray, values: np.ndarray, unit: str) -> Parsed:
         return Parsed(numbers, unit, is_exact=is_small and not unit)
     from_zero = texts.filter(pc.starts_with(texts, "0"))
     if pc.any(pc.match_substring_regex(from_zero, r"^0\d")).as_py():
-        return Parsed(numbers.cast(pa.int64()), unit, reason=ZERO_PADDED)
+        return Parsed(numbers.cast(pa.int64()), unit, reason="codes with leading zeros")
     return Parsed(numbers.cast(pa.int64()), unit, is_exact=not unit)
 
 
 def _parse_lists(texts: pa.ChunkedArray) -> Parsed:
     is_list = pc.match_substring_regex(texts, _LIST)
     inner = pc.replace_substring(pc.if_else(is_list, texts, None), ",", " ")
-    lists = pc.ascii_split_whitespace(pc.ascii_trim(inner, "[] \t\r\n")).cast(
-        pa.list_(pa.float64())
-    )
-    others = np.flatnonzero(~is_list.to_numpy())
-    faults = (
-        Fault(int(row), f"{excerpt(text)!r}, which is not a list of numbers")
-        for row, text in zip(others, texts.take(others).to_pylist(), strict=True)
-        if not cells.is_blank(text)
-    )
-    return Parsed(lists, fault=next(faults, None), is_exact=True)
+    items = pc.ascii_split_whitespace(pc.ascii_trim(inner, "[] \t\r\n"))
+    others = np.flatnonzero(~is_list.to_numpy()).tolist()
+    strays = (row for row in others if not cells.is_blank(texts[row].as_py()))
+    fault = _first_fault(texts, dict.fromkeys(islice(strays, 1), "which is not a list of numbers"))
+    return Parsed(items.cast(pa.list_(pa.float64())), fault=fault, is_exact=True)

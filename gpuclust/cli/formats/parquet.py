@@ -30,9 +30,8 @@ class ParquetSource(Source):
         if metadata.num_rows == 0:
             raise NoRowsError("The file has no rows.")
         super().__init__(self._schema.names)
-        self._run_rows = min(
-            _MOST_RUN_ROWS, 1 + _RUN_BYTES * metadata.num_rows // path.stat().st_size
-        )
+        n_filling = 1 + _RUN_BYTES * metadata.num_rows // path.stat().st_size
+        self._run_rows = min(_MOST_RUN_ROWS, n_filling)
         roles = _other_roles(self._file)
         pairs = zip(self.names, self.header, strict=True)
         self.reasons = {name: roles[stored] for name, stored in pairs if stored in roles}
@@ -40,7 +39,8 @@ class ParquetSource(Source):
     def read(self, names: Sequence[str]) -> Iterator[pa.Table]:
         positions = [self.names.index(name) for name in names]
         fields = map(pa.Field.with_name, map(self._schema.field, positions), names)
-        schema = pa.schema(fields, self._schema.metadata)
+        plain = (f.with_type(pa.string()) if f.type == pa.string_view() else f for f in fields)
+        schema = pa.schema(plain, self._schema.metadata)  # Arrow cannot take rows from views.
         return (pa.table(parts, schema=schema) for parts in self._read(self._file, positions))
 
     def read_for_copy(self) -> Iterator[pa.Table]:

@@ -39,9 +39,8 @@ class Reader:
     def __init__(self, source: Source, names: Sequence[str], numeric: Mapping[str, bool]) -> None:
         """`names` settle the decimal mark. `numeric` says of some columns what they must hold."""
         self._source, self._names, self._numeric = source, names, numeric
-        self._mark = cells.MARKS[
-            source.decimal or ("comma" if source.separator == ";" else "point")
-        ]
+        usual = "comma" if source.separator == ";" else "point"
+        self._mark = cells.MARKS[source.decimal or usual]
         self._is_settled = source.decimal is not None or not source.has_text
         self._decimal: DecimalMark | None = None
         self._n_rows = 0
@@ -58,9 +57,8 @@ class Reader:
         try:
             yield table
         except TableError as error:
-            raise TableError(
-                error.problem, None if error.row is None else start + error.row
-            ) from None
+            row = None if error.row is None else start + error.row
+            raise TableError(error.problem, row) from None
 
     def typed(self, run: pa.Table) -> pa.Table:
         source = self._source
@@ -89,7 +87,7 @@ class Reader:
         source = self._source
         advice = "Mend or empty the cell, or leave the column out with --exclude."
         faults = [(self._faults[name], name) for name in used if name in self._faults]
-        on_top = [(fault, name) for name, fault in self._faults.items() if fault.row == 0]
+        on_top = [(fault, name) for name, fault in self._faults.items() if fault[0] == 0]
         if on_top and not source.has_header:  # That may be a name, even in an unused column.
             faults = on_top
             advice = "If that line is a header, pass --header. Otherwise mend or empty the cell."
@@ -125,9 +123,7 @@ class Reader:
             return numbers.as_text(texts)
         parsed = numbers.parse_column(texts, self._mark, bool(must_parse), self._units.get(name))
         if parsed.fault is not None:
-            self._faults.setdefault(
-                name, parsed.fault._replace(row=self._n_rows + parsed.fault.row)
-            )
+            self._faults.setdefault(name, (self._n_rows + parsed.fault[0], parsed.fault[1]))
         if parsed.values.null_count < len(texts):
             self._units.setdefault(name, parsed.unit)
             self._types.setdefault(name, []).append(parsed.values.type)

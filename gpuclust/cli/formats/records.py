@@ -40,14 +40,10 @@ class JsonSource(Source):
 
 def _objects(file: Any) -> Iterator[dict]:
     """One on each line, or all in one list."""
-    for line, text in enumerate(file, 1):
+    for line, text in filter(lambda pair: pair[1].strip(), enumerate(file, 1)):
         is_list = text.lstrip().startswith("[")
         try:
-            rows = (
-                json.loads(text + file.read())
-                if is_list
-                else map(json.loads, filter(str.strip, [text]))
-            )
+            rows = json.loads(text + file.read()) if is_list else [json.loads(text)]
             yield from ({**row} for row in rows)
         except json.JSONDecodeError as error:
             place = line + is_list * (error.lineno - 1)
@@ -57,9 +53,8 @@ def _objects(file: Any) -> Iterator[dict]:
 
 
 def _as_table(rows: list[dict]) -> pa.Table:
-    table = pa.table(
-        {key: _as_column([row.get(key) for row in rows]) for key in dict.fromkeys(chain(*rows))}
-    )
+    keys = dict.fromkeys(chain(*rows))
+    table = pa.table({key: _as_column([row.get(key) for row in rows]) for key in keys})
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return table

@@ -19,24 +19,16 @@ _ZERO_PADDED = re.compile(r"0\d")
 
 
 class Sample:
-    """The first lines of a file, as one separator splits them."""
+    """The first lines of a file, as one separator splits them.
 
-    records: list[Record]
-    """All that are not empty."""
-
-    width: int
-    """The commonest number of cells in a row with numbers."""
-
-    body: list[list[str]]
-    """Those rows."""
-
-    numeric: list[int]
-    """The columns in which they hold mostly numbers."""
+    `width` is the commonest number of cells in a row with numbers, `body` has those rows, and
+    `numeric` the columns in which they hold mostly numbers.
+    """
 
     def __init__(self, lines: Sequence[str], first_line: int, separator: str, quotes: bool) -> None:
         ending = "".join(line for line in lines[len(lines) // 2 :] if not line.startswith("#"))
         padded = ending.count(separator + " ") > 0.9 * ending.count(separator)
-        self.dialect = Dialect(separator, padded, quotes)
+        self.dialect = Dialect(separator, quotes, padded)
         records = self.dialect.records(lines, first_line)
         self.records = [record for record in records if "".join(record.cells).strip()]
         rows = [row for _, row in self.records]

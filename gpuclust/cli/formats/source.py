@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, count
 
 import pyarrow as pa
 
@@ -11,13 +12,10 @@ class Source(ABC):
 
     has_text = False
     """Whether its columns of text may spell numbers."""
-
     decimal: str | None = None
     """The decimal mark, if the user has named it."""
-
     separator = ","
-    needs_byte_order_mark = False
-    is_workbook = False
+    needs_byte_order_mark = is_workbook = False
     """These three make a CSV copy open as the original did."""
 
     def __init__(self, header: Sequence[str], has_header: bool = True) -> None:
@@ -64,12 +62,8 @@ def distinct_names(header: Sequence[str]) -> list[str]:
 
 def unused_name(name: str, taken: Collection[str]) -> str:
     """`name`, or the first of name_2, name_3 and so on that is free."""
-    candidate = name
-    number = 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}_{number}"
-    return candidate
+    candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def regrouped(runs: Iterable[pa.Table], n_bytes: int) -> Iterator[pa.Table]:

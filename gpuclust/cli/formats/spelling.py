@@ -20,14 +20,11 @@ def as_lines(run: pa.Table, separator: str, guards_formulas: bool) -> pa.Buffer:
     columns = []
     for texts in map(spelled, run.columns, run.schema):
         if guards_formulas:  # A spreadsheet would run a text such as =1+1.
-            is_number = pc.match_substring_regex(texts, _NUMBER)
-            texts = pc.if_else(
-                is_number, texts, pc.replace_substring_regex(texts, "^[-+=@].", r"'\0")
-            )
+            guarded = pc.replace_substring_regex(texts, "^[-+=@].", r"'\0")
+            texts = pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, guarded)
         if holds_any(texts, special):
-            quoted = pc.binary_join_element_wise(
-                '"', pc.replace_substring(texts, '"', '""'), '"', ""
-            )
+            doubled = pc.replace_substring(texts, '"', '""')
+            quoted = pc.binary_join_element_wise('"', doubled, '"', "")
             texts = pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), quoted, texts)
         columns.append(texts)
     columns[-1] = pc.binary_join_element_wise(columns[-1], "\n", "")
@@ -40,10 +37,8 @@ def spelled(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
     if frequency := period_frequency(field):
         texts = _spell_periods(column.cast(pa.int64()).to_pylist(), frequency)
     elif pa.types.is_duration(column.type):
-        counts = column.cast(pa.int64()).to_pylist()
-        texts = [
-            "" if n is None else _spell_duration(n, _DECIMALS[column.type.unit]) for n in counts
-        ]
+        counts, decimals = column.cast(pa.int64()).to_pylist(), _DECIMALS[column.type.unit]
+        texts = ["" if count is None else _spell_duration(count, decimals) for count in counts]
     elif isinstance(column.type, _LIST_TYPES) and pa.types.is_primitive(column.type.value_type):
         items = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
         if items.null_count == column.null_count:
@@ -82,8 +77,5 @@ def _spell_periods(counts: list[int | None], frequency: str) -> list[str]:
     try:
         import pandas as pd
     except ImportError as error:
-        raise UserError(
-            "A column holds pandas periods, which only pandas can spell. Install it, or write "
-            "Parquet."
-        ) from error
+        raise UserError("Only pandas can spell periods. Install it, or write Parquet.") from error
     return ["" if n is None else str(pd.Period(ordinal=n, freq=frequency)) for n in counts]

@@ -40,24 +40,19 @@ class Record(NamedTuple):
 
 
 class Block(NamedTuple):
+    """The rows with the expected number of cells, where each starts, and the other rows."""
+
     table: pa.Table
-    """The rows that have the expected number of cells."""
-
     lines: np.ndarray
-    """Where each of those starts."""
-
     ragged: list[Record]
-    """The other rows."""
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-
-    padded: bool = False
+    quotes: bool
+    padded: bool
     """Whether spaces follow each separator."""
-
-    quotes: bool = True
 
     def records(self, lines: Iterable[str], first_line: int) -> Iterator[Record]:
         """Split a few rows of any lengths, which an Arrow table cannot hold."""
@@ -131,11 +126,9 @@ class Dialect:
         if mark != self.separator:
             table = pa.table([pc.replace_substring(c, mark, self.separator) for c in table], names)
         heights = np.ones(len(table) + len(ragged), np.int64)
+        heights[list(ragged)] = [1 + len(re.findall(_LINE_END, row)) for row in ragged.values()]
         even = np.delete(np.arange(len(heights)), list(ragged))
-        heights[list(ragged)] += np.array(
-            [len(re.findall(_LINE_END, t)) for t in ragged.values()], int
-        )
-        tall = [column for column in table if '"' in text and holds_any(column, "\r\n")]
+        tall = [column for column in table if holds_any(column, "\r\n")] if '"' in text else []
         for column in tall:
             heights[even] += pc.count_substring_regex(column, _LINE_END).to_numpy()
         starts = line + np.cumsum(heights) - heights

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -34,21 +33,15 @@ def open_text(path: Path, options: Reading) -> Source:
 class TextSource(Source):
     has_text = True
 
-    def __init__(
-        self, open_lines: Callable[[], AbstractContextManager[TextIO]], options: Reading
-    ) -> None:
+    def __init__(self, open_lines: Callable[[], AbstractContextManager], options: Reading) -> None:
         self._open = open_lines
         with self._open() as lines:
             self._layout = layout = find_layout(lines, options)
         super().__init__(layout.header or [""] * layout.width, layout.header is not None)
         self.separator = ";" if layout.dialect.separator == ";" else ","
         units = zip(self.names, layout.units, strict=False)
-        self.header_units = {
-            name: unit.strip("()[] ") for name, unit in units if cells.is_unit(unit)
-        }
-        if (
-            not self.header[0].strip() and layout.width > 1
-        ):  # That is how pandas, Dask and R write their index.
+        self.header_units = {name: u.strip("()[] ") for name, u in units if cells.is_unit(u)}
+        if layout.width > 1 and not self.header[0].strip():  # As pandas, Dask and R write it.
             self.reasons[self.names[0]] = STORED_INDEX
         self._short_lines: set[int] = set()
         self._short_rows: set[int] = set()

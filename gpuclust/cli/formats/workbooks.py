@@ -20,11 +20,8 @@ def open_workbook(path: Path, options: Reading) -> Source:
         with CalamineWorkbook.from_path(path) as book:
             if options.part is not None and options.part not in book.sheet_names:
                 raise UserError(f"--sheet: the workbook's sheets are {listed(book.sheet_names)}.")
-            shown = [
-                sheet.name
-                for sheet in book.sheets_metadata
-                if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-            ]
+            usual = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+            shown = [one.name for one in book.sheets_metadata if (one.typ, one.visible) == usual]
             sheets = map(book.get_sheet_by_name, [options.part] if options.part else shown)
             sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     except CalamineError as error:
