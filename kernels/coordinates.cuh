@@ -19,6 +19,12 @@ __device__ inline double from_single(uint32 bits) {
   return magnitude * (bits & SIGN_BIT ? -SUBNORMAL_STEP : SUBNORMAL_STEP);
 }
 
+// The inverse of from_single.
+__device__ inline uint32 to_single(double value) {
+  if (fabs(value) >= SMALLEST_NORMAL_BITS * SUBNORMAL_STEP) return __float_as_uint(float(value));
+  return uint32(fabs(value) / SUBNORMAL_STEP) | (value < 0 ? SIGN_BIT : 0);
+}
+
 // One point.
 struct Point {
   const unsigned char* values;

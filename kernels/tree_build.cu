@@ -2,6 +2,8 @@
 // stored by column, so that a warp reads one with a lane apiece.
 //
 //   leaves: (leaf, column, lane)             boxes: (inner node, column, low or high, lane)
+//
+// Leaves are float32 where that holds every coordinate, and otherwise float64.
 #include "coordinates.cuh"
 #include "search.cuh"
 
@@ -19,7 +21,8 @@ __device__ inline void store_bounds(double* parent_boxes, int64 child, int colum
 
 // A warp for each leaf.
 __global__ void fill_leaves(COORDINATE_PARAMETERS(points), const int* __restrict__ order,
-                            int64 count, int columns, double* leaves, double* parent_boxes) {
+                            int64 count, int columns, unsigned char* leaves, bool is_single,
+                            double* parent_boxes) {
   GATHER_COORDINATES(points);
   const int64 leaf = global_warp();
   if (leaf * WARP_SIZE >= count) return;
@@ -28,7 +31,12 @@ __global__ void fill_leaves(COORDINATE_PARAMETERS(points), const int* __restrict
   const Point point = points[present ? order[position] : 0];
   for (int column = 0; column < columns; column++) {
     const double value = present ? point[column] : infinity();
-    leaves[(leaf * columns + column) * WARP_SIZE + lane_index()] = value;
+    const int64 place = (leaf * columns + column) * WARP_SIZE + lane_index();
+    if (is_single) {
+      reinterpret_cast<uint32*>(leaves)[place] = to_single(value);
+    } else {
+      reinterpret_cast<double*>(leaves)[place] = value;
+    }
     store_bounds(parent_boxes, leaf, column, columns, value, present ? value : -infinity());
   }
 }

@@ -3,6 +3,7 @@
 //
 // Rounding is monotone, and both sums run over the columns in the same order, so the distance to
 // a box never exceeds the deciding distance to a point inside it. Pruning needs no margin.
+#include "coordinates.cuh"
 #include "neighbor_lists.cuh"
 
 // 2^31 points need six levels of inner nodes.
@@ -33,10 +34,10 @@ __device__ inline int64 distance_to_box(const double* box, const double* query, 
   return __double_as_longlong(total);
 }
 
-__device__ inline int64 distance_to_point(const double* point, const double* query, int columns) {
+__device__ inline int64 distance_to_point(Point point, const double* query, int columns) {
   double total = 0;
   for (int column = 0; column < columns; column++) {
-    total += square(point[column * WARP_SIZE] - query[column]);
+    total += square(point.stored(column * WARP_SIZE) - query[column]);
   }
   return __double_as_longlong(total);
 }
@@ -45,7 +46,8 @@ __device__ inline int64 distance_to_point(const double* point, const double* que
 // `levels` of inner nodes, and one for the leaves.
 template <class List>
 __global__ void __launch_bounds__(BLOCK_THREADS, 3)
-search_tree(const double* __restrict__ leaves, const double* __restrict__ boxes,
+search_tree(const unsigned char* __restrict__ leaves, bool is_single,
+            const double* __restrict__ boxes,
             const int* __restrict__ level_starts, int levels, const int* __restrict__ node_groups,
             const int* __restrict__ groups, const int* __restrict__ ranks,
             const double* __restrict__ floors, bool has_floors, int columns,
@@ -68,8 +70,9 @@ search_tree(const double* __restrict__ leaves, const double* __restrict__ boxes,
   };
 
   const auto scan_leaf = [&](int leaf) {
-    const double* points = leaves + int64(leaf) * columns * WARP_SIZE;
-    int64 key = distance_to_point(points + lane, query, columns);
+    const int64 first = int64(leaf) * columns * WARP_SIZE + lane;
+    int64 key = is_single ? distance_to_point({leaves + 4 * first, FLOAT32}, query, columns)
+                          : distance_to_point({leaves + 8 * first, FLOAT64}, query, columns);
     const int position = leaf * WARP_SIZE + lane;
     if (has_floors && key <= limit) key = max(key, __double_as_longlong(floors[position]));
     limit = admit(list, {key, position}, key <= limit && groups[position] != avoided, limit, ranks);

@@ -68,6 +68,12 @@ class Coordinates:
     def format(self) -> int:
         return STORED_DTYPES.index(self.values.dtype)
 
+    @property
+    def float_dtype(self) -> np.dtype:
+        """float32 if that holds every coordinate, and otherwise float64."""
+        is_single = self.lengths is None and self.values.dtype != np.float64
+        return np.dtype(np.float32 if is_single else np.float64)
+
     def take(self, xp: Arrays, points: Array) -> "Coordinates":
         return self._chosen(lambda array: xp.take(array, points))
 

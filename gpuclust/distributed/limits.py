@@ -12,9 +12,9 @@ from gpuclust.distributed.rows import DaskRows
 from gpuclust.distributed.worker import WorkerFacts
 from gpuclust.neighbors import graph
 
-# For each value of the points, an index takes: a tree's float64 leaves and what they are made from,
-# or in many columns the filter's rounded copies.
-TREE_VALUE_BYTES = 17
+# For each value of the points, an index takes: a tree's leaves and boxes, or in many columns the
+# filter's rounded copies.
+TREE_VALUE_BYTES = 9
 WIDE_VALUE_BYTES = {"cpu": 3, "cuda": 8}
 
 # For each point: its row, its length, its place in the index and back, its rank twice, its group

@@ -114,9 +114,12 @@ def _search_for_exits(
     """
     xp = space.backend.xp
     bounds, last_column = squared[:, -1], found.shape[1] - 1
-    waiting = xp.flatnonzero(
-        (exits.columns == NO_COLUMN) & (bounds <= xp.take(exits.shortest, names))
-    )
+
+    def waiting_in(start: int, stop: int) -> Array:
+        is_near = bounds[start:stop] <= xp.take(exits.shortest, names[start:stop])
+        return xp.flatnonzero((exits.columns[start:stop] == NO_COLUMN) & is_near) + start
+
+    waiting = xp.concatenate(space.backend.map_chunks(waiting_in, len(names), item_bytes=32))
     if len(waiting) == 0:
         return
     grouped = space.regrouped(names, floors)

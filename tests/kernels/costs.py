@@ -13,7 +13,7 @@ from gpuclust.neighbors.space import Space
 from tests.emulator import EmulatedDevice
 
 # The places, among each search kernel's arguments, of the arrays that it streams.
-STREAMED = {"search_tree": {"leaves": 0, "boxes": 1}, "search_tiles": {"points": 8, "queries": 18}}
+STREAMED = {"search_tree": {"leaves": 0, "boxes": 2}, "search_tiles": {"points": 8, "queries": 18}}
 
 
 class SearchCost(NamedTuple):

@@ -13,6 +13,7 @@ from gpuclust.backends.coordinates import DIRECTION_BITS, STORED_DTYPES
 from gpuclust.backends.cuda import wide
 from gpuclust.backends.cuda.backend import CudaBackend
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.space import Space
 from tests import oracle
 
 
@@ -66,6 +67,16 @@ def test_the_deciding_distance_is_that_of_a_float64_copy(
     squared, found = map(xp.to_host, space.table(xp.arange(len(space)), 5))
     for ours, expected in zip((squared, ranks[found]), oracle.knn(copy, 5), strict=True):
         assert_array_equal(ours, expected[ranks])
+
+
+def test_a_tree_keeps_float32_leaves_with_their_subnormals(backend):
+    X = repeating_rows(np.float32, 70, 3) * np.float32(1e-39)
+    X[0] = 1
+    xp = backend.xp
+    space = Space.build(backend, xp.to_device(X), xp.arange(len(X)))
+    assert space.index.leaves.dtype == np.float32
+    squared = xp.to_host(space.table(xp.arange(len(X)), 15)[0])
+    assert_array_equal(squared, oracle.knn(X.astype(np.float64), 15)[0][xp.to_host(space.ranks)])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int8])

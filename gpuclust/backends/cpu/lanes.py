@@ -150,6 +150,18 @@ def pair_products(typing: Any, pair: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def widened(typing: Any, lanes: Any) -> Any:
+    """float32 or float64 lanes, as float64."""
+    result = Lanes(types.float64, lanes.count)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(result)
+        return arguments[0] if lanes == result else builder.fpext(arguments[0], kind)
+
+    return result(lanes), generate
+
+
+@intrinsic
 def to_float32(typing: Any, lanes: Any) -> Any:
     result = Lanes(types.float32, lanes.count)
 

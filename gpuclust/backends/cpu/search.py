@@ -29,7 +29,7 @@ class CpuSearch:
         return block_order(self._backend, points)[0]
 
     def index_bytes(self, columns: int) -> int:
-        return 16 if columns <= MOST_TREE_COLUMNS else 3
+        return 9 if columns <= MOST_TREE_COLUMNS else 3
 
     def build_index(self, points: Coordinates, ranks: np.ndarray) -> SearchIndex:
         if points.columns <= MOST_TREE_COLUMNS:  # The tree holds its own copy in its leaves.
@@ -49,10 +49,13 @@ class CpuSearch:
         return squared[:, : len(second)]
 
     def _as_matrix(self, points: Coordinates) -> np.ndarray:
-        """Points that are just the rows of a float64 matrix need no copy."""
-        is_plain = points.lengths is None and len(points) == len(points.values)
-        is_plain = is_plain and bool(np.all(points.rows[1:] > points.rows[:-1]))
-        return self._wide(points.values if is_plain else widened(points))
+        """In their `float_dtype`. Points that are just the rows of such a matrix need no copy."""
+        if points.lengths is not None:
+            return read_only(widened(points))
+        values, rows = points.values, points.rows
+        if len(rows) != len(values) or np.any(rows[1:] <= rows[:-1]):
+            values = values.take(rows, axis=0)
+        return read_only(values.astype(points.float_dtype, copy=False))
 
     def _wide(self, points: np.ndarray) -> np.ndarray:
         return read_only(self._backend.as_float64(points))

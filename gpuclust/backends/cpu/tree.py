@@ -53,7 +53,7 @@ class TreeIndex:
     order: np.ndarray
     ranks: np.ndarray
     leaves: np.ndarray
-    """(leaf, column, LEAF_SIZE) coordinates, padded with infinity."""
+    """(leaf, column, LEAF_SIZE) float32 or float64 coordinates, padded with infinity."""
     boxes: np.ndarray
     """(inner node, column, low or high, FAN_OUT) bounds of the children; absent ones are empty."""
     first_child: np.ndarray
@@ -136,7 +136,7 @@ def common_groups(groups: np.ndarray, starts: np.ndarray) -> np.ndarray:
 def pack_leaves(points: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Store each run of LEAF_SIZE points by column. Also returns the runs' boxes."""
     count = -(-len(order) // LEAF_SIZE)
-    leaves = np.empty((count, points.shape[1], LEAF_SIZE))
+    leaves = np.empty((count, points.shape[1], LEAF_SIZE), points.dtype)
     low, high = np.empty((2, count, points.shape[1]))
     _fill_leaves(points, order, leaves, low, high)
     return leaves, low, high
@@ -171,11 +171,12 @@ def _fill_leaves(
 def measure_leaf(leaves: np.ndarray, leaf: int, query: np.ndarray) -> lanes.Lanes:
     """Deciding distances from `query` to the points of a leaf."""
     offset = leaf * len(query) * LEAF_SIZE
-    difference = lanes.subtract(lanes.load(leaves, offset, LEAF_SIZE), query[0])
+    difference = lanes.subtract(lanes.widened(lanes.load(leaves, offset, LEAF_SIZE)), query[0])
     total = lanes.multiply(difference, difference)
     for column in range(1, len(query)):
         offset += LEAF_SIZE
-        difference = lanes.subtract(lanes.load(leaves, offset, LEAF_SIZE), query[column])
+        values = lanes.widened(lanes.load(leaves, offset, LEAF_SIZE))
+        difference = lanes.subtract(values, query[column])
         total = lanes.add(total, lanes.multiply(difference, difference))
     return total
 

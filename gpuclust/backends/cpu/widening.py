@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuclust.backends.coordinates import DIRECTION_BITS, STORED_DTYPES, Coordinates
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
+from gpuclust.backends.cpu.prefetch import prefetch, row_ahead
 
 INT8, UINT8, FLOAT16, FLOAT32, FLOAT64 = range(len(STORED_DTYPES))
 
@@ -48,6 +49,8 @@ def widened(points: Coordinates, columns: range | None = None) -> np.ndarray:
 @compiled
 def _widen_all(points: Stored, first_column: int, wide: np.ndarray) -> None:
     for point in range(len(wide)):
+        ahead = np.int64(points.rows[row_ahead(point, len(wide))])
+        prefetch(points.value_bytes, ahead * points.value_bytes.shape[1])
         _widen_from(points, point, first_column, wide[point])
 
 

@@ -53,6 +53,11 @@ def common_groups(device: Device, groups: Array, width: int) -> Array:
     return common
 
 
+def _as_leaves(leaves: Array) -> tuple[Array, np.bool_]:
+    """A kernel takes their bytes, and whether they are float32."""
+    return leaves.view(np.uint8), np.bool_(leaves.dtype == np.float32)
+
+
 @dataclass(frozen=True)
 class TreeIndex:
     """Implements `SearchIndex`. kernels/tree_build.cu describes the arrays."""
@@ -75,12 +80,13 @@ class TreeIndex:
         sizes = tree_level_sizes(count, WARP_SIZE, WARP_SIZE)
         starts = [0, *accumulate(sizes)]
 
-        leaves = xp.empty((sizes[-1], columns, WARP_SIZE), np.float64)
+        leaves = xp.empty((sizes[-1], columns, WARP_SIZE), points.float_dtype)
         boxes = xp.full((starts[-2], columns, 2, WARP_SIZE), np.inf, np.float64)
         boxes[:, :, 1] = -np.inf
         levels = [boxes[starts[level] : starts[level + 1]] for level in range(len(sizes) - 1)]
         ordered = (*as_arguments(device, points), order, np.int64(count), np.int32(columns))
-        device.launch_warps(BUILD, "fill_leaves", len(leaves), *ordered, leaves, levels[-1])
+        results = (*_as_leaves(leaves), levels[-1])
+        device.launch_warps(BUILD, "fill_leaves", len(leaves), *ordered, *results)
         for level in range(len(levels) - 1, 0, -1):
             shape = (np.int64(sizes[level]), np.int32(columns))
             device.launch_warps(
@@ -119,7 +125,7 @@ class TreeIndex:
         squared, found = empty_lists(self.device, len(queries), k)
         levels = np.int32(len(self.level_starts) - 1)
         tree = (
-            self.leaves,
+            *_as_leaves(self.leaves),
             self.boxes,
             self.level_starts,
             levels,
