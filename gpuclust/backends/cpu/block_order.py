@@ -4,13 +4,15 @@ A cut across one axis at the median would slice through clusters and leave block
 Cutting between two means tends to fall in a gap.
 """
 
+import math
+
 import numpy as np
 
-from gpuclust.backends.arrays import Arrays
 from gpuclust.backends.coordinates import Coordinates
 from gpuclust.backends.cpu import lanes
-from gpuclust.backends.cpu.jit import compiled, helper, read_only
-from gpuclust.backends.cpu.widening import Stored, widen, widened
+from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
+from gpuclust.backends.cpu.prefetch import row_ahead
+from gpuclust.backends.cpu.widening import Stored, prefetch_point, widen
 from gpuclust.backends.protocol import Backend
 
 # Large enough to repay centring each query on the block, small enough to stay in cache.
@@ -36,31 +38,28 @@ def block_order(
     order = np.argsort(cells, kind="stable").astype(np.int32)
     bounds = np.union1d(0, np.cumsum(np.bincount(cells)))
     while len(large := np.flatnonzero(np.diff(bounds) > LARGEST_BLOCK)):
-        bounds = np.union1d(bounds, _split_runs(backend, points, order, bounds, large))
+        bounds = np.union1d(bounds, _split_runs(backend, Stored.of(points), order, bounds, large))
     return order, bounds
 
 
 def _split_runs(
-    backend: Backend, points: Coordinates, order: np.ndarray, bounds: np.ndarray, runs: np.ndarray
+    backend: Backend, points: Stored, order: np.ndarray, bounds: np.ndarray, runs: np.ndarray
 ) -> list[int]:
     def split(number: int, _: int) -> int:
         start, stop = bounds[runs[number] : runs[number] + 2]
-        return int(start + _split(backend.xp, points, order[start:stop]))
+        return int(start + _split(points, order[start:stop]))
 
     return backend.map_chunks(split, len(runs), item_bytes=1, most=1)
 
 
-def _split(xp: Arrays, points: Coordinates, run: np.ndarray) -> int:
+def _split(points: Stored, run: np.ndarray) -> int:
     """Reorder `run` into two sides, and return the size of the first."""
-    sample = Coordinates.of(xp, widened(points.take(xp, run[:: len(run) // SPLIT_SAMPLE])))
-    means = sample.values[[0, rough_distances(sample, sample.values[:1]).argmax()]]
-    for _ in range(MEAN_UPDATES):
-        sides = rough_distances(sample, means).argmin(axis=1)
-        for side in np.unique(sides):
-            means[side] = sample.values[sides == side].mean(axis=0)
-
-    distances = rough_distances(points.take(xp, run), means)
-    leaning = distances[:, 0] - distances[:, 1]
+    sampled = run[:: len(run) // SPLIT_SAMPLE].copy()
+    sample = np.empty((len(sampled), points.columns))
+    means, sums = np.empty((2, 2, points.columns))
+    _two_means(points, sampled, sample, means, sums)
+    leaning = np.empty(len(run))
+    _lean(points, run, means, sample[0], leaning)
     size = int(np.count_nonzero(leaning < 0))
     if min(size, len(run) - size) * MOST_UNEVEN_CUT < len(run):
         size = len(run) // 2
@@ -68,26 +67,65 @@ def _split(xp: Arrays, points: Coordinates, run: np.ndarray) -> int:
     return size
 
 
-def rough_distances(points: Coordinates, centres: np.ndarray) -> np.ndarray:
-    """Squared distances from each point to each centre, summed in any order."""
-    squared = np.empty((len(points), len(centres)))
-    _rough_distances(Stored.of(points), read_only(centres), np.empty(points.columns), squared)
-    return squared
+@compiled
+def _two_means(
+    points: Stored, sampled: np.ndarray, sample: np.ndarray, means: np.ndarray, sums: np.ndarray
+) -> None:
+    """They start at the first sampled point, and at the one farthest from it."""
+    farthest = 0
+    longest = 0.0
+    for item in range(len(sampled)):
+        widen(points, sampled[item], sample[item])
+        squared = rough_squared(sample[item], sample[0])
+        if squared > longest:
+            farthest = item
+            longest = squared
+    for column in range(points.columns):
+        means[0, column] = sample[0, column]
+        means[1, column] = sample[farthest, column]
+
+    for _ in range(MEAN_UPDATES):
+        sums[:] = 0.0
+        seconds = 0
+        for row in sample:
+            side = np.int64(_leaning(row, means) > 0)
+            seconds += side
+            for column in range(points.columns):
+                sums[side, column] += row[column]
+        if seconds == 0 or seconds == len(sample):
+            return
+        for column in range(points.columns):
+            means[0, column] = sums[0, column] / (len(sample) - seconds)
+            means[1, column] = sums[1, column] / seconds
 
 
 @compiled
-def _rough_distances(
-    points: Stored, centres: np.ndarray, wide: np.ndarray, squared: np.ndarray
+def _lean(
+    points: Stored, run: np.ndarray, means: np.ndarray, wide: np.ndarray, leaning: np.ndarray
 ) -> None:
-    for point in range(len(squared)):
-        widen(points, point, wide)
-        for centre in range(len(centres)):
-            squared[point, centre] = rough_squared(wide, centres[centre])
+    for item in range(len(run)):
+        prefetch_point(points, run[row_ahead(item, len(run))])
+        widen(points, run[item], wide)
+        leaning[item] = _leaning(wide, means)
+
+
+@inlined
+def _leaning(row: np.ndarray, means: np.ndarray) -> float:
+    """Negative for a row that is nearer to the first mean."""
+    return rough_squared(row, means[0]) - rough_squared(row, means[1])
 
 
 def rough_lengths(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """The distance of each float64 row from one centre, summed in any order."""
-    return np.sqrt(rough_distances(Coordinates.of(Arrays(np), rows), centre[None])[:, 0])
+    lengths = np.empty(len(rows))
+    _rough_lengths(read_only(rows), read_only(centre), lengths)
+    return lengths
+
+
+@compiled
+def _rough_lengths(rows: np.ndarray, centre: np.ndarray, lengths: np.ndarray) -> None:
+    for row in range(len(rows)):
+        lengths[row] = math.sqrt(rough_squared(rows[row], centre))
 
 
 @helper

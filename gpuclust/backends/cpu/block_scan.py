@@ -32,7 +32,7 @@ from gpuclust.backends.cpu.candidates import (
     thin,
 )
 from gpuclust.backends.cpu.jit import helper, inlined
-from gpuclust.backends.cpu.widening import Stored, widen
+from gpuclust.backends.cpu.widening import Stored, prefetch_point, widen
 
 # Six queries by sixteen points keep twelve of AVX2's sixteen registers accumulating.
 PANEL = 16
@@ -259,6 +259,8 @@ def _measure(blocks: Blocks, batch: Batch, row: int, start: int, stop: int) -> N
     query, keys, positions = batch.queries[row], batch.keys[row], batch.positions[row]
     first_row, second_row = batch.widened[0], batch.widened[1]
     third_row, fourth_row = batch.widened[2], batch.widened[3]
+    for slot in range(start, stop):
+        prefetch_point(blocks.points, positions[slot])
     for slot in range(start, stop, EXACT_WIDTH):
         for lane in range(min(EXACT_WIDTH, stop - slot)):
             widen(blocks.points, positions[slot + lane], batch.widened[lane])

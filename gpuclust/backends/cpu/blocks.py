@@ -19,8 +19,9 @@ from gpuclust.backends.cpu.block_scan import (
 )
 from gpuclust.backends.cpu.candidates import BALL_MARGIN, TINY_SQUARE, write_nearest
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
+from gpuclust.backends.cpu.prefetch import row_ahead
 from gpuclust.backends.cpu.tree import common_groups
-from gpuclust.backends.cpu.widening import Stored, widened
+from gpuclust.backends.cpu.widening import Stored, prefetch_point, widen
 from gpuclust.backends.protocol import Backend
 from gpuclust.backends.search_protocol import MIXED_GROUPS
 
@@ -56,9 +57,8 @@ class BlockIndex:
         order, bounds = block_order(backend, points, cells)
         count = len(bounds) - 1
         first_panel = np.concatenate([[0], np.cumsum(-(-np.diff(bounds) // PANEL))])
-        placed = points.take(backend.xp, order)
         blocks = Blocks(
-            points=Stored.of(placed),
+            points=Stored.of(points.take(backend.xp, order)),
             ranks=ranks[order],
             groups=np.arange(len(points), dtype=np.int32),
             block_groups=np.full(count, MIXED_GROUPS, np.int32),
@@ -67,12 +67,15 @@ class BlockIndex:
             centres=np.empty((count, points.columns)),
             radii=np.empty(count),
             first_panel=first_panel,
-            panels=np.empty((first_panel[-1], -(-points.columns // 2), PANEL), np.int32),
-            offsets=np.empty((first_panel[-1], PANEL), np.float32),
+            panels=np.zeros((first_panel[-1], -(-points.columns // 2), PANEL), np.int32),
+            offsets=np.zeros((first_panel[-1], PANEL), np.float32),
         )
-        backend.map_chunks(
-            lambda block, _: _pack(blocks, placed, block), count, item_bytes=1, most=1
-        )
+
+        def pack(block: int, _: int) -> None:
+            rows = np.empty((bounds[block + 1] - bounds[block], points.columns))
+            _pack(blocks, block, rows, blocks.panels.view(np.int16))
+
+        backend.map_chunks(pack, count, item_bytes=1, most=1)
         return cls(
             blocks, order, np.zeros(count, np.int32) if cells is None else cells[order[bounds[:-1]]]
         )
@@ -123,19 +126,35 @@ class BlockIndex:
         return squared, found
 
 
-def _pack(blocks: Blocks, placed: Coordinates, block: int) -> None:
-    """Find a block's ball, and store its points in int16, relative to that ball."""
-    rows = widened(placed[blocks.bounds[block] : blocks.bounds[block + 1]])
-    blocks.centres[block] = rows.mean(axis=0)
-    rows -= blocks.centres[block]
-    radius = math.sqrt(np.einsum("ij,ij->i", rows, rows).max() + TINY_SQUARE)
+@compiled
+def _pack(blocks: Blocks, block: int, rows: np.ndarray, halves: np.ndarray) -> None:
+    """Find a block's ball, and store its points in int16, relative to that ball.
+
+    `rows` has room for the block's points, and `halves` is `panels` as int16.
+    """
+    centre, columns = blocks.centres[block], blocks.points.columns
+    centre[:] = 0.0
+    for item in range(len(rows)):
+        prefetch_point(blocks.points, blocks.bounds[block] + row_ahead(item, len(rows)))
+        widen(blocks.points, blocks.bounds[block] + item, rows[item])
+        for column in range(columns):
+            centre[column] += rows[item, column]
+    for column in range(columns):
+        centre[column] /= len(rows)
+    longest = 0.0
+    for row in rows:
+        longest = max(longest, rough_squared(row, centre))
+    radius = math.sqrt(longest + TINY_SQUARE)
     blocks.radii[block] = radius
 
-    rows = np.pad(rows / radius, ((0, -len(rows) % PANEL), (0, rows.shape[1] % 2)))
-    panels = slice(blocks.first_panel[block], blocks.first_panel[block + 1])
-    pairs = np.rint(rows * STEPS).astype(np.int16).view(np.int32)
-    blocks.panels[panels] = pairs.reshape(-1, PANEL, pairs.shape[1]).transpose(0, 2, 1)
-    blocks.offsets[panels] = -0.5 * np.einsum("ij,ij->i", rows, rows).reshape(-1, PANEL)
+    for item in range(len(rows)):
+        panel, lane = blocks.first_panel[block] + item // PANEL, item % PANEL
+        squared = 0.0
+        for column in range(columns):
+            value = (rows[item, column] - centre[column]) / radius
+            halves[panel, column // 2, 2 * lane + column % 2] = np.int16(np.rint(value * STEPS))
+            squared += value * value
+        blocks.offsets[panel, lane] = -0.5 * squared
 
 
 @inlined

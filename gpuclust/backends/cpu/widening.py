@@ -16,6 +16,10 @@ INT8, UINT8, FLOAT16, FLOAT32, FLOAT64 = range(len(STORED_DTYPES))
 
 DIRECTION_STEPS = 2.0**DIRECTION_BITS
 
+# The processor's own prefetcher follows a row from here on.
+PREFETCHED_BYTES = 256
+LINE_BYTES = 64
+
 # Numba has no float16, and not every processor can convert it.
 HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
@@ -25,6 +29,7 @@ class Stored(NamedTuple):
 
     value_bytes: np.ndarray
     format: int
+    columns: int
     rows: np.ndarray
     lengths: np.ndarray  # Empty if there are none.
 
@@ -34,6 +39,7 @@ class Stored(NamedTuple):
         return cls(
             read_only(points.values.view(np.uint8)),
             points.format,
+            points.columns,
             read_only(points.rows),
             read_only(lengths),
         )
@@ -49,9 +55,16 @@ def widened(points: Coordinates, columns: range | None = None) -> np.ndarray:
 @compiled
 def _widen_all(points: Stored, first_column: int, wide: np.ndarray) -> None:
     for point in range(len(wide)):
-        ahead = np.int64(points.rows[row_ahead(point, len(wide))])
-        prefetch(points.value_bytes, ahead * points.value_bytes.shape[1])
+        prefetch_point(points, row_ahead(point, len(wide)))
         _widen_from(points, point, first_column, wide[point])
+
+
+@inlined
+def prefetch_point(points: Stored, point: int) -> None:
+    row_bytes = points.value_bytes.shape[1]
+    first = np.int64(points.rows[point]) * row_bytes
+    for offset in range(0, min(row_bytes, PREFETCHED_BYTES) + LINE_BYTES - 1, LINE_BYTES):
+        prefetch(points.value_bytes, first + offset)
 
 
 @helper
