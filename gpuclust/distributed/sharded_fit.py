@@ -75,7 +75,7 @@ class _ShardedPoints(CoordinatePoints):
 
 
 def fit_on_shards(job: Job, method: Method) -> tuple[Fitted, CoordinateLocator]:
-    """The locator is to replace the one among the attributes, which has no rows."""
+    """The attributes lack a locator with any rows, so that comes apart."""
     cluster, workers = job.cluster, job.workers
     require_searchable(job.rows.shape[0])
     limits.require_room_for_shards(workers, job.rows)

@@ -175,7 +175,9 @@ class DensityClusterer(Clusterer):
         widths = self._table_widths(len(points), points.most_neighbors)
         for width in widths:
             if self._fit_table(Neighborhoods.search(points, width), matrix, width == widths[-1]):
-                return
+                break
+        if not hasattr(self, "_locator"):
+            self._keep_rows(points, matrix)
 
     def _store(self, hoods: Neighborhoods, matrix: Any, labels: Array) -> None:
         """Take the points' labels as the result."""
@@ -193,18 +195,24 @@ class DensityClusterer(Clusterer):
     def _remember_rows(
         self, points: Points, matrix: Any, reaches: np.ndarray, lenders: np.ndarray | None = None
     ) -> None:
-        """Keep what leads from a row, old or new, to the rank of its point."""
+        """Keep what leads from a row to the rank of its point.
+
+        Unless some rows must be located now, the locator's copy of them waits for the graph's room.
+        """
         backend, xp = points.backend, points.backend.xp
-        self._locator, self._lenders = points.locator(matrix), lenders
-        if lenders is not None:
-            self._locator = self._locator.among(lenders)
-        self._rank_reaches = reaches
+        self.__dict__.pop("_locator", None)
+        self._lenders, self._rank_reaches = lenders, reaches
         self._chunk_lengths = None
         self._row_ranks = points.for_rows(points.ranks, NO_POINT)
         weightless = xp.flatnonzero(points.point_of_row == NO_POINT)
         if len(weightless):
+            self._keep_rows(points, matrix)
             rows = xp.to_host(weightless)
             self._row_ranks[rows] = self._locate(backend, host_rows(matrix, rows))
+
+    def _keep_rows(self, points: Points, matrix: Any) -> None:
+        locator = points.locator(matrix)
+        self._locator = locator if self._lenders is None else locator.among(self._lenders)
 
     def _adopt(self, rank_labels: np.ndarray) -> None:
         self._rank_labels = rank_labels.astype(np.int32)
