@@ -20,6 +20,7 @@ from gpuclust.distributed.shard import Shard
 from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import DeviceChoice, TaskCpuBackend
 from gpuclust.inputs import as_weights
+from gpuclust.neighbors.arithmetic import inverse_permutation
 from gpuclust.neighbors.cloud import Cloud, Move, moved, nearest_centres
 from gpuclust.neighbors.coordinate_points import RankedRows, weighted_numbers
 from gpuclust.neighbors.coordinates import (
@@ -66,7 +67,9 @@ class ChunkCloud(Cloud):
     def with_cells(self, centres: np.ndarray, width: int) -> Self:
         task = partial(_nearest_cells, self.job.choice, width)
         cells = self.gathered(task, self.by_content, Tasks.holding(centres), "Finding cells")
-        return replace(self, n_cells=len(centres), cells=cells)
+        # Close cells get close numbers, so that more of a point's cells are in its own shard.
+        order = self.backend.search.spatial_order(Coordinates.of(HOST, centres))
+        return replace(self, n_cells=len(centres), cells=inverse_permutation(HOST, order)[cells])
 
     def indexed(self) -> ShardedSpace:
         """Shards are equal runs of the points, in the order of their cells and then their ranks."""

@@ -147,19 +147,20 @@ def _search(
     xp, index, k = backend.xp, shard.index(backend), party.lists.ranks.shape[1]
     index = index if grouping is None else _regrouped(backend, index, grouping)
     limits = np.minimum(party.limits, party.lists.squared[:, -1])
+    points = party.coordinates.moved(xp.to_device)
 
     def offer(asks: np.ndarray, search: Callable[..., Any], *more: Array, most: int | None) -> None:
         def answer(start: int, stop: int) -> None:
             part = rows[start:stop]
-            queries = party.coordinates.take(HOST, part).copied(HOST).moved(xp.to_device)
+            queries = backend.search.widened(points.take(xp, xp.to_device(part)))
             terms = (xp.to_device(term[part]) for term in (avoid, limits, *more))
-            squared, found = search(backend.search.widened(queries), k, *terms)
+            squared, found = search(queries, k, *terms)
             lucky = xp.flatnonzero(found[:, 0] != NOT_FOUND)
             squared, found = xp.take(squared, lucky), xp.take(found, lucky)
             ranks = xp.where(found == NOT_FOUND, found, xp.take(index.ranks, xp.maximum(found, 0)))
             party.lists.admit(part[xp.to_host(lucky)], xp.to_host(squared), xp.to_host(ranks))
 
-        rows, item_bytes = np.flatnonzero(asks), query_bytes(k, party.coordinates.columns)
+        rows, item_bytes = np.flatnonzero(asks), query_bytes(k, points.columns)
         backend.map_chunks(answer, len(rows), item_bytes=item_bytes, most=most)
 
     offer(party.is_exact, index.nearest, most=index.chunk_rows(k))
