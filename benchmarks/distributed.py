@@ -1,7 +1,8 @@
-"""Run large jobs on a local Dask cluster of two one-thread workers.
+"""Run large jobs on a local Dask cluster of one-thread workers.
 
     python -m benchmarks.distributed grid       # 200,000,000 × 3 rows, 1 GB for each worker
     python -m benchmarks.distributed knn        # 4,000,000 × 3, beside one process of two threads
+    python -m benchmarks.distributed shards     # AutoCluster on 400,000 × 384, with eight workers
 
 The exit status is 1 if an answer is wrong, or if a worker broke its memory limit.
 """
@@ -28,16 +29,20 @@ from distributed import Client, wait
 
 import gpuclust
 from benchmarks import report
-from benchmarks.workloads import CENTRE_RANGE, CLUSTERS, blobs
+from benchmarks.workloads import CENTRE_RANGE, CLUSTERS, blobs, topics
 from gpuclust import progress
 from gpuclust.backends.memory import format_bytes
 from gpuclust.distributed.local import loopback_cluster
 
 COLUMNS = 3
-DEFAULT_ROWS = {"grid": 200_000_000, "knn": 4_000_000}
+DEFAULT_ROWS = {"grid": 200_000_000, "knn": 4_000_000, "shards": 400_000}
+DEFAULT_WORKERS = {"grid": 2, "knn": 2, "shards": 8}
+EMBEDDING_COLUMNS = 384
+CHUNKS_PER_WORKER = 4
 
 # Enough rows to load or compile every loop on every worker.
 WARM_UP_ROWS = 20_000
+WARM_UP_STRIDE = 100
 
 # The grid drops 2% of the rows as noise, and two of the twenty clusters may touch.
 LEAST_SCORE = 0.85
@@ -46,7 +51,8 @@ LEAST_SCORE = 0.85
 def main(arguments: list[str] | None = None) -> int:
     options = _parse(arguments)
     print(report.hardware("cpu"))
-    return 0 if (_run_grid if options.job == "grid" else _run_knn)(options) else 1
+    run = {"grid": _run_grid, "knn": _run_knn, "shards": _run_shards}[options.job]
+    return 0 if run(options) else 1
 
 
 def _parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -56,13 +62,14 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     parser.add_argument("job", choices=DEFAULT_ROWS)
     parser.add_argument("--rows", type=int)
     parser.add_argument("--chunk-rows", type=int, default=2_000_000)
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--workers", type=int)
     parser.add_argument("--memory", default="1GB", help="grid: each worker's limit")
-    parser.add_argument("--folder", type=Path, help="grid: where to keep 24 bytes a row meanwhile")
+    parser.add_argument("--folder", type=Path, help="grid, shards: where the rows lie meanwhile")
     parser.add_argument("-k", type=int, default=16, help="knn: neighbours")
     parser.add_argument("--repeats", type=int, default=3, help="knn: runs of each")
     options = parser.parse_args(arguments)
     options.rows = options.rows or DEFAULT_ROWS[options.job]
+    options.workers = options.workers or DEFAULT_WORKERS[options.job]
     return options
 
 
@@ -133,6 +140,42 @@ def _run_knn(options: argparse.Namespace) -> bool:
     return is_same
 
 
+def _run_shards(options: argparse.Namespace) -> bool:
+    """Fit embeddings from .npy files, and see how much memory that takes on each worker."""
+    model = gpuclust.AutoCluster(metric="cosine", neighbors="approximate", device="cpu")
+    with (
+        tempfile.TemporaryDirectory(dir=options.folder) as folder,
+        loopback_cluster(options.workers, 1, 0) as cluster,
+        Client(cluster) as client,
+        warnings.catch_warnings(action="ignore", category=gpuclust.WeakAgreementWarning),
+    ):
+        X, _ = topics(options.rows, EMBEDDING_COLUMNS)
+        parts = np.array_split(X, CHUNKS_PER_WORKER * options.workers)
+        for number, part in enumerate(parts):
+            np.save(Path(folder, f"{number}.npy"), part)
+        saved = _saved(Path(folder), tuple(map(len, parts)), X[:0])
+        model.fit(saved[::WARM_UP_STRIDE])
+        idle, busy = client.run(_peak_bytes), _worker_seconds(client)
+        with _stopwatch() as stages:
+            seconds, _ = _timed(lambda: model.fit(saved))
+        busy = _worker_seconds(client) - busy
+        peaks = client.run(_peak_bytes)
+        labels = model.labels_.compute()
+        start = time.process_time()
+        single_seconds, single = _timed(lambda: model.fit_predict(X))
+        single_busy = time.process_time() - start
+
+    is_same = np.array_equal(labels, single)
+    rises = sorted(peaks[worker] - idle[worker] for worker in peaks)
+    print(f"AutoCluster on {len(X):,} × {X.shape[1]} float32 ({format_bytes(X.nbytes)})")
+    print(f"{len(peaks)} workers: {seconds:.1f} s ({_spelled(stages)}); CPU time {busy:.1f} s")
+    print(f"One process: {single_seconds:.1f} s; CPU time {single_busy:.1f} s")
+    print(f"Peak memory of a worker: {format_bytes(max(peaks.values()))}")
+    print(f"Rise of each worker's peak during the fit: {', '.join(map(format_bytes, rises))}")
+    print(f"Identical labels: {is_same}")
+    return is_same
+
+
 def _blob_chunk(seed: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Twenty unit Gaussians, whose centres are the same in every chunk."""
     centres = np.random.default_rng(0).uniform(-CENTRE_RANGE, CENTRE_RANGE, (CLUSTERS, COLUMNS))
@@ -147,11 +190,15 @@ def _saved_blobs(client: Client, folder: Path, rows: int, chunk_rows: int) -> da
     def save(seed: int, length: int) -> None:
         np.save(folder / f"{seed}.npy", _blob_chunk(seed, length)[0])
 
+    client.gather(client.map(save, range(len(lengths)), lengths))
+    return _saved(folder, lengths, np.empty((0, COLUMNS)))
+
+
+def _saved(folder: Path, lengths: tuple[int, ...], no_rows: np.ndarray) -> da.Array:
     def load(block_id: tuple[int, int]) -> np.ndarray:
         return np.load(folder / f"{block_id[0]}.npy")
 
-    client.gather(client.map(save, range(len(lengths)), lengths))
-    return da.map_blocks(load, chunks=(lengths, (COLUMNS,)), meta=np.empty((0, 0)))
+    return da.map_blocks(load, chunks=(lengths, no_rows.shape[1:]), meta=no_rows.copy())
 
 
 def _timed(action: Callable[[], Any]) -> tuple[float, Any]:

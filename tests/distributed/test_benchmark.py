@@ -13,3 +13,9 @@ def test_small_runs(cluster, monkeypatch, capsys, job, line):
     options = ["--rows", "40000", "--chunk-rows", "20000", "--repeats", "1", "--memory", "100GB"]
     assert benchmark.main([job, *options]) == 0
     assert line in capsys.readouterr().out
+
+
+def test_a_small_sharded_fit(cluster, monkeypatch, capsys):
+    monkeypatch.setattr(benchmark, "loopback_cluster", lambda *_: nullcontext(cluster))
+    assert benchmark.main(["shards", "--rows", "600", "--workers", "2"]) == 0
+    assert "Identical labels: True" in capsys.readouterr().out
