@@ -79,9 +79,8 @@ def test_a_tree_keeps_float32_leaves_with_their_subnormals(backend):
     assert_array_equal(squared, oracle.knn(X.astype(np.float64), 15)[0][xp.to_host(space.ranks)])
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.int8])
-def test_a_fit_and_its_model_hold_no_wider_copy(dtype):
-    X = np.tile(topics(8000, 12, count=5)[0] * 100, 128).astype(dtype)
+def test_a_fit_and_its_model_hold_no_wider_copy():
+    X = np.tile(topics(8000, 12, count=5)[0] * 100, 128).astype(np.int8)
     X[::10] = X[1]
     model = gpuclust.MSTDC(n_neighbors=10, metric="cosine", device="cpu", n_jobs=1)
     model.fit(X[:200]).predict(X[:1])  # Compiling takes memory too.

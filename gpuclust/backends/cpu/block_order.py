@@ -88,7 +88,7 @@ def _two_means(
         sums[:] = 0.0
         seconds = 0
         for row in sample:
-            side = np.int64(_leaning(row, means) > 0)
+            side = int(_leaning(row, means) > 0)
             seconds += side
             for column in range(points.columns):
                 sums[side, column] += row[column]
