@@ -91,13 +91,21 @@ def _refine(
     return xp.take(tied, xp.flatnonzero(_is_tied(xp, new_starts)))
 
 
-def first_copies(backend: Backend, matrix: Coordinates, copies: int) -> Array | None:
-    """The rows that are among the first `copies` of their kind, or None if that is all of them."""
+def repeats_seldom(backend: Backend, matrix: Coordinates, copies: int) -> bool:
+    """A quick proof, for most data, that no row comes more than `copies` times."""
     xp, columns = backend.xp, matrix.columns
-    for column in {0, columns // 2, columns - 1}:  # A quick proof, for most data, of None.
+    for column in {0, columns // 2, columns - 1}:
         ordered = xp.sort(_column(backend, matrix, column, None) + 0.0)
         if len(ordered) <= copies or not xp.any(ordered[copies:] == ordered[:-copies]):
-            return None
+            return True
+    return False
+
+
+def first_copies(backend: Backend, matrix: Coordinates, copies: int) -> Array | None:
+    """The rows that are among the first `copies` of their kind, or None if that is all of them."""
+    xp = backend.xp
+    if repeats_seldom(backend, matrix, copies):
+        return None
     ranks = distinct_points(backend, matrix).ranks
     order = xp.argsort(ranks)
     ordered = xp.take(ranks, order)

@@ -12,11 +12,11 @@ from gpuclust.backends.graph_protocol import NO_COLUMN, Edges, Exits
 from gpuclust.backends.memory import require_memory
 from gpuclust.backends.search_protocol import NOT_FOUND
 from gpuclust.neighbors.coordinates import extent, rescaled, safe_scale, scaled
-from gpuclust.neighbors.distinct import distinct_points, distinct_rows
+from gpuclust.neighbors.distinct import distinct_points, distinct_rows, repeats_seldom
 from gpuclust.neighbors.space import Searchable, Space
 
 # With this many neighbours listed, few points must search again until the pieces are large.
-LISTED_NEIGHBORS = 8
+LISTED_NEIGHBORS = 6
 
 # One searcher in this many goes first, to find a limit that spares the others most of the work.
 SCOUT_STRIDE = 64
@@ -68,23 +68,32 @@ def row_spanning_tree(backend: Backend, rows: Coordinates) -> tuple[Array, Array
     )
     scale = safe_scale(extent(backend, rows))
     rows = rescaled(backend, rows, scale)
+    # A few copies of a row list each other, and so join like any other points.
+    if repeats_seldom(backend, rows, LISTED_NEIGHBORS):
+        tree = _by_rank(backend, rows, xp.arange(len(rows)))
+    else:
+        tree = _with_repeats(backend, rows)
+    edges, lengths = sorted_edges(xp, tree)
+    return edges, scaled(lengths, 1 / scale)
+
+
+def _by_rank(backend: Backend, points: Coordinates, ranks: Array) -> Edges:
+    xp, space = backend.xp, Space.build(backend, points, ranks)
+    first, second, squared = spanning_tree(space)
+    return Edges(xp.take(space.ranks, first), xp.take(space.ranks, second), squared)
+
+
+def _with_repeats(backend: Backend, rows: Coordinates) -> Edges:
+    """Span the first row of each kind, and hang the others on it."""
+    xp = backend.xp
     ranks, first_rows = distinct_points(backend, rows)
     originals = xp.take(first_rows, ranks)
     is_repeat = originals != xp.arange(len(rows))
     repeats = xp.flatnonzero(is_repeat).astype(np.int32)
     kept = xp.flatnonzero(~is_repeat).astype(np.int32)
-
-    space = Space.build(backend, rows.take(xp, kept) if len(repeats) else rows, kept)
-    tree = spanning_tree(space)
-    edges, lengths = sorted_edges(
-        xp,
-        Edges(
-            xp.concatenate([xp.take(originals, repeats), xp.take(space.ranks, tree.first)]),
-            xp.concatenate([repeats, xp.take(space.ranks, tree.second)]),
-            xp.concatenate([xp.full(len(repeats), 0.0, np.float64), tree.squared]),
-        ),
-    )
-    return edges, scaled(lengths, 1 / scale)
+    tree = _by_rank(backend, rows.take(xp, kept), kept)
+    hung = Edges(xp.take(originals, repeats), repeats, xp.full(len(repeats), 0.0, np.float64))
+    return Edges(*map(xp.concatenate, zip(hung, tree, strict=True)))
 
 
 def sorted_edges(xp: Arrays, edges: Edges) -> tuple[Array, Array]:

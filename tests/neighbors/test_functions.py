@@ -106,6 +106,11 @@ def test_spanning_tree_between_separate_clusters(device, columns, clusters):
     )
 
 
+def test_spanning_tree_with_a_few_copies_of_each_row(device):
+    rows = np.repeat(hard_rows("gaussian", 60, 3), np.resize([1, 2, 6], 60), axis=0)
+    check_tree(np.random.default_rng(0).permutation(rows), device)
+
+
 def test_spanning_tree_of_one_row(device):
     edges, lengths = gpuclust.minimum_spanning_tree([[1.0, 2.0]], device=device)
     assert (edges.shape, lengths.shape) == ((0, 2), (0,))
