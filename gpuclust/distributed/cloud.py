@@ -74,10 +74,10 @@ class ChunkCloud(Cloud):
     def indexed(self) -> ShardedSpace:
         """Shards are equal runs of the points, in the order of their cells and then their ranks."""
         cluster, choice, workers = self.job.cluster, self.job.choice, self.job.workers[: len(self)]
-        ranks, cells, homes = self.by_content, np.empty((len(self), 0), np.int32), self.rows[:0]
+        ranks, cells = self.by_content, np.empty((len(self), 0), np.int32)
         if self.n_cells and self.cells is not None:
-            cells, homes = self.cells, self.cells[:, 0]
-            ranks = np.argsort(homes, kind="stable").astype(np.int32)
+            ranks, cells = np.argsort(self.cells[:, 0], kind="stable").astype(np.int32), self.cells
+        sizes = np.bincount(cells[:, :1].ravel(), minlength=self.n_cells)
         bounds = [len(self) * shard // len(workers) for shard in range(len(workers) + 1)]
         addresses, shards = [worker.address for worker in workers], []
         with progress.stage("Dealing out the points", len(workers)) as advance:
@@ -89,7 +89,7 @@ class ChunkCloud(Cloud):
         built = cluster.results(cluster.run_on(addresses, indexing, "Indexing points"))
         orders, value_bytes = zip(*built, strict=True)
         slots = np.concatenate(orders) + np.repeat(bounds[:-1], np.diff(bounds)).astype(np.int32)
-        layout = bounds, slots, ranks[slots], np.bincount(homes, minlength=self.n_cells)
+        layout = bounds, slots, ranks[slots], sizes
         ring = Ring(choice, workers, Tasks.joined(shards), *layout, self.columns, value_bytes[0])
         return ShardedSpace(self.backend, cluster, ring)
 
