@@ -17,15 +17,22 @@ __global__ void count_alike(const int* __restrict__ indices, int64 count, int wi
 }
 
 // Lane 0 holds the point's own label and the next k lanes its neighbours', so k is below 32.
-__global__ void neighbor_modes(const int* __restrict__ indices, int64 count, int width, int k,
+__global__ void neighbor_modes(const int* __restrict__ indices, int64 count, int width,
+                               const uint16* __restrict__ mutual, int k,
                                const int* __restrict__ labels, int* modes) {
   const int64 point = global_warp();
   if (point >= count) return;
   const int lane = lane_index();
-  int label = NO_LABEL;
-  if (lane <= k) label = labels[lane == 0 ? point : indices[point * width + lane - 1]];
+  int label = lane == 0 ? labels[point] : NO_LABEL;
+  bool is_mutual = lane == 0;
+  if (0 < lane && lane <= k) {
+    const int64 entry = point * width + lane - 1;
+    label = labels[indices[entry]];
+    is_mutual = mutual[entry] < width;
+  }
   const uint32 alike = __match_any_sync(ALL_LANES, label);
-  const int votes = label == NO_LABEL ? 0 : __popc(alike);
+  const uint32 mutual_alike = alike & __ballot_sync(ALL_LANES, is_mutual);
+  const int votes = label == NO_LABEL ? 0 : WARP_SIZE * __popc(mutual_alike) + __popc(alike);
   const int most = warp_max(votes);
   if (lane == first_lane(__ballot_sync(ALL_LANES, votes == most))) modes[point] = label;
 }

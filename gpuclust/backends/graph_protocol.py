@@ -106,11 +106,11 @@ class GraphPrimitives(Protocol):
     def count_alike(self, indices: Array, k: int, labels: Array) -> Array:
         """int32: how many of each point's neighbours have its int32 label."""
 
-    def neighbor_modes(self, indices: Array, k: int, labels: Array) -> Array:
-        """The commonest int32 label of a point and its neighbours, where k is less than 32.
+    def neighbor_modes(self, indices: Array, mutual: Array, k: int, labels: Array) -> Array:
+        """The commonest int32 label of a point and the neighbours that list it. k is less than 32.
 
-        -1 is no label, and wins only if there is no other. Ties go to the point's own label, and
-        then to that of the nearest neighbour.
+        Ties go to the commonest with the other neighbours too, then to the point's own label, and
+        then to that of the nearest neighbour. -1 is no label, and wins only if there is no other.
         """
 
     def lightest_edges(

@@ -23,6 +23,9 @@ class Backend(Protocol):
 
     xp: Arrays
 
+    threads: int
+    """How many the host may use."""
+
     @property
     def search(self) -> SearchPrimitives: ...
 

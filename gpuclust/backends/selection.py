@@ -31,7 +31,7 @@ def select_backend(device: str = "auto", n_jobs: int | None = None, data: Any = 
     if device == "cpu" or (device == "auto" and _is_small_and_on_host(data)):
         return CpuBackend(n_jobs)
     try:
-        return CudaBackend(discovery.open_device())
+        return CudaBackend(discovery.open_device(), CpuBackend(n_jobs).threads)
     except discovery.GpuUnavailableError as error:
         if device == "cuda":
             raise

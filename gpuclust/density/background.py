@@ -14,25 +14,17 @@ from scipy.special import ndtri, pdtrc
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD
 from gpuclust.density.labels import NOISE, cluster_sizes
-from gpuclust.density.repeats import local_weights, spread_factors
+from gpuclust.density.repeats import RADIUS_NEIGHBORS, density_radii
 from gpuclust.neighbors.arithmetic import lower_median, rough_log
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
-# Enough for a radius to be steady, and few enough to follow a cluster's edge.
-RADIUS_NEIGHBORS = 12
-
-# There is a background if sparse points exceed twice what the clusters' tails explain, by more than
-# this chance. Neighbours share their luck, so the odds are long.
-EXCESS = 2.0
-CHANCE = 1e-6
+# There is a background if sparse points exceed what the clusters' tails explain by more than this
+# chance. Neighbours share their luck, so the odds are long.
+CHANCE = 1e-9
 
 # A flat heart can have a Gaussian's tail, which thins out at a rate of 2 or more. So a background
-# begins no sooner than the counts fall at under this rate, by this many standard errors.
-SLOWEST_TAIL = 1.7
-PLATEAU_ERRORS = 1.5
-
-# It begins where points are this many times as common as the tails explain.
-START_EXCESS = 1.5
+# begins no sooner than the counts fall at under this rate, by a standard error.
+SLOWEST_TAIL = 0.7
 
 # Along a line a tail thins out slowly. In m dimensions its rate is at most this times m³.
 TAIL_RATE = 0.7
@@ -41,9 +33,6 @@ TAIL_RATE = 0.7
 # neighbour's.
 OUTLIER_RADIUS = 3.5
 OUTLIER_VOLUME = 40
-
-# On the very edge of an even cluster, a neighbourhood takes up to this many times the volume.
-EDGE_VOLUME = 3
 
 # Sparseness is counted at these multiples of its spread.
 _STEPS = 10
@@ -70,21 +59,18 @@ def find_background(hoods: Neighborhoods, labels: Array, exempt: Array | None = 
     judged = labels != NOISE if exempt is None else (labels != NOISE) & ~exempt
     if k < 2 or not xp.any(judged):
         return Background(k, xp.full(len(hoods), 1, np.float32), labels == NOISE)
-    radii = graph.radii(k).astype(np.float64)
-    if hoods.points.is_weighted:
-        radii = radii * spread_factors(hoods.points, local_weights(hoods, k), hoods.dimension)
-    densest, dense, medians = _quantiles(xp, labels + 1, radii, (1, 3, 5))
-    sparseness = xp.where(judged, radii / xp.take(medians, labels + 1), 1.0)
-
-    # A cluster whose heart varies more than is usual, as a Gaussian's does, has a longer tail.
+    radii = density_radii(hoods, k)
+    medians = xp.take(_medians(xp, labels + 1, radii), labels + 1)
+    sparseness = xp.where(judged, radii / medians, 1.0)
     members = xp.flatnonzero(judged)
-    spreads = xp.take(rough_log(dense / densest), labels + 1)
-    usual = max(lower_median(xp, xp.take(spreads, members)), 1e-9)
-    heights = rough_log(sparseness) / xp.maximum(spreads / usual, 1.0)
+    densest_tenth = xp.item(xp.sort(xp.take(sparseness, members)), len(members) // 10)
+    spread = max(-math.log(densest_tenth), ndtri(0.9) / (hoods.dimension * math.sqrt(k)))
 
+    # One background lies around all clusters, so those that are denser than most share a yardstick.
+    yardsticks = xp.maximum(medians, lower_median(xp, xp.take(radii, members)))
+    heights = rough_log(radii / yardsticks)
     outskirts = _dimension_of_outskirts(hoods, k)
-    ordered = xp.sort(xp.take(heights, members))
-    background = heights > _threshold(xp, ordered, k, hoods.dimension, outskirts)
+    background = heights > _threshold(xp, xp.sort(xp.take(heights, members)), spread, outskirts)
     ratio = max(OUTLIER_RADIUS, OUTLIER_VOLUME ** (1 / outskirts))
     outliers = radii > ratio * xp.take(radii, graph.indices[:, k - 1])
     mask = (labels == NOISE) | judged & (outliers | background)
@@ -109,13 +95,12 @@ class Firmness(NamedTuple):
         return xp.where(labels == NOISE, 0.0, firmness).astype(np.float32)
 
 
-def _quantiles(xp: Arrays, groups: Array, values: Array, tenths: tuple[int, ...]) -> list[Array]:
-    """float64: those deciles of the positive values in each group, to the precision of float32."""
+def _medians(xp: Arrays, groups: Array, values: Array) -> Array:
+    """float64: the median of the positive values in each group, to the precision of float32."""
     keys = xp.sort(groups.astype(np.int64) << 32 | values.astype(np.float32).view(np.int32))
     starts = xp.searchsorted(keys, xp.arange(xp.max(groups) + 2, np.int64) << 32)
-    places = (starts[:-1] + (starts[1:] - starts[:-1]) * tenth // 10 for tenth in tenths)
-    bits = (xp.take(keys, place) & LOW_WORD for place in places)
-    return [part.astype(np.int32).view(np.float32).astype(np.float64) for part in bits]
+    bits = xp.take(keys, (starts[:-1] + starts[1:]) // 2) & LOW_WORD
+    return bits.astype(np.int32).view(np.float32).astype(np.float64)
 
 
 def _dimension_of_outskirts(hoods: Neighborhoods, k: int) -> float:
@@ -124,10 +109,8 @@ def _dimension_of_outskirts(hoods: Neighborhoods, k: int) -> float:
     return hoods.dimension_of(hoods.log_distances[radii >= np.quantile(radii, 0.8)])
 
 
-def _threshold(xp: Arrays, ordered: Array, k: int, dimension: float, outskirts: float) -> float:
+def _threshold(xp: Arrays, ordered: Array, spread: float, outskirts: float) -> float:
     """The logarithm of the sparseness at which the background begins, if there is one."""
-    even_spread = ndtri(0.9) / (dimension * math.sqrt(k))
-    spread = max(-xp.item(ordered, len(ordered) // 10), even_spread)
     levels = spread * _LEVELS + 1e-6
     beyond = len(ordered) - xp.to_host(xp.searchsorted(ordered, xp.to_device(levels)))
 
@@ -135,12 +118,11 @@ def _threshold(xp: Arrays, ordered: Array, k: int, dimension: float, outskirts: 
     first, second = 1 - np.diff(beyond[: 2 * _STEPS + 1 : _STEPS])
     rate = np.clip(math.log(first / second), 0.1 * spread, TAIL_RATE * outskirts**3 * spread)
     explained = first / -math.expm1(-rate) * np.exp(-rate * _LEVELS)
-    chances = pdtrc(np.maximum(beyond - 1, 0), EXCESS * explained)
-    nearest = max(spread, math.log(EDGE_VOLUME) / dimension, _plateau_start(beyond, spread))
-    if not np.any((levels >= nearest) & (beyond > 0) & (chances < CHANCE)):
+    chances = pdtrc(np.maximum(beyond - 1, 0), explained)
+    is_far = levels >= max(spread, _plateau_start(beyond, spread))
+    if not np.any(is_far & (beyond > 0) & (chances < CHANCE)):
         return math.inf
-    excess = np.where(levels >= nearest, beyond - START_EXCESS * explained, -np.inf)
-    return float(levels[excess.argmax()])
+    return float(levels[np.where(is_far, beyond - explained, -np.inf).argmax()])
 
 
 def _plateau_start(beyond: np.ndarray, spread: float) -> float:
@@ -148,5 +130,5 @@ def _plateau_start(beyond: np.ndarray, spread: float) -> float:
     counts = beyond - np.append(beyond[_STEPS:], np.zeros(_STEPS))
     before, after = counts[:-_STEPS], counts[_STEPS:]
     share = math.exp(-SLOWEST_TAIL * spread)
-    is_level = after - share * before > PLATEAU_ERRORS * np.sqrt(share * (1 + share) * before)
+    is_level = after - share * before > np.sqrt(share * (1 + share) * before)
     return float(spread * _LEVELS[is_level.argmax()]) if is_level.any() else math.inf

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from gpuclust.backends import Array
+from gpuclust.density.cuts import CellGraph, totals_and_means, within_groups
 from gpuclust.density.labels import NOISE
+from gpuclust.density.repeats import RADIUS_NEIGHBORS, density_radii
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
 # Up to this many points, each is a cell. Beyond, this many cells keep the host's work fixed.
@@ -21,9 +23,8 @@ LINKED_NEIGHBORS = 20
 # An edge that only one end lists counts as if the other had it in this column.
 UNLISTED_COLUMN = 400
 
-# Borders settle by this many votes of this many neighbours.
+# Borders settle by this many votes of each point's neighbours.
 SETTLING_ROUNDS = 2
-VOTERS = 10
 
 # Cells grow by this many rounds between two looks at whether they still do.
 GROWTH_ROUNDS = 4
@@ -51,17 +52,16 @@ def gather_cells(hoods: Neighborhoods, labels: Array, among: Array) -> Cells:
             for _ in range(GROWTH_ROUNDS):
                 cells = hoods.primitives.first_labels(hoods.graph.indices, cells)
             outside, before = xp.sum(cells == NOISE), outside
-        cells = settle(hoods, cells)
     owners = xp.take(labels, seeds)
     belongs = among & (xp.take(owners, xp.maximum(cells, 0)) == labels)
     return Cells(seeds, xp.to_host(owners), xp.where(belongs, cells, NOISE))
 
 
 def settle(hoods: Neighborhoods, labels: Array) -> Array:
-    """Let each point take the commonest label around it."""
-    voters = min(VOTERS, linked_neighbors(hoods))
+    """Let each point take the commonest label of its mutual neighbours, so hubs sway few."""
+    graph, voters = hoods.graph, linked_neighbors(hoods)
     for _ in range(SETTLING_ROUNDS):
-        labels = hoods.primitives.neighbor_modes(hoods.graph.indices, voters, labels)
+        labels = hoods.primitives.neighbor_modes(graph.indices, graph.mutual, voters, labels)
     return labels
 
 
@@ -69,10 +69,23 @@ def linked_neighbors(hoods: Neighborhoods) -> int:
     return min(LINKED_NEIGHBORS, max(1, len(hoods) // 4), hoods.graph.width)
 
 
-def group_links(
-    hoods: Neighborhoods, groups: Array, count: int
-) -> tuple[sparse.csr_array, np.ndarray]:
-    """On the host: the symmetric matrix of links between `count` groups, and the rows behind each.
+def cell_graph(hoods: Neighborhoods, cells: Cells) -> CellGraph:
+    """On the host."""
+    xp, count = hoods.xp, len(cells.owners)
+    rows = hoods.points.sample(LINK_SAMPLE)
+    own = xp.to_host(xp.take(cells.of_point, rows)) + 1
+    radii = xp.to_host(xp.take(density_radii(hoods, hoods.local_k(RADIUS_NEIGHBORS)), rows))
+    sizes, means = totals_and_means(own, np.ones(len(own)), np.log(radii), count + 1)
+    sizes, means = sizes[1:], means[1:]
+    usual = totals_and_means(cells.owners + 1, sizes, means, 0)[1][cells.owners + 1]
+    # Densities are exponentials of these, and must not overflow.
+    sparsities = np.clip(hoods.dimension * (means - usual), -100, 100)
+    links = within_groups(group_links(hoods, cells.of_point, count), cells.owners)
+    return CellGraph(links, cells.owners, sizes, sparsities)
+
+
+def group_links(hoods: Neighborhoods, groups: Array, count: int) -> sparse.csr_array:
+    """On the host: the symmetric matrix of links between `count` groups.
 
     An edge is strong when each end is early in the other's list. That weakens the hubs which,
     in many dimensions, everyone lists. Noise is left out.
@@ -88,4 +101,4 @@ def group_links(
     first = own.repeat(k)
     kept = (first != NOISE) & (second != NOISE)
     links = sparse.csr_array((strengths[kept], (first[kept], second[kept])), shape=(count, count))
-    return links + links.T, np.bincount(own + 1, minlength=count + 1)[1:]
+    return links + links.T

@@ -1,22 +1,21 @@
 """Proposals from the graph: communities within the clusters found so far, at every resolution."""
 
-from collections.abc import Iterator
+import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from gpuclust.backends import Array
-from gpuclust.density.cells import Cells, group_links, settle
+from gpuclust.density.cells import Cells, cell_graph, settle
+from gpuclust.density.cuts import Communities, measure_cuts
 from gpuclust.density.labels import NOISE, keep_clusters
 from gpuclust.density.modularity import find_communities
-from gpuclust.density.necks import Communities, measure
-from gpuclust.density.waists import within_groups
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
 # The finest resolution is 1 for every so many cells, and gives communities of about 20.
 CELLS_FOR_RESOLUTION = 120
-STEP = 2.0
 
 # Along a line, the lowest resolutions would only repeat the same few cuts.
 LOWEST_RESOLUTION = 1e-3
@@ -26,20 +25,33 @@ class Level(NamedTuple):
     resolution: float
     communities: Communities
 
+    def cuts_cluster(self, label: int) -> bool:
+        owners, sizes = self.communities.owners, self.communities.sizes
+        return int(np.count_nonzero(sizes[owners == label + 1])) > 1
 
-def community_levels(hoods: Neighborhoods, cells: Cells) -> Iterator[Level]:
-    """From fine to coarse, until the communities are the graph's components."""
-    links, sizes = group_links(hoods, cells.of_point, len(cells.owners))
-    links = within_groups(links, cells.owners)
-    components = connected_components(links, directed=False)[0]
 
-    resolution = max(1, len(sizes) / CELLS_FOR_RESOLUTION)
-    while links.nnz and resolution >= LOWEST_RESOLUTION:
-        labels = find_communities(links, resolution)
+def community_levels(hoods: Neighborhoods, cells: Cells) -> list[Level]:
+    """From fine to coarse, halving the resolution, until the communities are the components."""
+    graph = cell_graph(hoods, cells)
+    components = connected_components(graph.links, directed=False)[0]
+    finest = max(1, len(graph.sizes) / CELLS_FOR_RESOLUTION)
+    count = 1 + int(math.log2(finest / LOWEST_RESOLUTION)) if graph.links.nnz else 0
+
+    def level_at(step: int) -> Level | None:
+        labels = find_communities(graph.links, resolution := finest / 2**step)
         if labels.max() < components:
-            return
-        yield Level(resolution, measure(links, sizes, cells.owners, labels))
-        resolution /= STEP
+            return None
+        return Level(resolution, measure_cuts(graph, labels))
+
+    levels: list[Level] = []
+    threads = hoods.points.backend.threads
+    with ThreadPoolExecutor(threads) as pool:
+        for start in range(0, count, threads):
+            for level in pool.map(level_at, range(start, min(start + threads, count))):
+                if level is None:
+                    return levels
+                levels.append(level)
+    return levels
 
 
 def split_cells(cells: Cells, count: int, parts: np.ndarray) -> np.ndarray:

@@ -41,6 +41,13 @@ LINE_BORDER = 25
 SKEW_FROM = 2.2
 SKEW = 2
 
+# With a surface for its border, the share of a piece's edges that leave it is at most this times
+# the cube root of k over its size.
+SURFACE = 0.3
+
+# Sums of whole numbers are the same on every device, so errors are counted in this many parts.
+_PARTS = 2**16
+
 
 class Density(NamedTuple):
     """At one scale. A smaller radius is a higher density."""
@@ -51,6 +58,8 @@ class Density(NamedTuple):
     """float32: the smoothed radii."""
     error: float
     """The standard error of a radius's logarithm."""
+    local_errors: Array
+    """int64, in _PARTS: the same, as the intrinsic dimension around each point gives it."""
 
 
 class Peaks(NamedTuple):
@@ -94,8 +103,11 @@ def _density(hoods: Neighborhoods, k: int) -> Density:
         peaks = (peaks + hoods.primitives.neighbor_sums(graph.indices, k, peaks)) // (k + 1)
 
     # In even data, the ratio of the radii at k and k / 2 varies just as the radius at k does.
-    growth = hoods.log_distances[:, k - 1] - hoods.log_distances[:, k // 2 - 1]
-    error = iqr(growth, scale="normal")
+    error = iqr(hoods.log_distances[:, k - 1] - hoods.log_distances[:, k // 2 - 1], scale="normal")
+
+    # In m dimensions the error is 1/(m√k), and neighbour j + 1 is 1/(m j) beyond neighbour j.
+    growth = rough_log(graph.radii(k).astype(np.float64) / graph.radii(k // 2).astype(np.float64))
+    steps = sum(1 / j for j in range(k // 2, k))
     return Density(
         k,
         EdgeCosts(
@@ -107,6 +119,7 @@ def _density(hoods: Neighborhoods, k: int) -> Density:
         ),
         xp.maximum(peaks, bits).astype(np.int32).view(np.float32),
         max(float(error), 1 / (STEADIEST_DIMENSION * math.sqrt(k))),
+        (growth * (_PARTS / (steps * math.sqrt(k)))).astype(np.int64),
     )
 
 
@@ -115,6 +128,8 @@ class _Pieces(NamedTuple):
     """Of the points. The other arrays have an entry for each piece."""
     summits: Array
     sizes: Array
+    errors: Array
+    """int64: the total of its points'."""
 
     borders: Array
     """int64: the most points that it, or any part of it, has had on its border."""
@@ -126,6 +141,7 @@ class _Pieces(NamedTuple):
             _relabelled(xp, self.labels, numbers),
             _least(xp, numbers, self.summits, count),
             totals(xp, numbers, self.sizes, count),
+            totals(xp, numbers, self.errors, count),
             borders[1:],
         )
 
@@ -134,7 +150,7 @@ def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float)
     xp, graph = hoods.xp, hoods.graph
     pieces, bordering = _first_pieces(hoods, density, among), among.copy()
     while True:
-        labels, summits, sizes, borders = pieces
+        labels, summits, sizes, _, borders = pieces
         keys, pairs = hoods.primitives.lightest_edges(
             graph.indices, graph.width, density.costs, labels, len(sizes), bordering
         )
@@ -149,10 +165,10 @@ def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float)
             for ranks in (pairs >> 32, pairs & LOW_WORD)
         )
         trials = (xp.take(sizes, first) + xp.take(sizes, second)).astype(np.float64) / density.k
-        by_chance = depths <= caution * density.error * _chance_depths(
-            xp, trials, pieces.borders, density.k
-        )
+        by_chance = depths <= caution * _chance_depths(xp, density, pieces, trials)
         leaving = xp.flatnonzero((first != second) & (by_chance | (sizes < density.k)))
+        if len(leaving) == 0 and len(sizes) > 1:
+            leaving = xp.flatnonzero((first != second) & _are_ragged(hoods, pieces, density.k))
         if len(leaving) == 0:
             return _in_order_of_height(xp, labels, summits)
         ends = xp.take(first, leaving), xp.take(second, leaving)
@@ -171,15 +187,34 @@ def _first_pieces(hoods: Neighborhoods, density: Density, among: Array) -> _Piec
     labels = _relabelled(xp, forest.names, (xp.cumsum(is_name) - 1).astype(np.int32))
     heights = density.peaks.view(np.int32).astype(np.int64) << 32 | hoods.points.ranks
     summits = _least(xp, labels, heights, len(names))
-    return _Pieces(labels, summits, xp.take(forest.sizes, names), xp.full(len(names), 1, np.int64))
+    sizes, errors = (
+        xp.take(forest.sizes, names),
+        totals(xp, labels, density.local_errors, len(names)),
+    )
+    return _Pieces(labels, summits, sizes, errors, xp.full(len(names), 1, np.int64))
 
 
-def _chance_depths(xp: Arrays, trials: Array, borders: Array, k: int) -> Array:
-    """In standard errors, how deep a dip chance could leave among `trials` neighbourhoods."""
-    thinness = xp.minimum(LINE_BORDER / borders.astype(np.float64), 1.0)
+def _chance_depths(xp: Arrays, density: Density, pieces: _Pieces, trials: Array) -> Array:
+    """How deep a dip chance could leave beside each piece, among `trials` neighbourhoods."""
+    # A cloud that is wide at its heart may be a line in its tail, where radii vary more.
+    own = pieces.errors.astype(np.float64) / (pieces.sizes * _PARTS).astype(np.float64)
+    errors = xp.maximum(xp.minimum(own, 1 / math.sqrt(density.k)), density.error)
+    thinness = xp.minimum(LINE_BORDER / pieces.borders.astype(np.float64), 1.0)
     extreme = xp.sqrt(2 * rough_log(xp.maximum(trials, 2.0))) - 1
-    skew = 1 + SKEW / k * xp.maximum(extreme - SKEW_FROM, 0.0)
-    return (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme * skew
+    skew = 1 + SKEW / density.k * xp.maximum(extreme - SKEW_FROM, 0.0)
+    return errors * (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme * skew
+
+
+def _are_ragged(hoods: Neighborhoods, pieces: _Pieces, k: int) -> Array:
+    """By piece: whether more of its points' neighbours lie outside it than a surface would leave.
+
+    In many dimensions the densest paths take no heed of how many edges they cross, and the border
+    between two peaks then runs through other clusters. Necks draw it better.
+    """
+    xp, sizes = hoods.xp, pieces.sizes.astype(np.float64)
+    alike = hoods.primitives.count_alike(hoods.graph.indices, k, pieces.labels)
+    outside = sizes - totals(xp, pieces.labels, alike, len(sizes)).astype(np.float64) / k
+    return outside * outside * outside > SURFACE**3 * k * sizes * sizes
 
 
 def _in_order_of_height(xp: Arrays, labels: Array, summits: Array) -> Peaks:

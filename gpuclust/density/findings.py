@@ -18,6 +18,7 @@ from gpuclust.density.communities import Level, community_levels, split_cells, s
 from gpuclust.density.dips import all_peaks, find_dips
 from gpuclust.density.gaps import Groups, strays_between
 from gpuclust.density.labels import NOISE, renumbered
+from gpuclust.density.neck_evidence import NeckTest
 from gpuclust.density.necks import keep_necks
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
@@ -26,16 +27,9 @@ GAPS, DIPS, NECKS = "gaps", "dips", "communities"
 # A high power lets only near-identical proposals support each other.
 SUPPORT_POWER = 4
 
-# Chance necks are rarer in more dimensions, so beyond two their margin falls with this power.
-DIMENSION_POWER = 0.8
-
-# Along a line no path avoids a chance gap. The margin's factors at these intrinsic dimensions:
-LINE_CAUTION = {1.0: 1.75, 1.25: 1.0}
-
-# Necks must rival the borders already found. Their *rivalry* is the share of the points that those
-# part from the largest cluster, up to a half. A larger share of the resolutions must show a neck,
-# and the margin rises by this times it.
-RIVALRY_CAUTION = 0.25
+# Necks must rival the borders already found. If those part a share of the points from the largest
+# cluster, up to a half, this many times that share of the resolutions must show a neck.
+RIVALRY = 1.1
 
 
 class Proposal(NamedTuple):
@@ -47,8 +41,13 @@ class Proposal(NamedTuple):
     seed_labels: np.ndarray
     n_clusters: int
 
-    evidence: float = 1.0
-    """For communities, the mean evidence for their necks."""
+
+class Split(NamedTuple):
+    """A way to split the clusters at one level. Each array has an entry for each cell."""
+
+    level: Level
+    parts: np.ndarray
+    evidence: np.ndarray
 
 
 @dataclass
@@ -68,44 +67,65 @@ class Findings:
     levels: list[Level]
 
     caution: float
-    """What the test for necks multiplies its margin by."""
+    """What the test for necks multiplies its error by."""
 
-    @property
-    def rivalry(self) -> float:
-        owners = self.cells.owners
-        return min(0.5, 1 - int(np.bincount(owners + 1).max()) / len(owners))
-
-    def tested(self, leniency: float = 1.0) -> list[Proposal]:
+    def tested(self, leniency: float = 1.0) -> list[Split]:
         """Each level's communities, joined until a neck parts every two.
 
         Waists are taken to be `leniency` times as wide as they are.
         """
-        dimension = self.hoods.dimension
-        on_line = float(np.interp(dimension, [*LINE_CAUTION], [*LINE_CAUTION.values()]))
-        caution = self.caution * on_line * min(1, 2 / dimension) ** DIMENSION_POWER
-        caution *= 1 + RIVALRY_CAUTION * self.rivalry
-        proposals = []
-        for level in self.levels:
-            communities = level.communities._replace(waists=level.communities.waists * leniency)
-            proposals.append(self.proposal(level, *keep_necks(communities, caution)))
-        return proposals
+        test = NeckTest.of(self.hoods.dimension, self._parted(), self.caution, leniency)
+        return [self._split(one, *keep_necks(one.communities, test)) for one in self.levels]
 
-    def proposal(self, level: Level, parts: np.ndarray, evidence: float = 1.0) -> Proposal:
+    def untested(self) -> list[Split]:
+        evidence = np.ones(len(self.cells.owners))
+        return [self._split(one, one.communities.labels, evidence) for one in self.levels]
+
+    def proposal(self, parts: np.ndarray, resolution: float | None = None) -> Proposal:
         split = split_cells(self.cells, self.n_clusters, parts)
         count = max(self.n_clusters, int(split.max()) + 1)
-        return Proposal(NECKS, self.hoods.graph.width, level.resolution, split, count, evidence)
+        return Proposal(NECKS, self.hoods.graph.width, resolution, split, count)
+
+    def proposals(self, splits: list[Split]) -> list[Proposal]:
+        return [self.proposal(one.parts, one.level.resolution) for one in splits]
 
     def labels_of(self, proposal: Proposal) -> Array:
         return split_points(self.hoods, self.cells, self.labels, proposal.seed_labels)
 
-    def best(self, proposals: list[Proposal]) -> Proposal | None:
-        """The split that most others resemble. Each counts by its extent and its evidence."""
-        extents = np.array([np.mean(one.seed_labels != self.cells.owners) for one in proposals])
-        if np.count_nonzero(extents) <= self.rivalry * len(proposals):
+    def best(self, splits: list[Split]) -> Proposal | None:
+        """Each cluster split at its own best level. None if that splits no cluster."""
+        if not splits:
             return None
-        weights = extents * np.array([one.evidence + 1e-3 for one in proposals])
-        likeness = pairwise_ari([one.seed_labels for one in proposals]) ** SUPPORT_POWER
-        return proposals[int((weights * (likeness * weights).sum(axis=1)).argmax())]
+        owners = self.cells.owners
+        needed = RIVALRY * min(0.5, self._parted())
+        parts = np.full(len(owners), NOISE)
+        for owner in np.unique(owners[np.any([one.parts != owners for one in splits], axis=0)]):
+            members = np.flatnonzero(owners == owner)
+            if (index := _best_level(splits, members, owner, needed)) is not None:
+                parts[members] = splits[index].parts[members] * len(splits) + index
+        return self.proposal(parts) if (parts != NOISE).any() else None
+
+    def _parted(self) -> float:
+        """The share of the points outside the largest cluster."""
+        return float(1 - np.bincount(self.cells.owners + 1).max() / len(self.cells.owners))
+
+    def _split(self, level: Level, parts: np.ndarray, evidence: np.ndarray) -> Split:
+        return Split(level, split_cells(self.cells, self.n_clusters, parts), evidence)
+
+
+def _best_level(splits: list[Split], members: np.ndarray, owner: int, needed: float) -> int | None:
+    """The split of one cluster that most others resemble. Each counts by extent and evidence.
+
+    None unless over the share `needed` of the levels that cut the cluster keep a cut.
+    """
+    parts = [one.parts[members] for one in splits]
+    extents = np.array([np.mean(labels != owner) for labels in parts])
+    cutting = sum(one.level.cuts_cluster(owner) for one in splits)
+    if np.count_nonzero(extents) <= needed * cutting:
+        return None
+    weights = extents * np.array([one.evidence[members].mean() + 1e-3 for one in splits])
+    likeness = pairwise_ari(parts) ** SUPPORT_POWER
+    return int((weights * (likeness * weights).sum(axis=1)).argmax())
 
 
 def find_borders(
@@ -129,7 +149,7 @@ def find_borders(
         # A background has few edges to the clusters, and would pass for one.
         background = find_background(hoods, labels, is_grouped).beyond_doubt()
         cells = gather_cells(hoods, labels, among & ~background)
-        levels = list(community_levels(hoods, cells)) if len(hoods) > 1 else []
+        levels = community_levels(hoods, cells) if len(hoods) > 1 else []
 
     has_groups = xp.any(is_grouped)
     steps = [(GAPS, hoods.graph.width, undivided)] if has_groups or not scales else []

@@ -27,7 +27,7 @@ class JoinTree:
         self._count = min(count, MOST_CLUSTERS)
         self._largest = self._keep_largest(self._count)
 
-        links, _ = group_links(hoods, self._largest, self._count)
+        links = group_links(hoods, self._largest, self._count)
         volumes = np.maximum(links.sum(axis=1), 1)
         shared = squareform(links.toarray() / np.minimum.outer(volumes, volumes), checks=False)
         distances = _distances(hoods.points, self._largest, self._count)

@@ -1,138 +1,173 @@
-"""Whether communities are parted by a neck: a border much narrower than they are. On the host.
+"""Joining communities, weakest first, until a neck parts every two. On the host."""
 
-In many dimensions density barely dips between clusters, but few edges cross from one to the other.
-Modularity also cuts a featureless cloud, but then each part's border is about as wide as its
-*waist*, the cut through its own middle. A border with several sides counts as the root of their
-summed squares, which keeps that true in any number of dimensions.
-"""
-
-from typing import NamedTuple
+import math
 
 import numpy as np
-from scipy import sparse
 
-from gpuclust.density.modularity import contract
-from gpuclust.density.waists import find_waists
+from gpuclust.backends.cpu.jit import compiled, helper
+from gpuclust.density.cuts import Borders, Communities
+from gpuclust.density.neck_evidence import COMMUNITY, NO_SIDE, SURE, NeckTest, judge
 
-# Without structure a waist is this share of a border of many sides, and up to twice that of one.
-CHANCE_SHARE = 0.46
-
-# No border is taken to be narrower than this, which is about one close pair's link.
-NARROWEST_BORDER = 0.3
-
-# A long shape has many places for a chance neck: one for each time that it holds this many points
-# for each unit of its waist. The evidence must exceed MARGIN times their logarithm.
-POINTS_FOR_PLACE = 11
-MARGIN = 2.5
-
-# Evidence counts up to this much. The far side of a border lends this share of its own.
-SURE = 2.5
-LENT_SHARE = 0.45
+# The far side of a border lends this share of its own evidence.
+LENT_SHARE = 0.3
 
 # If all communities of a cluster pass, one amid them needs this much less evidence.
-COMPANY = 4.5
+COMPANY = 3.9
+
+# Sides 2i and 2i + 1 are one border, as each of its two communities sees it. A community's sides
+# are a linked list. A side that is gone has no links.
+_SIDE = np.dtype(
+    [("across", "i8"), ("next", "i8"), ("links", "f8"), ("flow", "f8"), ("saddle", "f8")]
+)
 
 
-class Borders(NamedTuple):
-    """The links between communities, each from both sides, sorted by `first`."""
+def keep_necks(communities: Communities, test: NeckTest) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's label, and the evidence for its neck.
 
-    first: np.ndarray
-    second: np.ndarray
-    widths: np.ndarray
-
-    def joined(self, names: np.ndarray) -> "Borders":
-        first, second = names[self.first].astype(np.int64), names[self.second]
-        crosses = first != second
-        pairs, inverse = np.unique((first * len(names) + second)[crosses], return_inverse=True)
-        return Borders(*np.divmod(pairs, len(names)), np.bincount(inverse, self.widths[crosses]))
-
-
-class Communities(NamedTuple):
-    """A partition of the cells, with what the test needs of each community."""
-
-    labels: np.ndarray
-    """Of the cells."""
-    owners: np.ndarray
-    """The cluster that each lies in, counted from 1."""
-    sizes: np.ndarray
-    waists: np.ndarray
-    borders: Borders
-
-
-def measure(
-    links: sparse.csr_array, sizes: np.ndarray, owners: np.ndarray, labels: np.ndarray
-) -> Communities:
-    """`sizes`, `owners` and `labels` are those of the cells that `links` joins."""
-    first_cells = np.unique(labels, return_index=True)[1]
-    between = contract(links, labels).tocoo()
-    borders = Borders(between.row, between.col, between.data).joined(np.arange(len(first_cells)))
-    waists = find_waists(links, labels)
-    return Communities(labels, owners[first_cells] + 1, np.bincount(labels, sizes), waists, borders)
-
-
-def keep_necks(communities: Communities, caution: float) -> tuple[np.ndarray, float]:
-    """Join communities until a neck parts every two. `caution` multiplies the margin.
-
-    Returns the labels of the cells, with -1 for an unlinked community that is no evidence of a
-    split, and the mean of the evidence.
+    The label is -1 in an unlinked community that is no evidence of a split.
     """
-    labels, owners, sizes, waists, borders = communities
-    count, waists = len(sizes), waists.copy()
-    wholes = np.maximum(np.bincount(owners, sizes)[owners], 1)
-    evidence, sides = _evidence(waists, borders, wholes, caution)
+    labels, owners, sizes, sparsities, waists, waist_sparsities, borders = communities
+    table = np.zeros(len(sizes), COMMUNITY)
+    table["name"] = np.arange(len(sizes))
+    table["points"] = table["part_size"] = np.maximum(sizes, 1)
+    table["cluster_size"] = np.bincount(owners, table["points"])[owners]
+    table["waist"] = np.maximum(waists, 1e-9)
+    table["waist_flow"] = table["waist"] * np.exp(-waist_sparsities)
+    table["peak"] = sparsities
+    table["first"] = table["mark"] = NO_SIDE
+    sides = _sides(borders, sparsities)
+    _link(table, sides, test)
 
     # The share of the cluster that passes, less what one lucky community would give.
-    shares = sizes / wholes
-    passing = np.maximum(np.bincount(owners, shares * ((evidence > 0) - shares)), 0)[owners]
+    shares = table["points"] / table["cluster_size"]
+    passing = np.bincount(owners, shares * ((table["evidence"] > 0) - shares))
+    table["company"] = COMPANY * np.maximum(passing, 0)[owners]
+    _join_weak(table, sides, test)
+
+    labels = table["name"][labels]
+    evidence = table["evidence"][labels]
+    is_loose = (table["widest"][labels] == NO_SIDE) & (evidence < 0)
+    return np.where(is_loose, -1, labels), np.clip(evidence, 0, SURE)
+
+
+def _sides(borders: Borders, sparsities: np.ndarray) -> np.ndarray:
+    sides = np.zeros(borders.ends.size, _SIDE)
+    sides["across"] = borders.ends.ravel()
+    sides["links"] = borders.widths.repeat(2)
+    sides["flow"] = (borders.widths * np.exp(-borders.sparsities)).repeat(2)
+    sides["saddle"] = sparsities[borders.ends].max(axis=1).repeat(2)
+    return sides
+
+
+@compiled
+def _link(table: np.ndarray, sides: np.ndarray, test: NeckTest) -> None:
+    for number in range(len(sides)):
+        one = table[sides[number ^ 1].across]
+        sides[number].next, one.first = one.first, number
+    for one in table:
+        _add_up_border(one, sides)
+        judge(one, test)
+
+
+@compiled
+def _join_weak(table: np.ndarray, sides: np.ndarray, test: NeckTest) -> None:
+    """Join each weak community across its widest side, and name each after its last host."""
+    for one in table:
+        judge(one, test)
     while True:
-        targets, widths = _widest(borders, count)
-        sureness = np.clip(evidence, 0, SURE)
-        standings = evidence + COMPANY * passing * (1 - 1 / sides)
-        is_weak = standings + LENT_SHARE * sureness[targets] < 0
-        movers = _weakest_around(np.where(is_weak & (widths > 0), standings, np.inf), targets)
-        if len(movers) == 0:
-            return np.where(is_weak[labels], -1, labels), float(sureness[labels].mean())
+        weakest = _weakest(table, sides)
+        if weakest < 0:
+            break
+        weak = table[weakest]
+        shared = sides[weak.widest]
+        host = table[shared.across]
+        _absorb(host, weak, shared)
+        shared.links = sides[weak.widest ^ 1].links = 0
+        weak.name, weak.widest = host.name, NO_SIDE
 
-        np.maximum.at(waists, targets[movers], np.maximum(waists, widths)[movers])
-        names = np.arange(count)
-        names[movers] = targets[movers]
-        labels, borders = names[labels], borders.joined(names)
-        evidence, sides = _evidence(waists, borders, wholes, caution)
-
-
-def _evidence(
-    waists: np.ndarray, borders: Borders, wholes: np.ndarray, caution: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """By how much each community's neck beats chance, and how many sides its border has."""
-    total, squares = (
-        np.bincount(borders.first, borders.widths**exponent, len(waists)) for exponent in (1, 2)
-    )
-    sides = np.divide(total**2, squares, out=np.ones(len(waists)), where=squares > 0)
-    by_chance = CHANCE_SHARE * (1 + 1 / sides) * (np.sqrt(squares) + NARROWEST_BORDER)
-
-    # Widths are counts, so the error of their ratio's logarithm falls with their square root.
-    counts = np.maximum(waists, 1)
-    narrowing = np.log(np.maximum(waists, 1e-9) / by_chance) * np.sqrt(counts) / 2
-    # A border of many sides cannot slide to where chance has left it narrow.
-    margin = caution * MARGIN * np.log1p(wholes / counts / POINTS_FOR_PLACE) / sides**0.25
-    return narrowing - margin, sides
+        _mark_neighbors(table, sides, host, True)
+        _hand_over_sides(table, sides, weak, test)
+        _mark_neighbors(table, sides, host, False)
+        _add_up_border(host, sides)
+        judge(host, test)
+    for one in table:
+        while table[one.name].name != one.name:
+            one.name = table[one.name].name
 
 
-def _widest(borders: Borders, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each community's widest border: its other side, and its width. With none, itself and 0."""
-    targets, widths = np.arange(count), np.zeros(count)
-    np.maximum.at(widths, borders.first, borders.widths)
-    ties = np.flatnonzero(borders.widths == widths[borders.first])
-    widest = ties[np.unique(borders.first[ties], return_index=True)[1]]
-    targets[borders.first[widest]] = borders.second[widest]
-    return targets, widths
+@helper
+def _weakest(table: np.ndarray, sides: np.ndarray) -> int:
+    weakest, lowest = -1, 0.0
+    for one in table:
+        if one.widest != NO_SIDE and one.standing < lowest:
+            lent = LENT_SHARE * min(max(table[sides[one.widest].across].evidence, 0), SURE)
+            if one.standing + lent < 0:
+                weakest, lowest = one.name, one.standing
+    return weakest
 
 
-def _weakest_around(standings: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Those of finite standing that are weaker than their target, and than all that target them."""
-    places = np.argsort(np.argsort(standings, kind="stable"))
-    first_comers = np.full(len(places), len(places))
-    np.minimum.at(first_comers, targets, places)
-    return np.flatnonzero(
-        np.isfinite(standings) & (places < places[targets]) & (places < first_comers)
-    )
+@helper
+def _absorb(host: np.record, weak: np.record, shared: np.record) -> None:
+    """The waist of the two is a mean of theirs, or the side between them if that has more flow.
+
+    The largest of many waists would be a lucky one.
+    """
+    share = 1 / (1 + host.points * host.waist_flow / (weak.points * weak.waist_flow))
+    host.waist *= (weak.waist / host.waist) ** share
+    host.waist_flow *= (weak.waist_flow / host.waist_flow) ** share
+    if shared.flow > host.waist_flow:
+        host.waist, host.waist_flow = shared.links, shared.flow
+    host.points += weak.points
+    host.part_size = max(host.part_size, weak.part_size)
+    host.peak = min(host.peak, weak.peak)
+
+
+@helper
+def _mark_neighbors(table: np.ndarray, sides: np.ndarray, one: np.record, is_on: bool) -> None:
+    number = one.first
+    while number != NO_SIDE:
+        if sides[number].links > 0:
+            table[sides[number].across].mark = number if is_on else NO_SIDE
+        number = sides[number].next
+
+
+@helper
+def _hand_over_sides(table: np.ndarray, sides: np.ndarray, weak: np.record, test: NeckTest) -> None:
+    """Give the sides to the host, whose neighbours are marked with its own side to them."""
+    host, number = table[weak.name], weak.first
+    while number != NO_SIDE:
+        side, following = sides[number], sides[number].next
+        neighbor = table[side.across]
+        if side.links > 0 and neighbor.mark == NO_SIDE:
+            sides[number ^ 1].across = host.name
+            side.next, host.first = host.first, number
+        elif side.links > 0:
+            neighbor.squared_flow += 2 * side.flow * sides[neighbor.mark].flow
+            for kept in (sides[neighbor.mark], sides[neighbor.mark ^ 1]):
+                kept.links += side.links
+                kept.flow += side.flow
+                kept.saddle = min(kept.saddle, side.saddle)
+            side.links = sides[number ^ 1].links = 0
+            if sides[neighbor.mark].flow >= sides[neighbor.widest].flow:
+                neighbor.widest = neighbor.mark ^ 1
+            judge(neighbor, test)
+        number = following
+
+
+@helper
+def _add_up_border(one: np.record, sides: np.ndarray) -> None:
+    """Also unlinks the sides that are gone."""
+    one.links = one.flow = one.squared_flow = 0.0
+    one.saddle, one.widest = math.inf, NO_SIDE
+    number, one.first = one.first, NO_SIDE
+    while number != NO_SIDE:
+        side, following = sides[number], sides[number].next
+        if side.links > 0:
+            side.next, one.first = one.first, number
+            one.links += side.links
+            one.flow += side.flow
+            one.squared_flow += side.flow**2
+            one.saddle = min(one.saddle, side.saddle)
+            if one.widest == NO_SIDE or side.flow > sides[one.widest].flow:
+                one.widest = number
+        number = following

@@ -7,6 +7,17 @@ from gpuclust.neighbors.arithmetic import power
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
 
+# Enough for a radius to be steady, and few enough to follow a cluster's edge.
+RADIUS_NEIGHBORS = 12
+
+
+def density_radii(hoods: Neighborhoods, k: int) -> Array:
+    """float64: each point's distance to its k-th neighbour, were the repeats spread out."""
+    radii = hoods.graph.radii(k).astype(np.float64)
+    if not hoods.points.is_weighted:
+        return radii
+    return radii * spread_factors(hoods.points, local_weights(hoods, k), hoods.dimension)
+
 
 def lone_points(hoods: Neighborhoods, k: int) -> Array:
     """A mask of the points that weigh k times the median and have no mutual neighbour."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.density.agreement import pairwise_ari
-from gpuclust.density.findings import SUPPORT_POWER, Proposal, find_borders
+from gpuclust.density.findings import SUPPORT_POWER, Proposal, Split, find_borders
 from gpuclust.density.gaps import Groups
 from gpuclust.density.joining import JoinTree
 from gpuclust.density.labels import NOISE, drop_small, fill_noise, first_points, number_by_size
@@ -43,7 +44,8 @@ class Results:
     def __init__(self, hoods: Neighborhoods, groups: Groups, caution: float = 1.0) -> None:
         self.hoods = hoods
         self.findings, self._others = find_borders(hoods, groups, caution)
-        self._tested = self.findings.tested()
+        self._splits = self.findings.tested()
+        self._tested = self.findings.proposals(self._splits)
 
     @property
     def proposals(self) -> list[Proposal]:
@@ -57,7 +59,7 @@ class Results:
 
     @cached_property
     def automatic(self) -> Result:
-        best = self.findings.best(self._tested)
+        best = self.findings.best(self._splits)
         return self._without_necks if best is None else self._split_at(best, _TESTED)
 
     def with_count(self, wanted: int, min_cluster_size: int | None) -> Result:
@@ -100,24 +102,24 @@ class Results:
         while tested:
             yield tested.pop(), _TESTED
             tested.reverse()
-        for proposals, evidence in ((self._doubtful, _DOUBTFUL), (self._untested, _UNTESTED)):
-            finer = [one for one in proposals if one.n_clusters > self.automatic.n_clusters]
-            if best := self.findings.best(finer):
+        for splits, evidence in ((self._doubtful, _DOUBTFUL), (self._untested, _UNTESTED)):
+            counts = (one.n_clusters for one in self.findings.proposals(splits))
+            is_finer = (count > self.automatic.n_clusters for count in counts)
+            if best := self.findings.best(list(compress(splits, is_finer))):
                 yield best, evidence
 
     @cached_property
-    def _doubtful(self) -> list[Proposal]:
+    def _doubtful(self) -> list[Split]:
         return self.findings.tested(LENIENCY)
 
     @cached_property
-    def _untested(self) -> list[Proposal]:
-        findings = self.findings
-        return [findings.proposal(level, level.communities.labels) for level in findings.levels]
+    def _untested(self) -> list[Split]:
+        return self.findings.untested()
 
     def _with_at_least(self, count: int) -> Result:
         """The coarsest proposal with that many clusters, or else small ones to be joined."""
         options = [(one, _TESTED) for one in self._tested]
-        options += [(one, _UNTESTED) for one in self._untested]
+        options += [(one, _UNTESTED) for one in self.findings.proposals(self._untested)]
         for proposal, evidence in sorted(options, key=lambda option: option[0].n_clusters):
             if proposal.n_clusters >= count:
                 result = self._split_at(proposal, evidence)
@@ -137,7 +139,9 @@ class Results:
         return self._result(findings.labels, " and ".join(kinds))
 
     def _split_at(self, proposal: Proposal, evidence: str) -> Result:
-        kinds = [*self.findings.kinds, f"{evidence} at resolution {proposal.resolution:.3g}"]
+        if proposal.resolution is not None:
+            evidence += f" at resolution {proposal.resolution:.3g}"
+        kinds = [*self.findings.kinds, evidence]
         return self._result(self.findings.labels_of(proposal), " and ".join(kinds))
 
     def _result(self, labels: Array, description: str) -> Result:
@@ -162,7 +166,8 @@ class Results:
         it, and it is only as sure as the points are many.
         """
         if count == 1:
-            unsplit = np.mean([one.n_clusters == 1 for one in (*self.proposals, *self._doubtful)])
+            doubtful = self.findings.proposals(self._doubtful)
+            unsplit = np.mean([one.n_clusters == 1 for one in (*self.proposals, *doubtful)])
             doubt = len(self.hoods) ** -0.5 if len(self.hoods) > 1 else 0
             return float(unsplit * (1 - doubt))
         labelings = [self._at_seeds(labels), *(one.seed_labels for one in self.proposals)]

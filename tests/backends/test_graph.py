@@ -96,9 +96,12 @@ def test_labels_among_neighbors(backend, k, kinds):
     rows = [labels[[point, *row[:k]]].tolist() for point, row in enumerate(TABLE)]
     alike = [row.count(row[0]) - 1 for row in rows]
     assert_array_equal(call(backend, "count_alike", TABLE, k, labels), alike)
-    # statistics.mode gives ties to the value that comes first.
-    modes = [statistics.mode([label for label in row if label >= 0] or [-1]) for row in rows]
-    assert_array_equal(call(backend, "neighbor_modes", TABLE, k, labels), modes)
+    modes = []
+    for row, back_columns in zip(rows, MUTUAL, strict=True):
+        listing = [row[0], *np.compress(back_columns[:k] < WIDTH, row[1:])]
+        votes = {label: (listing.count(label), row.count(label)) for label in row if label >= 0}
+        modes.append(max(votes, key=votes.get, default=-1))
+    assert_array_equal(call(backend, "neighbor_modes", TABLE, MUTUAL, k, labels), modes)
 
 
 def first_exits(k, costs, names):

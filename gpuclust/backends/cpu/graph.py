@@ -63,8 +63,11 @@ class CpuGraph:
     def count_alike(self, indices: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
         return self._for_each_row(np.int32, k, neighbor_labels.count_alike, indices, k, labels)
 
-    def neighbor_modes(self, indices: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
-        return self._for_each_row(np.int32, k, neighbor_labels.neighbor_modes, indices, k, labels)
+    def neighbor_modes(
+        self, indices: np.ndarray, mutual: np.ndarray, k: int, labels: np.ndarray
+    ) -> np.ndarray:
+        loop = neighbor_labels.neighbor_modes
+        return self._for_each_row(np.int32, k, loop, indices, mutual, k, labels)
 
     def lightest_edges(
         self,

@@ -4,13 +4,17 @@ import numpy as np
 
 from gpuclust.backends.cpu.jit import compiled, inlined
 
+# More than all the other votes in a row.
+_MUTUAL_VOTE = 32
+
 
 @inlined
-def _occurrences(row: np.ndarray, labels: np.ndarray, label: int) -> int:
-    count = 0
-    for other in row:
-        count += labels[np.uint32(other)] == label
-    return count
+def _votes(row: np.ndarray, mutual: np.ndarray, labels: np.ndarray, label: int, k: int) -> int:
+    votes = 0
+    for column in range(k):
+        if labels[np.uint32(row[column])] == label:
+            votes += 1 + _MUTUAL_VOTE * (mutual[column] < len(row))
+    return votes
 
 
 @compiled
@@ -18,23 +22,32 @@ def count_alike(
     indices: np.ndarray, k: int, labels: np.ndarray, counts: np.ndarray, start: int, stop: int
 ) -> None:
     for point in range(start, stop):
-        counts[point] = _occurrences(indices[point, :k], labels, labels[point])
+        count = 0
+        for other in indices[point, :k]:
+            count += labels[np.uint32(other)] == labels[point]
+        counts[point] = count
 
 
 @compiled
 def neighbor_modes(
-    indices: np.ndarray, k: int, labels: np.ndarray, modes: np.ndarray, start: int, stop: int
+    indices: np.ndarray,
+    mutual: np.ndarray,
+    k: int,
+    labels: np.ndarray,
+    modes: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     for point in range(start, stop):
-        mode = labels[point]
-        most = 1 + _occurrences(indices[point, :k], labels, mode) if mode >= 0 else 0
+        row, mode = indices[point], labels[point]
+        most = 1 + _MUTUAL_VOTE + _votes(row, mutual[point], labels, mode, k) if mode >= 0 else 0
         for column in range(k):
-            if most >= k - column:
+            # A label that has not yet come up has only the remaining columns.
+            if most >= (k - column) * (1 + _MUTUAL_VOTE):
                 break
-            label = labels[np.uint32(indices[point, column])]
+            label = labels[np.uint32(row[column])]
             if label >= 0 and label != mode:
-                # Counting onward is enough: a label's first column gives its whole count.
-                votes = _occurrences(indices[point, column:k], labels, label)
+                votes = _votes(row, mutual[point], labels, label, k)
                 if votes > most:
                     mode, most = label, votes
         modes[point] = mode

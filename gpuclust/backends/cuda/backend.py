@@ -30,8 +30,9 @@ class CudaBackend:
 
     name = "cuda"
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, threads: int = 1) -> None:
         self.device = device
+        self.threads = threads
         self.xp = device.xp
 
     @cached_property

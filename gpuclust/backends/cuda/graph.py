@@ -83,8 +83,9 @@ class CudaGraph:
     def count_alike(self, indices: Array, k: int, labels: Array) -> Array:
         return self._for_each_row(np.int32, LABELS, "count_alike", indices, np.int32(k), labels)
 
-    def neighbor_modes(self, indices: Array, k: int, labels: Array) -> Array:
-        return self._for_each_row(np.int32, LABELS, "neighbor_modes", indices, np.int32(k), labels)
+    def neighbor_modes(self, indices: Array, mutual: Array, k: int, labels: Array) -> Array:
+        voters = (mutual, np.int32(k), labels)
+        return self._for_each_row(np.int32, LABELS, "neighbor_modes", indices, *voters)
 
     def lightest_edges(
         self, indices: Array, k: int, costs: EdgeCosts, names: Array, count: int, bordering: Array
