@@ -120,7 +120,7 @@ SUITES: dict[str, list[Job]] = {
     "scaling": [
         Job(task, blobs, rows, 3)
         for task in ("knn", "MSTDC", "AutoCluster")
-        for rows in (20_000, 60_000, 200_000, 600_000, 2_000_000)
+        for rows in (30_000, 100_000, 300_000, 1_000_000, 3_000_000)
     ],
     "awkward": [
         Job(task, data, *shape)

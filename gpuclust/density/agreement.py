@@ -1,20 +1,16 @@
 """The adjusted Rand index between every two of several labellings, on the host."""
 
 import numpy as np
-from scipy import sparse
+
+from gpuclust.backends.cpu.jit import compiled
 
 
 def pairwise_ari(labelings: list[np.ndarray]) -> np.ndarray:
     """A square matrix, with negative values raised to 0. Each noise point is its own cluster."""
-    count = len(labelings[0])
-    memberships = [_membership(labels) for labels in labelings]
-    owners = np.repeat(np.arange(len(labelings)), [part.shape[1] for part in memberships])
-    owned = _membership(owners, len(labelings))
-
-    clusters = sparse.hstack(memberships, format="csr")
-    overlaps = clusters.T.tocsr() @ clusters
-    overlaps.data = overlaps.data * (overlaps.data - 1) // 2
-    together = (owned.T @ overlaps @ owned).toarray().astype(np.float64)
+    labels = np.array(labelings, np.int64)
+    count, together = labels.shape[1], np.zeros((len(labels), len(labels)))
+    orders = np.argsort(labels, axis=1)
+    _count_pairs(labels, orders, np.zeros(max(labels.max(initial=0), 0) + 1, np.int64), together)
 
     pairs = together.diagonal()
     by_chance = np.outer(pairs, pairs) / max(1, count * (count - 1) / 2)
@@ -24,7 +20,21 @@ def pairwise_ari(labelings: list[np.ndarray]) -> np.ndarray:
     return np.clip(scores, 0, 1)
 
 
-def _membership(labels: np.ndarray, columns: int | None = None) -> sparse.csr_array:
-    rows = np.flatnonzero(labels >= 0)
-    shape = (len(labels), columns or max(labels.max(), 0) + 1)
-    return sparse.csr_array((np.ones(len(rows), np.int64), (rows, labels[rows])), shape=shape)
+@compiled
+def _count_pairs(
+    labels: np.ndarray, orders: np.ndarray, seen: np.ndarray, together: np.ndarray
+) -> None:
+    """For every two labellings, the pairs of points that both put in one cluster."""
+    for first in range(len(labels)):
+        own, order = labels[first], orders[first]
+        for second in range(first + 1):
+            other, pairs, start = labels[second], 0, 0
+            for place, point in enumerate(order):
+                if own[point] >= 0 and other[point] >= 0:
+                    pairs += seen[other[point]]
+                    seen[other[point]] += 1
+                if place + 1 == len(order) or own[order[place + 1]] != own[point]:
+                    for member in order[start : place + 1]:
+                        seen[max(other[member], 0)] = 0
+                    start = place + 1
+            together[first, second] = together[second, first] = pairs

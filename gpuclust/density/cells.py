@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from gpuclust.backends import Array
-from gpuclust.density.cuts import CellGraph, totals_and_means, within_groups
+from gpuclust.density.cuts import CellGraph, totals_and_means
 from gpuclust.density.labels import NOISE
 from gpuclust.density.repeats import RADIUS_NEIGHBORS, density_radii
+from gpuclust.density.sparse_graphs import add_up_rows, within_groups
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 
 # Up to this many points, each is a cell. Beyond, this many cells keep the host's work fixed.
@@ -95,10 +96,8 @@ def group_links(hoods: Neighborhoods, groups: Array, count: int) -> sparse.csr_a
     others = xp.contiguous(xp.take(graph.indices, rows)[:, :k]).reshape(-1)
     own, second = xp.all_to_host([xp.take(groups, rows), xp.take(groups, others)])
     back_columns = xp.to_host(xp.take(graph.mutual, rows))[:, :k]
-    back_columns = np.where(back_columns < graph.width, back_columns, UNLISTED_COLUMN)
-    strengths = 1 / np.sqrt((2.0 + np.arange(k)) * (2.0 + back_columns)).ravel()
+    columns = 2.0 + np.append(np.arange(graph.width), UNLISTED_COLUMN)
+    strengths = (1 / np.sqrt(np.outer(columns[:k], columns)))[np.arange(k), back_columns].ravel()
 
-    first = own.repeat(k)
-    kept = (first != NOISE) & (second != NOISE)
-    links = sparse.csr_array((strengths[kept], (first[kept], second[kept])), shape=(count, count))
+    links = add_up_rows(k * np.arange(len(own) + 1), own, second, strengths, count)
     return links + links.T

@@ -43,14 +43,13 @@ def community_levels(hoods: Neighborhoods, cells: Cells) -> list[Level]:
             return None
         return Level(resolution, measure_cuts(graph, labels))
 
-    levels: list[Level] = []
-    threads = hoods.points.backend.threads
-    with ThreadPoolExecutor(threads) as pool:
-        for start in range(0, count, threads):
-            for level in pool.map(level_at, range(start, min(start + threads, count))):
-                if level is None:
-                    return levels
-                levels.append(level)
+    levels = []
+    with ThreadPoolExecutor(hoods.points.backend.threads) as pool:
+        for level in pool.map(level_at, range(count)):
+            if level is None:
+                break
+            levels.append(level)
+        pool.shutdown(cancel_futures=True)
     return levels
 
 

@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from gpuclust.density.modularity import move_vertices
+from gpuclust.density.sparse_graphs import add_up_rows, within_groups
 
 # A random walk needs about as many steps to cross a flat community as that has cells, and with
 # momentum the square root of that. The smallest get this many.
@@ -58,13 +59,14 @@ def measure_cuts(graph: CellGraph, labels: np.ndarray) -> Communities:
     count, links = len(first_cells), graph.links
     halves = _halves(links, labels)
     cut = np.flatnonzero(halves.repeat(np.diff(links.indptr)) < halves[links.indices])
-    ends = np.searchsorted(links.indptr, cut, "right") - 1, links.indices[cut]
-    along = (graph.sparsities[ends[0]] + graph.sparsities[ends[1]]) / 2
+    starts, far_ends = np.searchsorted(cut, links.indptr), links.indices[cut]
+    along = (graph.sparsities.repeat(np.diff(starts)) + graph.sparsities[far_ends]) / 2
 
     # A waist is a community's border with itself.
-    pairs, inverse = np.unique(labels[ends[0]] * count + labels[ends[1]], return_inverse=True)
-    widths, cut_sparsities = totals_and_means(inverse, links.data[cut], along, len(pairs))
-    pairs = np.column_stack(np.divmod(pairs, count))
+    across, weights = labels[far_ends], links.data[cut]
+    between = add_up_rows(starts, labels, across, weights, count).tocoo()
+    widths, pairs = between.data, np.column_stack([between.row, between.col])
+    cut_sparsities = add_up_rows(starts, labels, across, weights * along, count).data / widths
     is_waist = pairs[:, 0] == pairs[:, 1]
 
     sizes, sparsities = totals_and_means(labels, graph.sizes, graph.sparsities, count)
@@ -76,14 +78,6 @@ def measure_cuts(graph: CellGraph, labels: np.ndarray) -> Communities:
     return Communities(
         labels, owners, sizes, sparsities, waists, (in_waists + sparsities) / 2, borders
     )
-
-
-def within_groups(links: sparse.csr_array, groups: np.ndarray) -> sparse.csr_array:
-    """The graph without the links between groups."""
-    inner = links.copy()
-    inner.data *= groups.repeat(np.diff(links.indptr)) == groups[links.indices]
-    inner.eliminate_zeros()
-    return inner
 
 
 def totals_and_means(

@@ -4,6 +4,7 @@ Each is looked for within the clusters that the last has left: gaps around small
 density, and necks in the graph.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -75,7 +76,12 @@ class Findings:
         Waists are taken to be `leniency` times as wide as they are.
         """
         test = NeckTest.of(self.hoods.dimension, self._parted(), self.caution, leniency)
-        return [self._split(one, *keep_necks(one.communities, test)) for one in self.levels]
+
+        def split_at(level: Level) -> Split:
+            return self._split(level, *keep_necks(level.communities, test))
+
+        with ThreadPoolExecutor(self.hoods.points.backend.threads) as pool:
+            return list(pool.map(split_at, self.levels))
 
     def untested(self) -> list[Split]:
         evidence = np.ones(len(self.cells.owners))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gpuclust.backends.cpu.jit import compiled
+from gpuclust.density.sparse_graphs import contract, edges_of
 
 # Rounding could make a vertex go back and forth for ever between two equally good communities.
 LEAST_GAIN = 1e-9
@@ -21,12 +22,6 @@ def find_communities(links: sparse.csr_array, resolution: float) -> np.ndarray:
     return _improve(links, merged[groups], resolution)
 
 
-def contract(links: sparse.csr_array, groups: np.ndarray) -> sparse.csr_array:
-    """The graph with a vertex for each group. Links within a group become its loop."""
-    membership = sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
-    return membership.T.tocsr() @ (links @ membership)
-
-
 def _improve(links: sparse.csr_array, groups: np.ndarray, resolution: float) -> np.ndarray:
     degrees = links.sum(axis=1)
     groups = move_vertices(links, groups, degrees, resolution / degrees.sum())
@@ -37,12 +32,14 @@ def move_vertices(
     links: sparse.csr_array, groups: np.ndarray, degrees: np.ndarray, crowding: float
 ) -> np.ndarray:
     """Improve `groups` vertex by vertex. A pair in one costs `crowding` times its two degrees."""
-    groups = groups.astype(np.int64)
-    volumes = np.bincount(groups, degrees)
-    edges = (links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data)
-    scratch = (np.zeros(len(volumes)), np.ones(len(groups), np.bool_))
-    _move_vertices(*edges, degrees, crowding, groups, volumes, *scratch)
-    return groups
+    volumes, moved = np.bincount(groups, degrees), groups.astype(np.uint32)
+    scratch = (
+        np.zeros(len(volumes)),
+        np.empty(len(groups) + 1, np.uint32),
+        np.ones(len(groups), bool),
+    )
+    _move_vertices(*edges_of(links), degrees, crowding, moved, volumes, *scratch)
+    return moved.astype(np.int64)
 
 
 @compiled
@@ -55,6 +52,7 @@ def _move_vertices(
     groups: np.ndarray,
     volumes: np.ndarray,
     pulls: np.ndarray,
+    near: np.ndarray,
     waiting: np.ndarray,
 ) -> None:
     """Move each vertex to the group that raises modularity most, until none is waiting."""
@@ -65,16 +63,18 @@ def _move_vertices(
             if not waiting[vertex]:
                 continue
             edges = range(starts[vertex], starts[vertex + 1])
+            count = 0
             for edge in edges:
                 if others[edge] != vertex:
-                    pulls[groups[others[edge]]] += weights[edge]
+                    group = near[count] = groups[others[edge]]
+                    count += pulls[group] == 0
+                    pulls[group] += weights[edge]
 
             home = best = groups[vertex]
             volumes[home] -= degrees[vertex]
             price = crowding * degrees[vertex]
             best_gain = pulls[home] - price * volumes[home] + LEAST_GAIN * degrees[vertex]
-            for edge in edges:
-                group = groups[others[edge]]
+            for group in near[:count]:
                 gain = pulls[group] - price * volumes[group]
                 pulls[group] = 0
                 if gain > best_gain:
