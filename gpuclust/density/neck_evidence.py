@@ -32,6 +32,9 @@ MOST_LEANING = 1.6
 # Among many rows the least dip beats chance. A smaller ratio of radii than this parts nothing.
 LEAST_DIP = 1.5
 
+# The far side of a border lends this share of its own evidence.
+LENT_SHARE = 0.3
+
 # Evidence counts up to this much, which is also what having no border at all gives.
 SURE = 1.6
 
@@ -65,6 +68,8 @@ class NeckTest(NamedTuple):
     chance_share: float
     least_dip: float
     line_margin: float
+    most_leaning: float
+    lent_share: float
 
     @classmethod
     def of(cls, dimension: float, parted: float, caution: float, leniency: float) -> Self:
@@ -77,6 +82,8 @@ class NeckTest(NamedTuple):
             chance_share=CHANCE_SHARE / leniency,
             least_dip=dimension * math.log(LEAST_DIP),
             line_margin=LINE_MARGIN * 4 * parted * (1 - parted),
+            most_leaning=MOST_LEANING,
+            lent_share=LENT_SHARE,
         )
 
 
@@ -92,7 +99,7 @@ def judge(one: np.record, test: NeckTest) -> None:
 
     # As the root of its sides' summed squares, a border matches the waist in any dimension.
     one_sidedness = one.squared_flow / one.flow**2
-    most_flow = MOST_LEANING * one.links * one.waist_flow / one.waist
+    most_flow = test.most_leaning * one.links * one.waist_flow / one.waist
     flow = min(one.flow, most_flow) * math.sqrt(one_sidedness)
     by_chance = test.chance_share * (1 + one_sidedness) * flow
     one.evidence = math.log(one.waist_flow / by_chance) - margin

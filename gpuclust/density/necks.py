@@ -8,9 +8,6 @@ from gpuclust.backends.cpu.jit import compiled, helper
 from gpuclust.density.cuts import Borders, Communities
 from gpuclust.density.neck_evidence import COMMUNITY, NO_SIDE, SURE, NeckTest, judge
 
-# The far side of a border lends this share of its own evidence.
-LENT_SHARE = 0.3
-
 # If all communities of a cluster pass, one amid them needs this much less evidence.
 COMPANY = 3.9
 
@@ -75,7 +72,7 @@ def _join_weak(table: np.ndarray, sides: np.ndarray, test: NeckTest) -> None:
     for one in table:
         judge(one, test)
     while True:
-        weakest = _weakest(table, sides)
+        weakest = _weakest(table, sides, test)
         if weakest < 0:
             break
         weak = table[weakest]
@@ -96,11 +93,11 @@ def _join_weak(table: np.ndarray, sides: np.ndarray, test: NeckTest) -> None:
 
 
 @helper
-def _weakest(table: np.ndarray, sides: np.ndarray) -> int:
+def _weakest(table: np.ndarray, sides: np.ndarray, test: NeckTest) -> int:
     weakest, lowest = -1, 0.0
     for one in table:
         if one.widest != NO_SIDE and one.standing < lowest:
-            lent = LENT_SHARE * min(max(table[sides[one.widest].across].evidence, 0), SURE)
+            lent = test.lent_share * min(max(table[sides[one.widest].across].evidence, 0), SURE)
             if one.standing + lent < 0:
                 weakest, lowest = one.name, one.standing
     return weakest

@@ -1,6 +1,7 @@
 """Inputs whose answer nobody would dispute. In their labels, -1 is noise and -2 may be either."""
 
 import numpy as np
+from sklearn.datasets import make_moons
 
 from gpuclust.metrics import noise_aware_ari
 
@@ -84,6 +85,16 @@ def tracks(rng, rows=12_000):
     return np.vstack(parts).round(3)
 
 
+def stretched(rng):
+    X, y = around(rng, [[0, 0], [12, 0], [24, 0]], [60, 120, 250])
+    return X * [1, 5], y
+
+
+def near_copies(rng):
+    X, y = around(rng, grid_of(3, 12), 150)
+    return X.repeat(4, axis=0) + rng.normal(0, 1e-3, (1800, 2)), y.repeat(4)
+
+
 CASES = {
     "three fours": lambda rng: around(rng, [[0, 0], [50, 0], [0, 60]], 4),
     "ten and a stray": lambda rng: with_strays(around(rng, [[0, 0, 0]], 10), [[90, 90, 0]]),
@@ -98,6 +109,15 @@ CASES = {
         around(rng, rng.normal(size=(6, 150)), 120, 0.7), 1.3 * rng.normal(size=(20, 150))
     ),
     "500 of 30": lambda rng: around(rng, grid_of(500, 8), 30),
+    "near copies": near_copies,
+    "rounded ages": lambda rng: ((case := ages(rng, 10_000))[0].round(), case[1]),
+    "two modes": lambda rng: around(rng, [0, 5.5], 10_000),
+    "touching": lambda rng: around(rng, grid_of(6, 5.5), 200),
+    "touching in 30-D": lambda rng: around(rng, np.pad(grid_of(6, 5.5), [(0, 0), (0, 28)]), 200),
+    "stretched": stretched,
+    "moons": lambda rng: make_moons(1000, noise=0.05, random_state=rng.integers(2**31)),
+    "spirals": lambda rng: spirals(rng, 20_000),
+    "background": lambda rng: in_background(rng, 2000),
     "background in 6-D": lambda rng: in_background(rng, 4000, 6),
     "one column": lambda rng: unsplit(rng.normal(size=(800, 1))),
     "uniform": lambda rng: unsplit(rng.random((3000, 3))),
@@ -105,4 +125,7 @@ CASES = {
     "correlated": lambda rng: unsplit(rng.normal(size=(2000, 12)) @ rng.normal(size=(12, 12))),
     "rounded": lambda rng: unsplit(rng.normal(0, 4, (20_000, 2)).round()),
     "skewed": lambda rng: unsplit(rng.lognormal(0, 0.5, (2000, 6))),
+    "long tail": lambda rng: unsplit(
+        np.column_stack([rng.lognormal(10.5, 0.6, 9000), rng.normal(40, 12, (9000, 2))])
+    ),
 }

@@ -36,25 +36,6 @@ def test_rounding_a_column_does_not_matter(rows, decimals):
     assert (model.predict(rounded) == model.labels_).all()
 
 
-@pytest.mark.parametrize("rows", [2000, 50_000])
-def test_two_modes_of_one_column_are_parted(rows):
-    X, truth = plain.around(np.random.default_rng(0), [0, 5.5], rows // 2)
-    assert plain.is_right(truth, AutoCluster().fit_predict(X))
-
-
-@pytest.mark.parametrize("columns", [2, 5, 30])
-def test_touching_gaussians_are_parted(columns):
-    centres = np.pad(plain.grid_of(6, 5.5), [(0, 0), (0, columns - 2)])
-    X, truth = plain.around(np.random.default_rng(0), centres, 200)
-    assert plain.is_right(truth, AutoCluster().fit_predict(X))
-
-
-def test_a_long_tail_that_is_a_line_is_not_cut():
-    rng = np.random.default_rng(0)
-    X = np.column_stack([rng.lognormal(10.5, 0.6, 9000), rng.normal(40, 12, (9000, 3))])
-    assert plain.is_right(np.zeros(len(X), int), AutoCluster().fit_predict(X))
-
-
 def test_narrow_shapes_beside_a_clear_border_stay_whole():
     fits = [make_moons(1000, noise=0.05, random_state=seed) for seed in range(12)]
     assert all(plain.is_right(y, AutoCluster().fit_predict(X)) for X, y in fits)
