@@ -40,7 +40,6 @@ RULES: dict[str, dict[str, object]] = {
     "Rivalry among resolutions": {"density.findings.RIVALRY": 0.0},
     "The margin for narrow shapes": {"density.neck_evidence.LINE_MARGIN": 0.0},
     "The limit on leaning": {"density.neck_evidence.MOST_LEANING": 1e30},
-    "Dips between communities": {"density.neck_evidence.LEAST_DIP": math.inf},
     "Evidence from the far side": {"density.neck_evidence.LENT_SHARE": 0.0},
     "Evidence from company": {"density.necks.COMPANY": 0.0},
     "Settling borders": {"density.cells.SETTLING_ROUNDS": 0},

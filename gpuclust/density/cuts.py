@@ -45,7 +45,6 @@ class Communities(NamedTuple):
     owners: np.ndarray
     """The cluster that each lies in, counted from 1."""
     sizes: np.ndarray
-    sparsities: np.ndarray
     waists: np.ndarray
 
     waist_sparsities: np.ndarray
@@ -75,9 +74,7 @@ def measure_cuts(graph: CellGraph, labels: np.ndarray) -> Communities:
     in_waists[pairs[is_waist, 0]] = cut_sparsities[is_waist]
     borders = Borders(pairs[~is_waist], widths[~is_waist], cut_sparsities[~is_waist])
     owners = graph.owners[first_cells] + 1
-    return Communities(
-        labels, owners, sizes, sparsities, waists, (in_waists + sparsities) / 2, borders
-    )
+    return Communities(labels, owners, sizes, waists, (in_waists + sparsities) / 2, borders)
 
 
 def totals_and_means(

@@ -29,9 +29,6 @@ LINE_MARGIN = 0.9
 # waist.
 MOST_LEANING = 1.6
 
-# Among many rows the least dip beats chance. A smaller ratio of radii than this parts nothing.
-LEAST_DIP = 1.5
-
 # The far side of a border lends this share of its own evidence.
 LENT_SHARE = 0.3
 
@@ -44,13 +41,10 @@ COMMUNITY = np.dtype(
     [
         ("name", "i8"),  # Its own number, or that of the one which it has joined.
         ("points", "f8"),
-        ("part_size", "f8"),  # Of its largest part.
         ("cluster_size", "f8"),
         ("company", "f8"),  # The evidence that it is spared if its border has many sides.
         ("waist", "f8"),  # In links.
         ("waist_flow", "f8"),
-        ("peak", "f8"),  # The sparsity of its densest part.
-        ("saddle", "f8"),  # The sparsity on its densest way out.
         ("links", "f8"),  # This and the next two are sums over its border's sides.
         ("flow", "f8"),
         ("squared_flow", "f8"),
@@ -66,7 +60,6 @@ COMMUNITY = np.dtype(
 class NeckTest(NamedTuple):
     error: float
     chance_share: float
-    least_dip: float
     line_margin: float
     most_leaning: float
     lent_share: float
@@ -80,7 +73,6 @@ class NeckTest(NamedTuple):
         return cls(
             error=caution * (ERROR + ERROR_IN_LINE / dimension),
             chance_share=CHANCE_SHARE / leniency,
-            least_dip=dimension * math.log(LEAST_DIP),
             line_margin=LINE_MARGIN * 4 * parted * (1 - parted),
             most_leaning=MOST_LEANING,
             lent_share=LENT_SHARE,
@@ -91,7 +83,8 @@ class NeckTest(NamedTuple):
 def judge(one: np.record, test: NeckTest) -> None:
     """Set by how much the community's border beats chance."""
     # A border could lie in as many places as the cluster holds patches as wide as the waist.
-    margin = test.error * _extreme(one.cluster_size / max(one.waist, 1) ** 2)
+    places = one.cluster_size / max(one.waist, 1) ** 2
+    margin = test.error * math.sqrt(2 * math.log1p(places))
     margin += test.line_margin * min(LINE_WAIST / one.waist, 1) ** 3
     if one.widest == NO_SIDE:
         one.evidence = one.standing = math.log(one.waist) + SURE - margin
@@ -103,17 +96,4 @@ def judge(one: np.record, test: NeckTest) -> None:
     flow = min(one.flow, most_flow) * math.sqrt(one_sidedness)
     by_chance = test.chance_share * (1 + one_sidedness) * flow
     one.evidence = math.log(one.waist_flow / by_chance) - margin
-
-    # Along a line a cut is a few points, however many there are. But whole communities show a dip,
-    # and the better the larger they are.
-    chance_dip = math.sqrt(2 / one.part_size) * _extreme(one.cluster_size / one.part_size)
-    dip = one.saddle - one.peak - test.least_dip - chance_dip
-    if dip > 0:
-        one.evidence = max(one.evidence, dip)
     one.standing = one.evidence + one.company * (1 - one_sidedness)
-
-
-@helper
-def _extreme(places: float) -> float:
-    """How many errors chance gives at the luckiest of so many places."""
-    return math.sqrt(2 * math.log1p(places))

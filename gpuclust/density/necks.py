@@ -1,7 +1,5 @@
 """Joining communities, weakest first, until a neck parts every two. On the host."""
 
-import math
-
 import numpy as np
 
 from gpuclust.backends.cpu.jit import compiled, helper
@@ -13,9 +11,7 @@ COMPANY = 3.9
 
 # Sides 2i and 2i + 1 are one border, as each of its two communities sees it. A community's sides
 # are a linked list. A side that is gone has no links.
-_SIDE = np.dtype(
-    [("across", "i8"), ("next", "i8"), ("links", "f8"), ("flow", "f8"), ("saddle", "f8")]
-)
+_SIDE = np.dtype([("across", "i8"), ("next", "i8"), ("links", "f8"), ("flow", "f8")])
 
 
 def keep_necks(communities: Communities, test: NeckTest) -> tuple[np.ndarray, np.ndarray]:
@@ -23,16 +19,15 @@ def keep_necks(communities: Communities, test: NeckTest) -> tuple[np.ndarray, np
 
     The label is -1 in an unlinked community that is no evidence of a split.
     """
-    labels, owners, sizes, sparsities, waists, waist_sparsities, borders = communities
+    labels, owners, sizes, waists, waist_sparsities, borders = communities
     table = np.zeros(len(sizes), COMMUNITY)
     table["name"] = np.arange(len(sizes))
-    table["points"] = table["part_size"] = np.maximum(sizes, 1)
+    table["points"] = np.maximum(sizes, 1)
     table["cluster_size"] = np.bincount(owners, table["points"])[owners]
     table["waist"] = np.maximum(waists, 1e-9)
     table["waist_flow"] = table["waist"] * np.exp(-waist_sparsities)
-    table["peak"] = sparsities
     table["first"] = table["mark"] = NO_SIDE
-    sides = _sides(borders, sparsities)
+    sides = _sides(borders)
     _link(table, sides, test)
 
     # The share of the cluster that passes, less what one lucky community would give.
@@ -47,12 +42,11 @@ def keep_necks(communities: Communities, test: NeckTest) -> tuple[np.ndarray, np
     return np.where(is_loose, -1, labels), np.clip(evidence, 0, SURE)
 
 
-def _sides(borders: Borders, sparsities: np.ndarray) -> np.ndarray:
+def _sides(borders: Borders) -> np.ndarray:
     sides = np.zeros(borders.ends.size, _SIDE)
     sides["across"] = borders.ends.ravel()
     sides["links"] = borders.widths.repeat(2)
     sides["flow"] = (borders.widths * np.exp(-borders.sparsities)).repeat(2)
-    sides["saddle"] = sparsities[borders.ends].max(axis=1).repeat(2)
     return sides
 
 
@@ -115,8 +109,6 @@ def _absorb(host: np.record, weak: np.record, shared: np.record) -> None:
     if shared.flow > host.waist_flow:
         host.waist, host.waist_flow = shared.links, shared.flow
     host.points += weak.points
-    host.part_size = max(host.part_size, weak.part_size)
-    host.peak = min(host.peak, weak.peak)
 
 
 @helper
@@ -143,7 +135,6 @@ def _hand_over_sides(table: np.ndarray, sides: np.ndarray, weak: np.record, test
             for kept in (sides[neighbor.mark], sides[neighbor.mark ^ 1]):
                 kept.links += side.links
                 kept.flow += side.flow
-                kept.saddle = min(kept.saddle, side.saddle)
             side.links = sides[number ^ 1].links = 0
             if sides[neighbor.mark].flow >= sides[neighbor.widest].flow:
                 neighbor.widest = neighbor.mark ^ 1
@@ -155,7 +146,7 @@ def _hand_over_sides(table: np.ndarray, sides: np.ndarray, weak: np.record, test
 def _add_up_border(one: np.record, sides: np.ndarray) -> None:
     """Also unlinks the sides that are gone."""
     one.links = one.flow = one.squared_flow = 0.0
-    one.saddle, one.widest = math.inf, NO_SIDE
+    one.widest = NO_SIDE
     number, one.first = one.first, NO_SIDE
     while number != NO_SIDE:
         side, following = sides[number], sides[number].next
@@ -164,7 +155,6 @@ def _add_up_border(one: np.record, sides: np.ndarray) -> None:
             one.links += side.links
             one.flow += side.flow
             one.squared_flow += side.flow**2
-            one.saddle = min(one.saddle, side.saddle)
             if one.widest == NO_SIDE or side.flow > sides[one.widest].flow:
                 one.widest = number
         number = following

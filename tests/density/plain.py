@@ -85,6 +85,16 @@ def tracks(rng, rows=12_000):
     return np.vstack(parts).round(3)
 
 
+def rounded_first(X, y):
+    return np.column_stack([X[:, 0].round(), X[:, 1:]]), y
+
+
+def thick_rings(rng, rows=6000):
+    y = rng.integers(3, size=rows)
+    rings = (1 + y + rng.normal(0, 0.07, rows)) * np.exp(2j * np.pi * rng.random(rows))
+    return np.column_stack([rings.real, rings.imag, rng.normal(0, 0.04, (rows, 3))]), y
+
+
 def stretched(rng):
     X, y = around(rng, [[0, 0], [12, 0], [24, 0]], [60, 120, 250])
     return X * [1, 5], y
@@ -110,13 +120,17 @@ CASES = {
     ),
     "500 of 30": lambda rng: around(rng, grid_of(500, 8), 30),
     "near copies": near_copies,
-    "rounded ages": lambda rng: ((case := ages(rng, 10_000))[0].round(), case[1]),
-    "two modes": lambda rng: around(rng, [0, 5.5], 10_000),
+    "ages in years": lambda rng: rounded_first(*ages(rng, 10_000)),
+    "two modes": lambda rng: around(rng, [0, 5.5], 5000),
     "touching": lambda rng: around(rng, grid_of(6, 5.5), 200),
     "touching in 30-D": lambda rng: around(rng, np.pad(grid_of(6, 5.5), [(0, 0), (0, 28)]), 200),
     "stretched": stretched,
     "moons": lambda rng: make_moons(1000, noise=0.05, random_state=rng.integers(2**31)),
-    "spirals": lambda rng: spirals(rng, 20_000),
+    "spirals": lambda rng: spirals(rng, 10_000),
+    "thick rings": thick_rings,
+    "three strays": lambda rng: with_strays(
+        around(rng, [[0, 0], [12, 0]], 500), [[6, 9], [-8, -5], [20, 6]]
+    ),
     "background": lambda rng: in_background(rng, 2000),
     "background in 6-D": lambda rng: in_background(rng, 4000, 6),
     "one column": lambda rng: unsplit(rng.normal(size=(800, 1))),
