@@ -26,7 +26,6 @@ RULES: dict[str, dict[str, object]] = {
     "None": {},
     "Spreading rounded columns": {"estimators.auto.AutoCluster._spreads_rounding": False},
     "Gaps": {"density.gaps._closed_sets": lambda hoods: None},
-    "The least gap": {"density.gaps.LEAST_GAP": 1.0},
     "Inner groups": {"density.gaps.INNER_SHARE": 2.0},
     "Clusters of near copies": {"density.default._cluster_centres": lambda *_: None},
     "Piles": {"density.default._are_piles": lambda *_: False},

@@ -19,9 +19,6 @@ from gpuclust.neighbors.neighborhoods import Neighborhoods
 LIKELY_ODDS = 20
 SURE_ODDS = 100
 
-# In many dimensions the slightest gap beats chance. A smaller ratio than this parts nothing.
-LEAST_GAP = 1.15
-
 # Where groups nest, the inner ones win if they are sure and hold this share of the outer.
 INNER_SHARE = 0.8
 
@@ -73,7 +70,7 @@ def strays_between(hoods: Neighborhoods, groups: Array) -> Array:
 def _least_gaps(hoods: Neighborhoods, odds: np.ndarray | float) -> Array:
     """float64: by a set's size, the ratio of distances that has `odds` against it."""
     neighbors = np.maximum(np.arange(hoods.graph.width + 1) - 1, 1)
-    return hoods.xp.to_device(np.maximum(LEAST_GAP, odds ** (1 / (hoods.dimension * neighbors))))
+    return hoods.xp.to_device(odds ** (1 / (hoods.dimension * neighbors)))
 
 
 def _jumps(hoods: Neighborhoods, likely: Array) -> tuple[Array, Array]:
