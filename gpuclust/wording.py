@@ -1,7 +1,8 @@
 """Small pieces of the messages' English."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 # What fits a line or two of a terminal.
 MOST_LISTED = 12
@@ -18,6 +19,14 @@ def listed(names: Sequence[str]) -> str:
     if len(names) > MOST_LISTED:
         names = [*names[:3], f"({len(names) - 4:,} more)", names[-1]]
     return ", ".join(names)
+
+
+def listed_by_reason(reasons: Mapping[str, str]) -> str:
+    """Spell 'a, b (text); c (ids)'."""
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(excerpt(name))
+    return "; ".join(f"{listed(some)} ({reason})" for reason, some in names.items())
 
 
 def excerpt(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +11,7 @@ from rich.text import Text
 
 from gpuclust.cli.errors import printable
 from gpuclust.cli.summary import Summary
-from gpuclust.wording import counted, excerpt, listed, rounded
+from gpuclust.wording import counted, excerpt, listed, listed_by_reason, rounded
 
 # What fits one screen. The JSON has every cluster.
 _MOST_CLUSTERS = 12
@@ -133,11 +132,8 @@ def findings(summary: Summary) -> list[tuple[str, str]]:
 def _facts(summary: Summary) -> list[tuple[str, str]]:
     used = listed([excerpt(name) for name in summary["columns_used"]])
     facts = [("Used", used + (" (standardised)" if summary["scaled"] else ""))]
-    by_reason = defaultdict(list)
-    for name, reason in summary["columns_left_out"].items():
-        by_reason[reason].append(excerpt(name))
-    if groups := [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]:
-        facts.append(("Left out", "; ".join(groups)))
+    if left_out := summary["columns_left_out"]:
+        facts.append(("Left out", listed_by_reason(left_out)))
     facts += [("Prepared", sentence) for sentence in summary["preparation"]]
     method, *rest = findings(summary)
     facts.append(method)

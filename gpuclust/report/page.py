@@ -1,6 +1,5 @@
 """Gathering what the page says, and filling its template. See docs/report.md."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ from gpuclust.report.pictures import Pictures
 from gpuclust.report.subject import Subject
 from gpuclust.storage.atomic import AnyPath, written_whole
 from gpuclust.tables.frames import Kind
-from gpuclust.wording import counted, excerpt, listed, rounded
+from gpuclust.wording import counted, excerpt, listed, listed_by_reason, rounded
 
 # These bound the page's size, whatever the table's.
 MOST_LISTED = 1000
@@ -122,11 +121,8 @@ def _preparation(subject: Subject) -> list[tuple[str, str]]:
     if subject.preparer is None or not subject.has_own_preparer:
         return []
     facts = [("Used", listed([excerpt(name) for name in subject.preparer.columns_]))]
-    by_reason = defaultdict(list)
-    for name, reason in subject.preparer.left_out_.items():
-        by_reason[reason].append(excerpt(name))
-    if groups := [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]:
-        facts.append(("Left out", "; ".join(groups)))
+    if left_out := subject.preparer.left_out_:
+        facts.append(("Left out", listed_by_reason(left_out)))
     return facts + [("Prepared", note) for note in subject.preparer.notes_]
 
 

@@ -4,7 +4,6 @@ import pickle
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
@@ -139,7 +138,8 @@ def test_a_bad_parameter_is_named(model, message):
 
 def test_the_picture_has_a_branch_for_each_cluster_and_numbers_the_selected():
     model = HDBSCAN(10).fit(uneven_rows(2).round())
-    ax = gpuclust.plot.condensed_tree(model, ax=Figure().add_subplot())
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    ax = gpuclust.plot.condensed_tree(model, ax=figure.add_subplot())
     assert len(ax.collections[0].get_paths()) == len(model._condensed.sizes)
     assert sorted(int(text.get_text()) for text in ax.texts) == list(range(model.n_clusters_))
     assert np.isfinite(ax.get_ylim()).all()

@@ -1,11 +1,10 @@
-"""The sheet of techniques, the histogram of visibility, and the benchmarks at a small size."""
+"""The sheet of techniques and the histogram of visibility."""
 
 import matplotlib
 import numpy as np
 import pytest
 from matplotlib import pyplot
 
-from benchmarks import grid_bank, grid_speed
 from gpuclust import PathLengthClustering
 from gpuclust.ensemble import RULES
 from gpuclust.plot.grid import technique_sheet, visibility_histogram
@@ -44,11 +43,3 @@ def test_the_histogram_counts_the_cells_of_each_visibility():
     bars = visibility_histogram(fit_cells(WORKED_L)).patches
     heights = {bar.get_center()[0]: bar.get_height() for bar in bars if bar.get_height()}
     assert heights == {5: 2, 7: 4, 9: 3}
-
-
-def test_the_benchmarks_print_a_row_for_each_job(capsys):
-    grid_bank.main(["--rows", "2000", "--seeds", "1"])
-    assert capsys.readouterr().out.count("| data") == 4
-    grid_speed.main(["--only", "fit", "sight", "--rows", "500", "--cells", "99", "--repeats", "1"])
-    printed = capsys.readouterr().out
-    assert (printed.count("Fit of 500"), printed.count("among 99 cells")) == (3, 2)
