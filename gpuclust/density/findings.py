@@ -142,14 +142,11 @@ def find_borders(
     is_grouped = groups.labels != NOISE
     among = ~is_grouped & ~strays_between(hoods, groups.labels)
 
-    def beside_groups(labels: Array) -> tuple[Array, int]:
-        return renumbered(xp, xp.where(among, labels + len(hoods), groups.labels))
-
     with progress.stage("Looking for dips in density"):
         scales = find_dips(hoods, among, caution) if xp.any(among) else {}
         undivided = xp.full(len(hoods), 0, np.int32)
         peaks = all_peaks(hoods, list(scales.values())) if scales else undivided
-        labels, count = beside_groups(peaks)
+        labels, count = renumbered(xp, xp.where(among, peaks + len(hoods), groups.labels))
 
     with progress.stage("Looking for necks in the graph"):
         # A background has few edges to the clusters, and would pass for one.
@@ -157,17 +154,18 @@ def find_borders(
         cells = gather_cells(hoods, labels, among & ~background)
         levels = community_levels(hoods, cells) if len(hoods) > 1 else []
 
-    has_groups = xp.any(is_grouped)
-    steps = [(GAPS, hoods.graph.width, undivided)] if has_groups or not scales else []
-    steps += [(DIPS, k, found.labels) for k, found in scales.items()]
+    n_groups = xp.sum(groups.labels == hoods.points.ranks)
+    steps = [(GAPS, hoods.graph.width, undivided, xp.any(among))] if n_groups or not scales else []
+    steps += [(DIPS, k, found.labels, len(found.summits)) for k, found in scales.items()]
+    seeds_among, seed_groups = (xp.take(values, cells.seeds) for values in (among, groups.labels))
     proposals = []
-    for method, k, found in steps:
-        own, own_count = beside_groups(found)
-        proposals.append(
-            Proposal(method, k, None, xp.to_host(xp.take(own, cells.seeds)), own_count)
-        )
+    for method, k, found, n_found in steps:
+        at_seeds = xp.where(seeds_among, xp.take(found, cells.seeds) + len(hoods), seed_groups)
+        own = xp.to_host(at_seeds)
+        own = np.unique(np.append(own, NOISE), return_inverse=True)[1][:-1] - 1
+        proposals.append(Proposal(method, k, None, own, n_groups + n_found))
 
-    kinds = ["gaps"] if has_groups else []
+    kinds = ["gaps"] if n_groups else []
     if any(len(found.summits) > 1 for found in scales.values()):
         kinds.append("dips in density")
     return Findings(hoods, labels, count, kinds, cells, levels, caution), proposals

@@ -9,6 +9,14 @@ _MUTUAL_VOTE = 32
 
 
 @inlined
+def _occurrences(row: np.ndarray, labels: np.ndarray, label: int) -> int:
+    count = 0
+    for other in row:
+        count += labels[np.uint32(other)] == label
+    return count
+
+
+@inlined
 def _votes(row: np.ndarray, mutual: np.ndarray, labels: np.ndarray, label: int, k: int) -> int:
     votes = 0
     for column in range(k):
@@ -22,10 +30,7 @@ def count_alike(
     indices: np.ndarray, k: int, labels: np.ndarray, counts: np.ndarray, start: int, stop: int
 ) -> None:
     for point in range(start, stop):
-        count = 0
-        for other in indices[point, :k]:
-            count += labels[np.uint32(other)] == labels[point]
-        counts[point] = count
+        counts[point] = _occurrences(indices[point, :k], labels, labels[point])
 
 
 @compiled
@@ -40,6 +45,9 @@ def neighbor_modes(
 ) -> None:
     for point in range(start, stop):
         row, mode = indices[point], labels[point]
+        modes[point] = mode
+        if _occurrences(row[:k], labels, mode) == k:
+            continue
         most = 1 + _MUTUAL_VOTE + _votes(row, mutual[point], labels, mode, k) if mode >= 0 else 0
         for column in range(k):
             # A label that has not yet come up has only the remaining columns.
