@@ -25,6 +25,9 @@ ERROR_IN_LINE = 1.75
 LINE_WAIST = 12
 LINE_MARGIN = 0.9
 
+# Fewer points than this have no waist to speak of. Only a gap can make a cluster of them.
+FEWEST_JUDGED = 6
+
 # A sparse cluster may lean on a dense one, so a border counts as at most this much denser than the
 # waist.
 MOST_LEANING = 1.6
@@ -82,6 +85,10 @@ class NeckTest(NamedTuple):
 @helper
 def judge(one: np.record, test: NeckTest) -> None:
     """Set by how much the community's border beats chance."""
+    if one.points < FEWEST_JUDGED:
+        one.evidence = one.standing = -math.inf
+        return
+
     # A border could lie in as many places as the cluster holds patches as wide as the waist.
     places = one.cluster_size / max(one.waist, 1) ** 2
     margin = test.error * math.sqrt(2 * math.log1p(places))

@@ -30,6 +30,10 @@ FEWEST_COPIES = 10
 # With fewer clumps of copies than this, the clumps are the clusters.
 FEWEST_CLUMPS = 2 * WIDTH
 
+# If the average point's clump is larger than this, the clumps may be clusters too, as bursts in
+# time are. The default method, which is the one that spreads columns, weighs that itself.
+MOST_COPIES = 3
+
 # A column with this many values on an even step is a measurement. With fewer it names categories.
 FEWEST_LEVELS = 5
 
@@ -79,7 +83,11 @@ def _mended(
     typical = float(np.median(squared[:, -1]))
     copies = squared[:, 0] * COPY_RATIO**2 < np.minimum(squared[:, -1], typical)
     if len(space) > FEWEST_CLUMPS and copies.sum() >= FEWEST_COPIES:
-        return _merged(cloud, rows, _originals(space, typical))
+        originals = _originals(space, typical)
+        sizes = xp.bincount(originals, len(space))
+        if spread and xp.sum(sizes * sizes) > MOST_COPIES * len(space):
+            return None
+        return _merged(cloud, rows, originals)
     if spread and rows.metric == "euclidean":
         # Probes alone are evenly spaced in the first column, whatever it holds.
         sampled = xp.concatenate([probes, found[:, 0], found[:, 3]])

@@ -40,10 +40,10 @@ def unsplit(X):
     return X, np.zeros(len(X), int)
 
 
-def bursts(rng):
-    starts = np.cumsum(rng.uniform(1, 9, 40)) * 86_400
-    y = np.repeat(np.arange(40), rng.integers(3, 50, 40))
-    return np.round(starts[y] + rng.exponential(400, len(y)))[:, None], y
+def bursts(rng, count=40, seconds=400):
+    starts = np.cumsum(rng.uniform(1, 9, count)) * 86_400
+    y = np.repeat(np.arange(count), rng.integers(3, 50, count))
+    return np.round(starts[y] + rng.exponential(seconds, len(y)))[:, None], y
 
 
 def identities(rng):
@@ -112,6 +112,7 @@ CASES = {
     "one-hot patterns": lambda rng: around(rng, np.eye(30), 60, 0),
     "fifteen embeddings": lambda rng: around(rng, rng.normal(size=(5, 300)), 3, 0.6),
     "bursts in time": bursts,
+    "many short bursts": lambda rng: bursts(rng, 200, 20),
     "listings": lambda rng: around(rng, rng.normal(size=(300, 12)), rng.integers(2, 15, 300), 0.03),
     "identities": identities,
     "rare types": lambda rng: around(rng, rng.normal(0, 1.5, (5, 30)), [900, 500, 200, 70, 25]),
@@ -137,6 +138,7 @@ CASES = {
     "uniform": lambda rng: unsplit(rng.random((3000, 3))),
     "large and uniform": lambda rng: unsplit(rng.random((50_000, 2))),
     "correlated": lambda rng: unsplit(rng.normal(size=(2000, 12)) @ rng.normal(size=(12, 12))),
+    "cloud in 50-D": lambda rng: unsplit(rng.normal(size=(4000, 50))),
     "rounded": lambda rng: unsplit(rng.normal(0, 4, (20_000, 2)).round()),
     "skewed": lambda rng: unsplit(rng.lognormal(0, 0.5, (2000, 6))),
     "long tail": lambda rng: unsplit(
