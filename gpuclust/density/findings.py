@@ -155,7 +155,9 @@ def find_borders(
         levels = community_levels(hoods, cells) if len(hoods) > 1 else []
 
     n_groups = xp.sum(groups.labels == hoods.points.ranks)
-    steps = [(GAPS, hoods.graph.width, undivided, xp.any(among))] if n_groups or not scales else []
+    steps = (
+        [(GAPS, hoods.graph.width, undivided, int(xp.any(among)))] if n_groups or not scales else []
+    )
     steps += [(DIPS, k, found.labels, len(found.summits)) for k, found in scales.items()]
     seeds_among, seed_groups = (xp.take(values, cells.seeds) for values in (among, groups.labels))
     proposals = []
