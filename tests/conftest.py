@@ -1,6 +1,7 @@
 """Fixtures that run one test body on the CPU, in the emulator and on a real GPU."""
 
 import os
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,9 @@ from gpuclust.backends import select_backend
 from gpuclust.backends.cuda import discovery
 from gpuclust.backends.cuda.backend import CudaBackend
 from tests.emulator import EmulatedDevice, is_available
+
+# A GPU host may lack the libraries that read files, and needs none of those tests.
+collect_ignore = [] if all(map(find_spec, ["chardet", "python_calamine"])) else ["cli"]
 
 REAL_GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 

@@ -18,7 +18,6 @@ import gpuclust
 from gpuclust.backends.cuda import discovery
 from gpuclust.cli import methods
 from gpuclust.cli.app import app, main
-from tests.kernels.nvrtc import shipped_kernel_files
 
 X, TRUTH = make_blobs([200, 120, 60], centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
 X = X.round(4)
@@ -262,26 +261,6 @@ def test_info_says_why_there_is_no_gpu(no_gpu, present, status):
     no_gpu(present)
     result = run("info")
     assert (result.exit_code, "No driver." in result.stdout) == (status, True)
-
-
-def test_info_checks_every_file_of_kernels_and_prints_times(cuda_device, monkeypatch):
-    monkeypatch.setattr("gpuclust.cli.gpu_checks.TIMED_NARROW", (90, 3))
-    monkeypatch.setattr("gpuclust.cli.gpu_checks.TIMED_WIDE", (90, 20))
-    gpu, files = discovery.open_device(), set()
-    launch = gpu.launch
-    monkeypatch.setattr(gpu, "launch", lambda file, *rest: (files.add(file), launch(file, *rest)))
-    result = run("info")
-    assert (result.exit_code, result.stdout.count("same as the CPU")) == (0, 9)
-    assert "tensor cores passed" in result.stdout
-    assert len(re.findall(r"90 × \d+: \d+\.\d+ s", result.stdout)) == 4
-    assert files == set(shipped_kernel_files())
-
-
-def test_info_fails_if_the_gpu_differs(emulator, monkeypatch):
-    checks = {"a check": lambda device: np.array([device])}
-    monkeypatch.setattr("gpuclust.cli.info.checks", lambda: checks)
-    result = run("info")
-    assert (result.exit_code, "a check: DIFFERENT" in result.stdout) == (1, True)
 
 
 def test_a_pattern_arrives_whole_on_windows(save, monkeypatch):
