@@ -10,8 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from gpuclust.cli.errors import printable
-from gpuclust.cli.summary import Summary
 from gpuclust.wording import counted, excerpt, listed, listed_by_reason, rounded
+
+Summary = dict[str, Any]
 
 # What fits one screen. The JSON has every cluster.
 _MOST_CLUSTERS = 12

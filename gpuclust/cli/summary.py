@@ -9,13 +9,12 @@ from gpuclust.cli import findings
 from gpuclust.cli.formats.reader import Notation
 from gpuclust.cli.outcomes import Tally
 from gpuclust.cli.output import Output
+from gpuclust.cli.printing import Summary
 from gpuclust.cli.request import FitRequest
 from gpuclust.cli.sample import Sample
 from gpuclust.tables import profile_clusters
 from gpuclust.tables.geography import USUAL_UNIT
 from gpuclust.wording import counted, excerpt, listed
-
-Summary = dict[str, Any]
 
 
 def counts(
