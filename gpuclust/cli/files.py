@@ -35,15 +35,16 @@ class InputFile:
         """An error in the block names the file, and the line of its row."""
         try:
             self._require_unchanged()
-            source = self._source or open_source(self.path, self._options)
-            source.decimal = self._options.decimal
-            self._source = source if self._is_alone else None
             try:
+                source = self._source or open_source(self.path, self._options)
+                source.decimal = self._options.decimal
+                self._source = source if self._is_alone else None
                 yield source
             except TableError as error:
                 place = "" if error.row is None else source.place(error.row)
                 raise UserError(with_flags(error.worded(place))) from error
-            self._require_unchanged()
+            finally:  # A file that changes as it is read can fail in any way. This is the cause.
+                self._require_unchanged()
         except UserError as error:
             raise error if self._is_alone else type(error)(f"{self.name}: {error}") from None
 
