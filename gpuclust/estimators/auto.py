@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust import progress
+from gpuclust.auto.background import Background, Firmness
+from gpuclust.auto.default import DefaultClustering
+from gpuclust.auto.results import MOST_ALTERNATIVES, Result
 from gpuclust.backends import Array, Arrays
-from gpuclust.density.background import Background, Firmness
-from gpuclust.density.default import DefaultClustering
-from gpuclust.density.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size, totals
-from gpuclust.density.results import MOST_ALTERNATIVES, Result
 from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
 from gpuclust.neighbors.points import Points
+from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size, totals
 from gpuclust.storage import Renumbering, fields
 from gpuclust.storage.fields import FLAG, INTEGER, NUMBER, TEXT, Entries, Entry, ListOf, Record
 

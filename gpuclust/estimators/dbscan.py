@@ -5,17 +5,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpuclust.classic.on_host import host_radius_clusters
-from gpuclust.classic.radius import radius_clusters
-from gpuclust.density.labels import fill_noise, narrowed, number_by_size
 from gpuclust.estimators.classic import ClassicClusterer, as_length
 from gpuclust.estimators.density import Metric
 from gpuclust.inputs import as_count, host_rows
+from gpuclust.methods.dbscan import radius_clusters
+from gpuclust.methods.on_host import host_radius_clusters
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.host_distances import HostMetric
 from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.precomputed import GraphPoints
+from gpuclust.steps.labels import fill_noise, narrowed, number_by_size
 from gpuclust.storage.fields import Array, Entries, Matrix
 
 

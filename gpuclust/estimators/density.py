@@ -12,7 +12,6 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from gpuclust.backends import Array, Backend
-from gpuclust.density.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
 from gpuclust.estimators.base import Clusterer
 from gpuclust.inputs import RowWeights, as_count, as_sparse_rows, host_rows
 from gpuclust.neighbors.approximate import check_neighbors
@@ -24,6 +23,7 @@ from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphPoints, as_distances, without_isolated
 from gpuclust.neighbors.rounding import unrounded
 from gpuclust.neighbors.space import Searchable
+from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
 from gpuclust.storage import Renumbering, fields
 from gpuclust.storage.fields import NUMBER, TEXT, Entries, Entry, OrNone
 from gpuclust.storage.locators import LOCATOR

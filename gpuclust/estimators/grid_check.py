@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gpuclust.auto.default import DefaultClustering
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.density.default import DefaultClustering
 from gpuclust.grid.labelling import RowLabeller
 from gpuclust.grid.placement import RESOLVED_FROM_ROWS
 from gpuclust.grid.resolution import DENSITY_METHODS

@@ -10,23 +10,23 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuclust import progress
 from gpuclust.backends import Backend
-from gpuclust.classic.centres import centroids, medoids
-from gpuclust.classic.condensing import NONE, CondensedTree, condense
-from gpuclust.classic.flat import cut_tree, number_on_host
-from gpuclust.classic.on_host import host_reachability_tree
-from gpuclust.classic.reachability import ReachabilityTree, reachability_tree
-from gpuclust.classic.selection import Policy, flatten, outlier_scores
-from gpuclust.density.labels import fill_noise
 from gpuclust.estimators.classic import ClassicClusterer, as_length
 from gpuclust.estimators.density import ANSWER, Metric
 from gpuclust.estimators.non_finite import MISSING, FiniteRows
 from gpuclust.inputs import RowWeights, as_count, host_rows
+from gpuclust.methods.hdbscan.centres import centroids, medoids
+from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree, condense
+from gpuclust.methods.hdbscan.flat import cut_tree, number_on_host
+from gpuclust.methods.hdbscan.reachability import ReachabilityTree, reachability_tree
+from gpuclust.methods.hdbscan.selection import Policy, flatten, outlier_scores
+from gpuclust.methods.on_host import host_reachability_tree
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.host_distances import HostMetric
 from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphPoints
+from gpuclust.steps.labels import fill_noise
 from gpuclust.storage import Renumbering
 from gpuclust.storage.fields import NUMBER, Array, Entries, Entry, OrNone, Record
 

@@ -8,27 +8,27 @@ import numpy as np
 from scipy import sparse
 
 from gpuclust import progress
+from gpuclust.auto.background import find_background
 from gpuclust.backends import Array, Backend
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE
-from gpuclust.density.background import find_background
-from gpuclust.density.choice_of_k import (
+from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
+from gpuclust.inputs import RowWeights, as_count
+from gpuclust.methods.choice_of_k import (
     CLOSE_ENOUGH,
     closest_k,
     require_fewer_than_rows,
     table_widths,
 )
-from gpuclust.density.labels import FEWEST_POINTS, NOISE, fill_noise, one_cluster
-from gpuclust.density.mst_dc_adaptive import adaptive_forest
-from gpuclust.density.mst_dc_global import cut_tree
-from gpuclust.density.repeats import lone_points
-from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
-from gpuclust.inputs import RowWeights, as_count
+from gpuclust.methods.mst_dc_adaptive import adaptive_forest
+from gpuclust.methods.mst_dc_global import cut_tree
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
 from gpuclust.neighbors.natural import natural_neighbors_in, natural_widths
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.spanning_tree import Edges, sorted_edges
+from gpuclust.steps.labels import FEWEST_POINTS, NOISE, fill_noise, one_cluster
+from gpuclust.steps.repeats import lone_points
 from gpuclust.storage import fields
 
 

@@ -4,17 +4,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpuclust.density.choice_of_k import (
+from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
+from gpuclust.inputs import as_count
+from gpuclust.methods.choice_of_k import (
     CLOSE_ENOUGH,
     closest_k,
     require_fewer_than_rows,
     table_widths,
 )
-from gpuclust.density.labels import FEWEST_POINTS, one_cluster
-from gpuclust.density.rnn_ldh import RnnLdh, RnnLdhResult
-from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
-from gpuclust.inputs import as_count
+from gpuclust.methods.rnn_ldh import RnnLdh, RnnLdhResult
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.steps.labels import FEWEST_POINTS, one_cluster
 from gpuclust.storage.fields import INTEGER, NUMBER, Array, Entries, OrNone
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from sklearn.utils.validation import check_is_fitted
 
-from gpuclust.classic.condensing import NONE, CondensedTree
+from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree
 from gpuclust.plot.numbers import MOST_NUMBERED, add_numbers
 from gpuclust.plot.palette import NOISE_COLOR, Palette
 from gpuclust.plot.view import as_labels, axes_or_new

@@ -7,11 +7,11 @@ from scipy import sparse
 from sklearn.datasets import load_digits
 
 from gpuclust import AutoCluster, WeakAgreementWarning
-from gpuclust.density import cells
-from gpuclust.density.agreement import pairwise_ari
-from gpuclust.density.modularity import find_communities
+from gpuclust.auto import cells
+from gpuclust.auto.modularity import find_communities
 from gpuclust.metrics import noise_aware_ari
 from gpuclust.neighbors.space import Space
+from gpuclust.steps.agreement import pairwise_ari
 from tests.density.cases import assert_same_partition, blobs, stack, topics, with_background
 
 

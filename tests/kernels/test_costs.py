@@ -5,8 +5,9 @@ from numpy.testing import assert_array_equal
 
 import gpuclust
 from benchmarks.workloads import blobs, uniform
+from gpuclust.auto import cells
 from gpuclust.backends.cuda import graph, tiles, tree
-from gpuclust.density import cells, choice_of_k
+from gpuclust.methods import choice_of_k
 from gpuclust.neighbors.points import Points
 from tests.kernels.costs import host_cost, search_cost
 

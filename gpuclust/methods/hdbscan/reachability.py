@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.backends.memory import require_memory
-from gpuclust.classic.cores import LISTED_NEIGHBORS, core_distances
+from gpuclust.methods.cores import LISTED_NEIGHBORS, core_distances
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
 from gpuclust.neighbors.spanning_tree import ROW_BYTES, grow_tree, spanning_tree

@@ -4,12 +4,12 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet, linkage
 from scipy.spatial.distance import pdist, squareform
 
+from gpuclust.auto.cells import group_links
 from gpuclust.backends import Array
-from gpuclust.density.cells import group_links
-from gpuclust.density.labels import NOISE, fill_noise, first_points, number_by_size
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, Neighborhoods
 from gpuclust.neighbors.points import Points
+from gpuclust.steps.labels import NOISE, fill_noise, first_points, number_by_size
 
 # The host compares every two clusters, so beyond this many the smallest join their nearest first.
 MOST_CLUSTERS = 3000

@@ -6,8 +6,8 @@ It runs on the host, on one thread, and visits vertices in their given order.
 import numpy as np
 from scipy import sparse
 
+from gpuclust.auto.sparse_graphs import contract, edges_of
 from gpuclust.backends.cpu.jit import compiled
-from gpuclust.density.sparse_graphs import contract, edges_of
 
 # Rounding could make a vertex go back and forth for ever between two equally good communities.
 LEAST_GAIN = 1e-9

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends.cpu.jit import compiled, inlined
 from gpuclust.backends.cpu.union_find import find
-from gpuclust.classic.reachability import ReachabilityTree
+from gpuclust.methods.hdbscan.reachability import ReachabilityTree
 
 NONE = -1
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends import Array
-from gpuclust.density.labels import NOISE, keep_clusters, totals
-from gpuclust.density.repeats import core_sizes, lone_points
 from gpuclust.neighbors.arithmetic import mean_and_deviation
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.space import Searchable
 from gpuclust.neighbors.spanning_tree import Edges, spanning_tree
+from gpuclust.steps.labels import NOISE, keep_clusters, totals
+from gpuclust.steps.repeats import core_sizes, lone_points
 
 # The relative outlier cluster factor above which smaller pieces are outliers (Huang et al. 2017).
 OUTLIER_FACTOR = 0.1

@@ -8,11 +8,11 @@ import numpy as np
 from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.backends.search_protocol import NOT_FOUND
-from gpuclust.classic.cores import core_distances
-from gpuclust.density.labels import NOISE
+from gpuclust.methods.cores import core_distances
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.space import Space
 from gpuclust.neighbors.spanning_tree import SCOUT_STRIDE
+from gpuclust.steps.labels import NOISE
 
 
 class RadiusClusters(NamedTuple):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust.auto.findings import SUPPORT_POWER, Proposal, Split, find_borders
+from gpuclust.auto.gaps import Groups
+from gpuclust.auto.joining import JoinTree
 from gpuclust.backends import Array
-from gpuclust.density.agreement import pairwise_ari
-from gpuclust.density.findings import SUPPORT_POWER, Proposal, Split, find_borders
-from gpuclust.density.gaps import Groups
-from gpuclust.density.joining import JoinTree
-from gpuclust.density.labels import NOISE, drop_small, fill_noise, first_points, number_by_size
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.steps.agreement import pairwise_ari
+from gpuclust.steps.labels import NOISE, drop_small, fill_noise, first_points, number_by_size
 
 MOST_ALTERNATIVES = 5
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from gpuclust.auto.cells import Cells, cell_graph, settle
+from gpuclust.auto.cuts import Communities, measure_cuts
+from gpuclust.auto.modularity import find_communities
 from gpuclust.backends import Array
-from gpuclust.density.cells import Cells, cell_graph, settle
-from gpuclust.density.cuts import Communities, measure_cuts
-from gpuclust.density.labels import NOISE, keep_clusters
-from gpuclust.density.modularity import find_communities
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.steps.labels import NOISE, keep_clusters
 
 # The finest resolution is 1 for every so many cells, and gives communities of about 20.
 CELLS_FOR_RESOLUTION = 120

@@ -13,10 +13,10 @@ from scipy.special import ndtri, pdtrc
 
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD
-from gpuclust.density.labels import NOISE, cluster_sizes
-from gpuclust.density.repeats import RADIUS_NEIGHBORS, density_radii
 from gpuclust.neighbors.arithmetic import lower_median, rough_log
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.steps.labels import NOISE, cluster_sizes
+from gpuclust.steps.repeats import RADIUS_NEIGHBORS, density_radii
 
 # There is a background if sparse points exceed what the clusters' tails explain by more than this
 # chance. Neighbours share their luck, so the odds are long.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from gpuclust.auto.cuts import CellGraph, totals_and_means
+from gpuclust.auto.sparse_graphs import add_up_rows, within_groups
 from gpuclust.backends import Array
-from gpuclust.density.cuts import CellGraph, totals_and_means
-from gpuclust.density.labels import NOISE
-from gpuclust.density.repeats import RADIUS_NEIGHBORS, density_radii
-from gpuclust.density.sparse_graphs import add_up_rows, within_groups
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.steps.labels import NOISE
+from gpuclust.steps.repeats import RADIUS_NEIGHBORS, density_radii
 
 # Up to this many points, each is a cell. Beyond, this many cells keep the host's work fixed.
 MOST_CELLS = 12_000

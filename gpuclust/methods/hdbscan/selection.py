@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends.cpu.jit import compiled
-from gpuclust.classic.condensing import NONE, CondensedTree, lower_to_children
+from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree, lower_to_children
 
 
 class Policy(NamedTuple):

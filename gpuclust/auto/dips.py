@@ -12,11 +12,11 @@ from scipy.stats import iqr
 
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE, EdgeCosts
-from gpuclust.density.labels import NOISE, totals
-from gpuclust.density.pieces import join_while_shallow
-from gpuclust.density.repeats import local_weights, spread_factors
 from gpuclust.neighbors.arithmetic import renumber_roots, rough_log
 from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
+from gpuclust.steps.labels import NOISE, totals
+from gpuclust.steps.pieces import join_while_shallow
+from gpuclust.steps.repeats import local_weights, spread_factors
 
 # Density is measured at each of these k: the least sees narrow gaps, and the largest shallow dips.
 SCALES = (5, 12, USUAL_WIDTH)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends import Array
-from gpuclust.density.labels import NOISE, keep_clusters, totals
-from gpuclust.density.repeats import lone_points
 from gpuclust.neighbors.arithmetic import row_entries
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.steps.labels import NOISE, keep_clusters, totals
+from gpuclust.steps.repeats import lone_points
 
 # A gap is *likely* if chance would give it to one group in this many, and *sure* if chance would
 # give it to any group in one data set of this many.

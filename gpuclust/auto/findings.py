@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust import progress
+from gpuclust.auto.background import find_background
+from gpuclust.auto.cells import Cells, gather_cells
+from gpuclust.auto.communities import Level, community_levels, split_cells, split_points
+from gpuclust.auto.dips import all_peaks, find_dips
+from gpuclust.auto.gaps import Groups, strays_between
+from gpuclust.auto.neck_evidence import NeckTest
+from gpuclust.auto.necks import keep_necks
 from gpuclust.backends import Array
-from gpuclust.density.agreement import pairwise_ari
-from gpuclust.density.background import find_background
-from gpuclust.density.cells import Cells, gather_cells
-from gpuclust.density.communities import Level, community_levels, split_cells, split_points
-from gpuclust.density.dips import all_peaks, find_dips
-from gpuclust.density.gaps import Groups, strays_between
-from gpuclust.density.labels import NOISE, renumbered
-from gpuclust.density.neck_evidence import NeckTest
-from gpuclust.density.necks import keep_necks
 from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.steps.agreement import pairwise_ari
+from gpuclust.steps.labels import NOISE, renumbered
 
 GAPS, DIPS, NECKS = "gaps", "dips", "communities"
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuclust.auto.background import Background, find_background
+from gpuclust.auto.gaps import Groups, find_groups
+from gpuclust.auto.results import Result, Results
 from gpuclust.backends import Array
-from gpuclust.density.background import Background, find_background
-from gpuclust.density.gaps import Groups, find_groups
-from gpuclust.density.labels import NOISE, cluster_sizes, fill_noise, number_by_size
-from gpuclust.density.results import Result, Results
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
+from gpuclust.steps.labels import NOISE, cluster_sizes, fill_noise, number_by_size
 
 # Clusters of small groups overrule the groups, so their borders must beat this times the margin.
 CENTRES_CAUTION = 1.5

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from gpuclust.density.modularity import move_vertices
-from gpuclust.density.sparse_graphs import add_up_rows, within_groups
+from gpuclust.auto.modularity import move_vertices
+from gpuclust.auto.sparse_graphs import add_up_rows, within_groups
 
 # A random walk needs about as many steps to cross a flat community as that has cells, and with
 # momentum the square root of that. The smallest get this many.

@@ -9,12 +9,12 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from gpuclust import progress
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.classic.radius import RadiusClusters
-from gpuclust.classic.reachability import ReachabilityTree
-from gpuclust.density.labels import NOISE
+from gpuclust.methods.dbscan import RadiusClusters
+from gpuclust.methods.hdbscan.reachability import ReachabilityTree
 from gpuclust.neighbors.host_distances import HostDistances
 from gpuclust.neighbors.host_points import HostPoints
 from gpuclust.neighbors.precomputed import GraphPoints
+from gpuclust.steps.labels import NOISE
 
 Neighborhoods = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
 """Yields arrays of points, of others near them, and of their distances. A point comes only once."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gpuclust.auto.cuts import Borders, Communities
+from gpuclust.auto.neck_evidence import COMMUNITY, NO_SIDE, SURE, NeckTest, judge
 from gpuclust.backends.cpu.jit import compiled, helper
-from gpuclust.density.cuts import Borders, Communities
-from gpuclust.density.neck_evidence import COMMUNITY, NO_SIDE, SURE, NeckTest, judge
 
 # If all communities of a cluster pass, one amid them needs this much less evidence.
 COMPANY = 3.9

@@ -10,11 +10,11 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.backends.graph_protocol import EdgeCosts
-from gpuclust.density.labels import keep_clusters
-from gpuclust.density.pieces import join_while_shallow
-from gpuclust.density.repeats import core_sizes, local_weights, lone_points, spread_factors
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.rounding import COPY_RATIO
+from gpuclust.steps.labels import keep_clusters
+from gpuclust.steps.pieces import join_while_shallow
+from gpuclust.steps.repeats import core_sizes, local_weights, lone_points, spread_factors
 
 # A core is listed by at least this share of k points.
 CORE_SHARE = 0.75

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.classic.reachability import ReachabilityTree
-from gpuclust.density.labels import NOISE
+from gpuclust.methods.hdbscan.reachability import ReachabilityTree
+from gpuclust.steps.labels import NOISE
 
 
 def number_on_host(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -6,12 +6,12 @@ import numpy as np
 
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import NO_COLUMN
-from gpuclust.density.labels import NOISE, keep_clusters, totals
-from gpuclust.density.repeats import core_sizes, local_weights, lone_points
 from gpuclust.neighbors.arithmetic import mean_and_deviation, row_entries
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
+from gpuclust.steps.labels import NOISE, keep_clusters, totals
+from gpuclust.steps.repeats import core_sizes, local_weights, lone_points
 
 # A point's weight is smoothed over itself and this many neighbours, so that a few chance
 # repeats do not make a peak.

@@ -7,14 +7,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpuclust import progress
+from gpuclust.auto.default import DefaultClustering
 from gpuclust.backends import Array, Arrays
-from gpuclust.density.agreement import pairwise_ari
-from gpuclust.density.default import DefaultClustering
-from gpuclust.density.labels import FEWEST_POINTS, NOISE, cluster_sizes
-from gpuclust.density.mst_dc_adaptive import usual_k
+from gpuclust.methods.mst_dc_adaptive import usual_k
 from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, USUAL_WIDTH, Neighborhoods
 from gpuclust.neighbors.points import Points
+from gpuclust.steps.agreement import pairwise_ari
+from gpuclust.steps.labels import FEWEST_POINTS, NOISE, cluster_sizes
 
 # About four to a doubling, and two where each costs much and neighbours say the same.
 LADDER = (4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 64, 90, 128)

@@ -1,1 +1,0 @@
-"""RNN-LDH, MST-DC and the choice among their results."""

@@ -1,0 +1,1 @@
+"""The published methods: RNN-LDH, MST-DC, HDBSCAN and DBSCAN."""

@@ -1,0 +1,1 @@
+"""HDBSCAN: the tree of mutual reachability, its hierarchy, and flat clusters from it."""

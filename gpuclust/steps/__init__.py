@@ -1,0 +1,1 @@
+"""Steps that the default and the published methods share."""
