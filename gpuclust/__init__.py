@@ -18,7 +18,7 @@ _HOMES = {
     "consensus": "ensemble.function",
     "describe": "tables",
     "knn": "functions",
-    "load": "storage",
+    "load": "loading",
     "minimum_spanning_tree": "functions",
     "natural_neighbors": "functions",
     "pairwise_distances": "functions",
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from gpuclust.functions import natural_neighbors as natural_neighbors
     from gpuclust.functions import pairwise_distances as pairwise_distances
     from gpuclust.functions import reverse_knn_counts as reverse_knn_counts
-    from gpuclust.storage import load as load
+    from gpuclust.loading import load as load
     from gpuclust.tables import TablePreparer as TablePreparer
     from gpuclust.tables import describe as describe
 

@@ -5,8 +5,8 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpuclust.cli.drafts import hidden_folder, naming_errors
-from gpuclust.cli.errors import UserError
+from gpuclust.cli.errors import UserError, writing
+from gpuclust.storage.atomic import hidden_folder
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".npy")
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -69,7 +69,7 @@ def check_apart(paths: Sequence[Path]) -> None:
 def _try_writing(path: Path) -> None:
     if not path.resolve().parent.is_dir():
         raise _refusal(path, f"there is no folder {path.parent}")
-    with hidden_folder(path) as folder, naming_errors(path):
+    with writing(), hidden_folder(path) as folder:
         (folder / path.name).touch()
 
 

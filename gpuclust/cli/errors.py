@@ -36,6 +36,15 @@ def reporting_errors(file: Path | None = None) -> Iterator[None]:
             raise typer.Exit(1) from error
 
 
+@contextmanager
+def writing() -> Iterator[None]:
+    """The atomic writer's errors name their destination."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from error
+
+
 def tell(message: str) -> None:
     print(printable(message, sys.stderr), file=sys.stderr)
 

@@ -11,9 +11,9 @@ from sklearn.pipeline import Pipeline
 
 from gpuclust import progress
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.cli import drafts, methods, pictures, printing, summary
+from gpuclust.cli import methods, pictures, printing, summary
 from gpuclust.cli.dataset import Dataset
-from gpuclust.cli.errors import UserError
+from gpuclust.cli.errors import UserError, writing
 from gpuclust.cli.files import matching_files, with_flags
 from gpuclust.cli.options import FitOptions
 from gpuclust.cli.outcomes import NO_PART, Outcome, Tally
@@ -106,8 +106,8 @@ def _renumber(estimator: Any, earlier: SavedModel, sample: Sample) -> Renumberin
 
 def _hand_over(options: FitOptions, model: Any, sample: Sample, sizes: dict, result: dict) -> None:
     if options.save is not None:
-        with progress.stage("Saving the model"), drafts.drafted(options.save) as draft:
-            model[-1].save(draft, model[0])
+        with progress.stage("Saving the model"), writing():
+            model[-1].save(options.save, model[0])
     if options.plot is not None:
         with progress.stage("Drawing"):
             figure = pictures.draw(options.plot_kind, model, sample.table, sample.labels, sizes)
@@ -117,5 +117,5 @@ def _hand_over(options: FitOptions, model: Any, sample: Sample, sizes: dict, res
 
         about: dict[str, Any] = {"title": options.file.name, "facts": printing.findings(result)}
         about |= {"sizes": sizes | {NO_PART: result["n_left_out"]}, "row_numbers": sample.numbers}
-        with progress.stage("Reporting"), drafts.drafted(options.report) as draft:
-            write_report(draft, sample.table, sample.labels, model, **about)
+        with progress.stage("Reporting"), writing():
+            write_report(options.report, sample.table, sample.labels, model, **about)

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpuclust.cli import destinations, drafts
-from gpuclust.cli.errors import UserError
+from gpuclust.cli import destinations
+from gpuclust.cli.errors import UserError, writing
 from gpuclust.cli.files import InputFile
 from gpuclust.cli.formats import PARQUET_SUFFIXES, Source, numbers, spelling
 from gpuclust.cli.formats.joining import recast
@@ -22,6 +22,7 @@ from gpuclust.cli.formats.reader import Notation
 from gpuclust.cli.formats.source import regrouped, unused_name
 from gpuclust.cli.outcomes import NO_PART, Outcome, Tally
 from gpuclust.cli.runners import Runner
+from gpuclust.storage import atomic
 
 # Row groups of about this size keep Parquet quick to read and the writer lean.
 _ROW_GROUP_BYTES = 64 * 2**20
@@ -52,13 +53,13 @@ class Output:
             raise UserError("--probabilities needs a table as output: .npy holds the labels alone.")
 
     def require_shared(self, runner: Runner) -> None:
-        with drafts.hidden_folder(self.path) as folder:
+        with writing(), atomic.hidden_folder(self.path) as folder:
             runner.on_each_worker(partial(_require_visible, folder))
 
     def write(self, runner: Runner, notations: Mapping, outcomes: list, tally: Tally) -> None:
         """A file with no rows has no notation or outcome. Nothing appears until all is whole."""
         files = [file for file in self._files if notations[file.name]]
-        with drafts.drafted(self.path) as draft:
+        with writing(), atomic.drafted(self.path) as draft:
             paths = [draft.parent / self._copies[file.name] for file in files]
             for path in paths:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -88,7 +89,7 @@ def _write_copy(
     marks_gaps: bool, file: InputFile, path: Path, notation: Notation, outcome: Outcome
 ) -> None:
     name = path.name.lower()
-    with file.opened() as source, drafts.written(path) as sink:
+    with file.opened() as source, atomic.written(path) as sink:
         if name.endswith(".npy"):
             np.save(sink, np.maximum(outcome.cluster, -1))
             return

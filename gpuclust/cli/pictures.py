@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gpuclust
-from gpuclust.cli import drafts
-from gpuclust.cli.errors import UserError
+from gpuclust.cli.errors import UserError, writing
+from gpuclust.storage.atomic import written_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ def new_figure(inches: tuple[float, float] = _INCHES) -> "Figure":
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    with drafts.drafted(path) as draft, drafts.written(draft) as file, warnings.catch_warnings():
+    with writing(), written_whole(path) as file, warnings.catch_warnings():
         # A box stands for each letter that the font lacks, which the picture itself makes plain.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)

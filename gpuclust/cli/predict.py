@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from sklearn.pipeline import Pipeline
 
-from gpuclust import PathLengthClustering, storage
+from gpuclust import PathLengthClustering, load, storage
 from gpuclust.cli import methods, printing, summary
 from gpuclust.cli.columns import named
 from gpuclust.cli.errors import UserError
@@ -21,6 +21,7 @@ from gpuclust.cli.options import PredictOptions, Running
 from gpuclust.cli.outcomes import Outcome, Tally
 from gpuclust.cli.output import Output
 from gpuclust.cli.runners import Runner
+from gpuclust.storage.pipeline import for_matrices
 from gpuclust.tables import Prepared, marks
 from gpuclust.tables.frames import columns_of
 from gpuclust.wording import counted, listed
@@ -34,13 +35,13 @@ class SavedModel:
 
     def __init__(self, path: Path, options: Running) -> None:
         try:
-            model = storage.load(path)
+            model = load(path)
         except storage.ModelFileError as error:
             raise UserError(str(error)) from error
         except OSError as error:
             raise UserError(f"Cannot read the model {path}: {error.strerror or error}.") from error
         steps: Any = model if isinstance(model, Pipeline) else (None, model)
-        self._preparer, self.estimator = steps
+        self._preparer, self.estimator = steps[0], for_matrices(steps[1])
         self.estimator.set_params(device=options.device, n_jobs=options.n_jobs, verbose=False)
         self._encodings = {e["column"]: e for e in getattr(self._preparer, "encodings_", [])}
         self._columns = list(self._encodings or getattr(model, "feature_names_in_", []))

@@ -4,6 +4,7 @@ import errno
 import json
 import math
 import numbers
+import os
 import zipfile
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, partial
@@ -21,7 +22,15 @@ _ZIP_MAGIC = b"PK\x03\x04"
 _PICKLE_MAGIC = b"\x80"
 
 # What zipfile, json and NumPy raise for bytes that break their formats.
-_FAULTS = (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, RuntimeError)
+_FAULTS = (
+    zipfile.BadZipFile,
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    OverflowError,
+)
 
 
 class ModelFileError(ValueError):
@@ -51,7 +60,7 @@ def read_archive(path: AnyPath, admit: Callable[[Any], object] = bool) -> Any:
         _require_archive(file, path)
         try:
             with zipfile.ZipFile(file) as archive:
-                return _read_document(archive, path, admit)
+                return _read_document(archive, path, admit, os.fstat(file.fileno()).st_size)
         except ModelFileError:
             raise
         except _FAULTS as error:
@@ -79,12 +88,14 @@ def _require_archive(file: BinaryIO, path: AnyPath) -> None:
         raise ModelFileError(f"{path} is not a gpuclust model file.")
 
 
-def _read_document(archive: zipfile.ZipFile, path: AnyPath, admit: Callable[[Any], object]) -> Any:
+def _read_document(
+    archive: zipfile.ZipFile, path: AnyPath, admit: Callable[[Any], object], size: int
+) -> Any:
     if DOCUMENT not in archive.namelist():
         raise ModelFileError(f"{path} is not a gpuclust model file: it holds no {DOCUMENT}.")
-    _require_uncompressed([archive.getinfo(DOCUMENT)], path)
+    _require_held([archive.getinfo(DOCUMENT)], size, path)
     admit(json.loads(text := archive.read(DOCUMENT)))
-    _require_uncompressed(archive.infolist(), path)
+    _require_held(archive.infolist(), size, path)
     if faulty := archive.testzip():
         raise damaged(path, f"the checksum of {faulty} is wrong")
     read_array = cache(partial(_read_array, archive))
@@ -97,14 +108,26 @@ def _read_document(archive: zipfile.ZipFile, path: AnyPath, admit: Callable[[Any
     return json.loads(text, object_hook=decoded)
 
 
-def _require_uncompressed(members: list[zipfile.ZipInfo], path: AnyPath) -> None:
+def _require_held(members: list[zipfile.ZipInfo], size: int, path: AnyPath) -> None:
     """So a model takes no more memory than its file is long."""
     if any(member.compress_type != zipfile.ZIP_STORED for member in members):
         raise damaged(path, "it has been compressed since it was saved")
+    if (claimed := sum(max(one.file_size, one.compress_size) for one in members)) > size:
+        raise damaged(path, f"its parts claim {claimed:,} bytes, and it has {size:,}")
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """NumPy makes room for the shape that a header claims before it reads any values."""
     with archive.open(name) as member:
+        is_first_version = npy.read_magic(member) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        shape, _, kind = read_header(member)
+        held = archive.getinfo(name).file_size - member.tell()
+        if kind.kind not in _NUMBER_KINDS:
+            raise ValueError(f"{name} holds {kind}, and not numbers")
+        if math.prod(shape) * kind.itemsize != held:
+            raise ValueError(f"{name} claims a shape of {shape}, and holds {held:,} bytes")
+        member.seek(0)
         array = npy.read_array(member, allow_pickle=False)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 

@@ -9,10 +9,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from gpuclust.storage.fields import Record
 from gpuclust.tables import choice, encoding, frames, geography, scaling, units
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.filling import Donors
 from gpuclust.tables.frames import Column, require_names
+from gpuclust.tables.stored import PREPARER
 from gpuclust.wording import counted, excerpt, listed
 
 _METRICS = ("auto", "euclidean", "cosine", "haversine")
@@ -173,6 +175,12 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _record(self) -> Record:
+        return PREPARER
+
+    def _fitted_state(self) -> dict[str, Any]:
+        return PREPARER.stored(self)
 
     def _check_parameters(self) -> None:
         if self.scale not in ("auto", True, False):

@@ -13,9 +13,9 @@ from sklearn.datasets import make_blobs
 from typer.testing import CliRunner
 
 import gpuclust
-from gpuclust.cli import destinations, drafts
+from gpuclust.cli import destinations
 from gpuclust.cli.app import app
-from gpuclust.cli.errors import UserError
+from gpuclust.storage import atomic
 
 X = make_blobs(900, centers=10 * np.eye(3, 2), random_state=0)[0]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="Needs POSIX limits and signals.")
@@ -87,10 +87,10 @@ def test_a_signal_removes_every_draft_unless_it_is_ignored(name, is_ignored):
     Path("old.csv").write_text("old")
     script = f"""if True:
         import os, pathlib, signal
-        from gpuclust.cli import drafts
+        from gpuclust.storage import atomic
         signal.signal(signal.{name}, signal.SIG_IGN if {is_ignored} else signal.SIG_DFL)
-        with drafts.hidden_folder(pathlib.Path("out")):
-            with drafts.drafted(pathlib.Path("old.csv")) as draft:
+        with atomic.hidden_folder(pathlib.Path("out")):
+            with atomic.drafted(pathlib.Path("old.csv")) as draft:
                 draft.write_bytes(b"new")
                 os.kill(os.getpid(), signal.{name})
     """
@@ -104,7 +104,7 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else():
     Path("old.csv").write_text("old")
 
     def interrupted():
-        with drafts.drafted(Path("old.csv")) as draft:
+        with atomic.drafted(Path("old.csv")) as draft:
             draft.write_bytes(b"half")
             raise KeyboardInterrupt
 
@@ -114,10 +114,10 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else():
 
 
 def publish_folder():
-    with drafts.hidden_folder(Path("out")) as hidden:
+    with atomic.hidden_folder(Path("out")) as hidden:
         (hidden / "files").mkdir()
         (hidden / "files" / "a.csv").write_text("new")
-        drafts.publish(hidden / "files", Path("out"))
+        atomic.publish(hidden / "files", Path("out"))
 
 
 def test_an_empty_folder_is_replaced_where_no_rename_can_do_that(monkeypatch):
@@ -135,8 +135,8 @@ def test_an_empty_folder_is_replaced_where_no_rename_can_do_that(monkeypatch):
 def test_a_result_that_cannot_take_its_name_is_kept():
     Path("out").mkdir()
     Path("out/theirs.csv").write_text("theirs")
-    with pytest.raises(UserError, match="Cannot write out") as error:
+    with pytest.raises(OSError, match=r"is kept as .*out") as error:
         publish_folder()
-    kept = Path(str(error.value).partition("is kept as ")[2].removesuffix("."))
+    kept = Path(error.value.strerror.partition("is kept as ")[2])
     assert (kept / "a.csv").read_text() == "new"
     assert os.listdir("out") == ["theirs.csv"]

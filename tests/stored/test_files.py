@@ -20,8 +20,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gpuclust
-from gpuclust.storage import ModelFileError, archive, fields, load, models, save
-from gpuclust.storage.preparers import PREPARER
+from gpuclust.loading import ESTIMATORS, load
+from gpuclust.storage import ModelFileError, archive, fields, save
+from gpuclust.tables.stored import PREPARER
 from tests.stored.record import cases
 from tests.stored.record_files import file_cases, flat_answers
 
@@ -163,9 +164,7 @@ def test_the_manual_names_every_entry():
         return isinstance(field, fields.OneOf)
 
     manual = (HERE.parents[1] / "docs" / "model-file.md").read_text(encoding="utf-8")
-    stored = {
-        name for one in models._ESTIMATORS for name in names(getattr(gpuclust, one)()._record())
-    }
+    stored = {name for one in ESTIMATORS for name in names(getattr(gpuclust, one)()._record())}
     stored |= set(names(PREPARER))
     assert len(stored) > 50
     assert [name for name in stored if f"`{name}`" not in manual] == []
@@ -242,7 +241,28 @@ def test_an_array_of_pickled_objects_is_not_opened(path):
         written.writestr("model.json", json.dumps({**heading, "a": {"$array": "objects.npy"}}))
         with written.open("objects.npy", "w") as member:
             np.save(member, np.array([{}], object))
-    with pytest.raises(ModelFileError, match="allow_pickle=False"):
+    with pytest.raises(ModelFileError, match="holds object, and not numbers"):
+        load(path)
+
+
+@pytest.mark.parametrize("shape", [(10**6, 10**6), (2**70,), (-4,), (3,)])
+def test_an_array_is_no_larger_than_the_bytes_that_hold_it(path, shape):
+    heading = {"type": "gpuclust model", "format": 1}
+    with zipfile.ZipFile(path, "w") as written:
+        written.writestr("model.json", json.dumps({**heading, "a": {"$array": "a.npy"}}))
+        with written.open("a.npy", "w") as member:
+            header = {"descr": "<f8", "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(member, header)
+            member.write(bytes(16))
+    with pytest.raises(ModelFileError, match=r"claims a shape of .* holds 16 bytes"):
+        load(path)
+
+
+def test_a_part_is_no_larger_than_the_file(path):
+    with zipfile.ZipFile(path, "w") as written:
+        written.writestr("model.json", "{}")
+        written.filelist[0].file_size = written.filelist[0].compress_size = 10**12
+    with pytest.raises(ModelFileError, match="claim 1,000,000,000,000 bytes"):
         load(path)
 
 

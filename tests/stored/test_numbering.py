@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import gpuclust
-from gpuclust.storage import load, renumber_like
+from gpuclust import load
+from gpuclust.storage import renumber_like
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
 

@@ -10,7 +10,8 @@ from numpy.testing import assert_equal
 from sklearn.base import clone
 
 import gpuclust
-from gpuclust.storage import load, models
+from gpuclust import load
+from gpuclust.storage import models
 from tests.stored.record import answers
 
 FIXTURES = sorted(Path(__file__).parent.glob("*/*.pickle.gz"))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from sklearn.pipeline import make_pipeline
 
 import gpuclust
 from gpuclust.storage import ModelFileError, archive, save
@@ -75,6 +76,14 @@ def test_entries_that_do_not_fit_together_are_refused(change, message, tmp_path)
     archive.write_archive(tmp_path / "model", document)
     with pytest.raises(ModelFileError, match=message):
         gpuclust.load(tmp_path / "model")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pipeline_of_frames_predicts_with_no_warning_once_loaded(tmp_path):
+    frame = mixed_table(30, 1).to_pandas()
+    steps = make_pipeline(gpuclust.TablePreparer(), gpuclust.DBSCAN(min_samples=2))
+    save(steps.set_output(transform="pandas").fit(frame), tmp_path / "model")
+    assert_array_equal(gpuclust.load(tmp_path / "model").predict(frame), steps[-1].labels_)
 
 
 def test_another_models_preparer_is_refused(pipeline, tmp_path):
