@@ -25,7 +25,7 @@ from tests.density import plain
 RULES: dict[str, dict[str, object]] = {
     "None": {},
     "Spreading rounded columns": {"estimators.auto.AutoCluster._spreads_rounding": False},
-    "Gaps": {"auto.gaps._closed_sets": lambda hoods: None},
+    "Gaps": {"auto.gaps._closed_sets": lambda graph: None},
     "Inner groups": {"auto.gaps.INNER_SHARE": 2.0},
     "Clusters of near copies": {"auto.default._cluster_centres": lambda *_: None},
     "Piles": {"auto.default._are_piles": lambda *_: False},

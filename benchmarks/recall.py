@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 
 import gpuclust
 from benchmarks.quality import Labelled, print_row, read_sets
-from gpuclust.neighbors.neighborhoods import USUAL_WIDTH
+from gpuclust.neighbors.graph import USUAL_WIDTH
 
 LEAST_RECALL = 0.95
 MOST_LOSS = 0.02

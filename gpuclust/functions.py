@@ -13,8 +13,8 @@ from gpuclust.backends import Array, Backend, Coordinates, select_backend
 from gpuclust.backends.cuda import discovery
 from gpuclust.inputs import as_count, as_matrix, is_dask
 from gpuclust.neighbors.approximate import check_neighbors
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import load_coordinates
+from gpuclust.neighbors.indexing import exact_points
 from gpuclust.neighbors.knn import nearest_rows, require_k_fits
 from gpuclust.neighbors.natural import NaturalNeighbors, natural_search
 from gpuclust.neighbors.pairwise import all_distances
@@ -177,7 +177,7 @@ def natural_neighbors(
     """
     matrix = as_matrix(X)
     backend = select_backend(device, n_jobs, matrix)
-    points = CoordinatePoints.from_rows(backend, matrix)
+    points = exact_points(backend, matrix)
     eigenvalue, counts = natural_search(points)
     row_counts = backend.xp.take(counts, points.point_of_row).astype(np.int64)
     return NaturalNeighbors(eigenvalue, _beside([matrix], backend, row_counts))

@@ -14,7 +14,7 @@ from scipy.special import ndtri, pdtrc
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD
 from gpuclust.neighbors.arithmetic import lower_median, rough_log
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.labels import NOISE, cluster_sizes
 from gpuclust.steps.repeats import RADIUS_NEIGHBORS, density_radii
 
@@ -53,23 +53,23 @@ class Background(NamedTuple):
         return self.mask & (self.sparseness > OUTLIER_RADIUS)
 
 
-def find_background(hoods: Neighborhoods, labels: Array, exempt: Array | None = None) -> Background:
+def find_background(graph: NeighborGraph, labels: Array, exempt: Array | None = None) -> Background:
     """The points that the mask `exempt` marks are never noise, and count as dense."""
-    xp, graph, k = hoods.xp, hoods.graph, hoods.local_k(RADIUS_NEIGHBORS)
+    xp, k = graph.xp, graph.local_k(RADIUS_NEIGHBORS)
     judged = labels != NOISE if exempt is None else (labels != NOISE) & ~exempt
     if k < 2 or not xp.any(judged):
-        return Background(k, xp.full(len(hoods), 1, np.float32), labels == NOISE)
-    radii = density_radii(hoods, k)
+        return Background(k, xp.full(len(graph), 1, np.float32), labels == NOISE)
+    radii = density_radii(graph, k)
     medians = xp.take(_medians(xp, labels + 1, radii), labels + 1)
     sparseness = xp.where(judged, radii / medians, 1.0)
     members = xp.flatnonzero(judged)
     densest_tenth = xp.item(xp.sort(xp.take(sparseness, members)), len(members) // 10)
-    spread = max(-math.log(densest_tenth), ndtri(0.9) / (hoods.dimension * math.sqrt(k)))
+    spread = max(-math.log(densest_tenth), ndtri(0.9) / (graph.dimension * math.sqrt(k)))
 
     # One background lies around all clusters, so those that are denser than most share a yardstick.
     yardsticks = xp.maximum(medians, lower_median(xp, xp.take(radii, members)))
     heights = rough_log(radii / yardsticks)
-    outskirts = _dimension_of_outskirts(hoods, k)
+    outskirts = _dimension_of_outskirts(graph, k)
     background = heights > _threshold(xp, xp.sort(xp.take(heights, members)), spread, outskirts)
     ratio = max(OUTLIER_RADIUS, OUTLIER_VOLUME ** (1 / outskirts))
     outliers = radii > ratio * xp.take(radii, graph.indices[:, k - 1])
@@ -103,10 +103,10 @@ def _medians(xp: Arrays, groups: Array, values: Array) -> Array:
     return bits.astype(np.int32).view(np.float32).astype(np.float64)
 
 
-def _dimension_of_outskirts(hoods: Neighborhoods, k: int) -> float:
+def _dimension_of_outskirts(graph: NeighborGraph, k: int) -> float:
     """The intrinsic dimension of the sparsest fifth: a background fills more than a curve does."""
-    radii = hoods.log_distances[:, k - 1]
-    return hoods.dimension_of(hoods.log_distances[radii >= np.quantile(radii, 0.8)])
+    radii = graph.log_distances[:, k - 1]
+    return graph.dimension_of(graph.log_distances[radii >= np.quantile(radii, 0.8)])
 
 
 def _threshold(xp: Arrays, ordered: Array, spread: float, outskirts: float) -> float:

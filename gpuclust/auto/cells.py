@@ -8,7 +8,7 @@ from scipy import sparse
 from gpuclust.auto.cuts import CellGraph, totals_and_means
 from gpuclust.auto.sparse_graphs import add_up_rows, within_groups
 from gpuclust.backends import Array
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.labels import NOISE
 from gpuclust.steps.repeats import RADIUS_NEIGHBORS, density_radii
 
@@ -42,57 +42,57 @@ class Cells(NamedTuple):
     """int32: each point's cell, or NOISE."""
 
 
-def gather_cells(hoods: Neighborhoods, labels: Array, among: Array) -> Cells:
+def gather_cells(graph: NeighborGraph, labels: Array, among: Array) -> Cells:
     """Grow a cell around each seed, from the points that the mask `among` marks."""
-    xp, seeds = hoods.xp, hoods.points.sample(MOST_CELLS)
-    cells = xp.full(len(hoods), NOISE, np.int32)
+    xp, seeds = graph.xp, graph.points.sample(MOST_CELLS)
+    cells = xp.full(len(graph), NOISE, np.int32)
     xp.put(cells, seeds, xp.arange(len(seeds)))
-    if len(seeds) < len(hoods):
-        outside, before = len(hoods) - len(seeds), None
+    if len(seeds) < len(graph):
+        outside, before = len(graph) - len(seeds), None
         while outside not in (0, before):
             for _ in range(GROWTH_ROUNDS):
-                cells = hoods.primitives.first_labels(hoods.graph.indices, cells)
+                cells = graph.primitives.first_labels(graph.indices, cells)
             outside, before = xp.sum(cells == NOISE), outside
     owners = xp.take(labels, seeds)
     belongs = among & (xp.take(owners, xp.maximum(cells, 0)) == labels)
     return Cells(seeds, xp.to_host(owners), xp.where(belongs, cells, NOISE))
 
 
-def settle(hoods: Neighborhoods, labels: Array) -> Array:
+def settle(graph: NeighborGraph, labels: Array) -> Array:
     """Let each point take the commonest label of its mutual neighbours, so hubs sway few."""
-    graph, voters = hoods.graph, linked_neighbors(hoods)
+    voters = linked_neighbors(graph)
     for _ in range(SETTLING_ROUNDS):
-        labels = hoods.primitives.neighbor_modes(graph.indices, graph.mutual, voters, labels)
+        labels = graph.primitives.neighbor_modes(graph.indices, graph.mutual, voters, labels)
     return labels
 
 
-def linked_neighbors(hoods: Neighborhoods) -> int:
-    return min(LINKED_NEIGHBORS, max(1, len(hoods) // 4), hoods.graph.width)
+def linked_neighbors(graph: NeighborGraph) -> int:
+    return min(LINKED_NEIGHBORS, max(1, len(graph) // 4), graph.width)
 
 
-def cell_graph(hoods: Neighborhoods, cells: Cells) -> CellGraph:
+def cell_graph(graph: NeighborGraph, cells: Cells) -> CellGraph:
     """On the host."""
-    xp, count = hoods.xp, len(cells.owners)
-    rows = hoods.points.sample(LINK_SAMPLE)
+    xp, count = graph.xp, len(cells.owners)
+    rows = graph.points.sample(LINK_SAMPLE)
     own = xp.to_host(xp.take(cells.of_point, rows)) + 1
-    radii = xp.to_host(xp.take(density_radii(hoods, hoods.local_k(RADIUS_NEIGHBORS)), rows))
+    radii = xp.to_host(xp.take(density_radii(graph, graph.local_k(RADIUS_NEIGHBORS)), rows))
     sizes, means = totals_and_means(own, np.ones(len(own)), np.log(radii), count + 1)
     sizes, means = sizes[1:], means[1:]
     usual = totals_and_means(cells.owners + 1, sizes, means, 0)[1][cells.owners + 1]
     # Densities are exponentials of these, and must not overflow.
-    sparsities = np.clip(hoods.dimension * (means - usual), -100, 100)
-    links = within_groups(group_links(hoods, cells.of_point, count), cells.owners)
+    sparsities = np.clip(graph.dimension * (means - usual), -100, 100)
+    links = within_groups(group_links(graph, cells.of_point, count), cells.owners)
     return CellGraph(links, cells.owners, sizes, sparsities)
 
 
-def group_links(hoods: Neighborhoods, groups: Array, count: int) -> sparse.csr_array:
+def group_links(graph: NeighborGraph, groups: Array, count: int) -> sparse.csr_array:
     """On the host: the symmetric matrix of links between `count` groups.
 
     An edge is strong when each end is early in the other's list. That weakens the hubs which,
     in many dimensions, everyone lists. Noise is left out.
     """
-    xp, graph, k = hoods.xp, hoods.graph, linked_neighbors(hoods)
-    rows = hoods.points.sample(LINK_SAMPLE)
+    xp, k = graph.xp, linked_neighbors(graph)
+    rows = graph.points.sample(LINK_SAMPLE)
     others = xp.contiguous(xp.take(graph.indices, rows)[:, :k]).reshape(-1)
     own, second = xp.all_to_host([xp.take(groups, rows), xp.take(groups, others)])
     back_columns = xp.to_host(xp.take(graph.mutual, rows))[:, :k]

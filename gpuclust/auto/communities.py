@@ -11,7 +11,7 @@ from gpuclust.auto.cells import Cells, cell_graph, settle
 from gpuclust.auto.cuts import Communities, measure_cuts
 from gpuclust.auto.modularity import find_communities
 from gpuclust.backends import Array
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.labels import NOISE, keep_clusters
 
 # The finest resolution is 1 for every so many cells, and gives communities of about 20.
@@ -30,21 +30,21 @@ class Level(NamedTuple):
         return int(np.count_nonzero(sizes[owners == label + 1])) > 1
 
 
-def community_levels(hoods: Neighborhoods, cells: Cells) -> list[Level]:
+def community_levels(graph: NeighborGraph, cells: Cells) -> list[Level]:
     """From fine to coarse, halving the resolution, until the communities are the components."""
-    graph = cell_graph(hoods, cells)
-    components = connected_components(graph.links, directed=False)[0]
-    finest = max(1, len(graph.sizes) / CELLS_FOR_RESOLUTION)
-    count = 1 + int(math.log2(finest / LOWEST_RESOLUTION)) if graph.links.nnz else 0
+    linked = cell_graph(graph, cells)
+    components = connected_components(linked.links, directed=False)[0]
+    finest = max(1, len(linked.sizes) / CELLS_FOR_RESOLUTION)
+    count = 1 + int(math.log2(finest / LOWEST_RESOLUTION)) if linked.links.nnz else 0
 
     def level_at(step: int) -> Level | None:
-        labels = find_communities(graph.links, resolution := finest / 2**step)
+        labels = find_communities(linked.links, resolution := finest / 2**step)
         if labels.max() < components:
             return None
-        return Level(resolution, measure_cuts(graph, labels))
+        return Level(resolution, measure_cuts(linked, labels))
 
     levels = []
-    with ThreadPoolExecutor(hoods.points.backend.threads) as pool:
+    with ThreadPoolExecutor(graph.points.backend.threads) as pool:
         for level in pool.map(level_at, range(count)):
             if level is None:
                 break
@@ -68,14 +68,14 @@ def split_cells(cells: Cells, count: int, parts: np.ndarray) -> np.ndarray:
     return np.where(is_new[inverse], numbers[inverse], cells.owners).astype(np.int32)
 
 
-def split_points(hoods: Neighborhoods, cells: Cells, labels: Array, split: np.ndarray) -> Array:
+def split_points(graph: NeighborGraph, cells: Cells, labels: Array, split: np.ndarray) -> Array:
     """`labels` after the cells have taken those of `split`, with the new borders settled."""
-    xp = hoods.xp
+    xp = graph.xp
     is_split = np.zeros(max(xp.max(labels), 0) + 1, bool)
     is_split[cells.owners[split != cells.owners]] = True
     if not is_split.any():
         return labels
     moves = keep_clusters(xp, labels, xp.to_device(is_split)) != NOISE
     by_cell = xp.take(xp.to_device(np.append(np.int32(NOISE), split)), cells.of_point + 1)
-    settled = settle(hoods, xp.where(moves, by_cell, labels))
+    settled = settle(graph, xp.where(moves, by_cell, labels))
     return xp.where(moves & (settled != NOISE), settled, labels)

@@ -13,7 +13,7 @@ from scipy.stats import iqr
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE, EdgeCosts
 from gpuclust.neighbors.arithmetic import renumber_roots, rough_log
-from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
+from gpuclust.neighbors.graph import USUAL_WIDTH, NeighborGraph
 from gpuclust.steps.labels import NOISE, totals
 from gpuclust.steps.pieces import join_while_shallow
 from gpuclust.steps.repeats import local_weights, spread_factors
@@ -70,18 +70,18 @@ class Peaks(NamedTuple):
     """int64, by label: the bits of the peak's float32 radius, above the rank of its point."""
 
 
-def find_dips(hoods: Neighborhoods, among: Array, caution: float) -> dict[int, Peaks]:
+def find_dips(graph: NeighborGraph, among: Array, caution: float) -> dict[int, Peaks]:
     """By rising k, the clusters of the points that the mask `among` marks."""
-    scales = sorted({hoods.local_k(k) for k in SCALES} - {0, 1})
-    return {k: _peaks(hoods, _density(hoods, k), among, caution) for k in scales}
+    scales = sorted({graph.local_k(k) for k in SCALES} - {0, 1})
+    return {k: _peaks(graph, _density(graph, k), among, caution) for k in scales}
 
 
-def all_peaks(hoods: Neighborhoods, scales: list[Peaks]) -> Array:
+def all_peaks(graph: NeighborGraph, scales: list[Peaks]) -> Array:
     """The first scale's clusters, split wherever a later scale finds two peaks in one."""
-    xp = hoods.xp
+    xp = graph.xp
     labels, count = scales[0].labels, len(scales[0].summits)
     for found, summits in scales[1:]:
-        owners = xp.take(labels, xp.take(hoods.points.by_rank, summits & LOW_WORD))
+        owners = xp.take(labels, xp.take(graph.points.by_rank, summits & LOW_WORD))
         highest = _least(xp, owners, summits, count)
         owners = xp.where(summits == xp.take(highest, owners), NOISE, owners)
         splits = (found != NOISE) & (xp.take(owners, xp.maximum(found, 0)) == labels)
@@ -89,21 +89,21 @@ def all_peaks(hoods: Neighborhoods, scales: list[Peaks]) -> Array:
     return labels
 
 
-def _density(hoods: Neighborhoods, k: int) -> Density:
-    xp, graph, points = hoods.xp, hoods.graph, hoods.points
-    factors = xp.full(len(hoods), 1.0, np.float64)
+def _density(graph: NeighborGraph, k: int) -> Density:
+    xp, points = graph.xp, graph.points
+    factors = xp.full(len(graph), 1.0, np.float64)
     if points.is_weighted:
-        factors = spread_factors(points, local_weights(hoods, k), hoods.dimension)
+        factors = spread_factors(points, local_weights(graph, k), graph.dimension)
     radii = graph.radii(k).astype(np.float64) * factors
 
     # A float's bits are nearly its logarithm, and add exactly.
     bits = radii.astype(np.float32).view(np.int32).astype(np.int64)
     peaks = bits
     for _ in range(PEAK_SMOOTHING):
-        peaks = (peaks + hoods.primitives.neighbor_sums(graph.indices, k, peaks)) // (k + 1)
+        peaks = (peaks + graph.primitives.neighbor_sums(graph.indices, k, peaks)) // (k + 1)
 
     # In even data, the ratio of the radii at k and k / 2 varies just as the radius at k does.
-    error = iqr(hoods.log_distances[:, k - 1] - hoods.log_distances[:, k // 2 - 1], scale="normal")
+    error = iqr(graph.log_distances[:, k - 1] - graph.log_distances[:, k // 2 - 1], scale="normal")
 
     # In m dimensions the error is 1/(m√k), and neighbour j + 1 is 1/(m j) beyond neighbour j.
     growth = rough_log(graph.radii(k).astype(np.float64) / graph.radii(k // 2).astype(np.float64))
@@ -146,12 +146,12 @@ class _Pieces(NamedTuple):
         )
 
 
-def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float) -> Peaks:
-    xp, graph = hoods.xp, hoods.graph
-    pieces, bordering = _first_pieces(hoods, density, among), among.copy()
+def _peaks(graph: NeighborGraph, density: Density, among: Array, caution: float) -> Peaks:
+    xp = graph.xp
+    pieces, bordering = _first_pieces(graph, density, among), among.copy()
     while True:
         labels, summits, sizes, _, borders = pieces
-        keys, pairs = hoods.primitives.lightest_edges(
+        keys, pairs = graph.primitives.lightest_edges(
             graph.indices, graph.width, density.costs, labels, len(sizes), bordering
         )
         outermost = xp.take(labels, xp.flatnonzero(bordering))
@@ -161,31 +161,31 @@ def _peaks(hoods: Neighborhoods, density: Density, among: Array, caution: float)
         pairs = xp.where(keys == NO_EDGE, (summits & LOW_WORD) * (2**32 + 1), pairs)
         depths = rough_log(_radii(xp.where(keys == NO_EDGE, summits, keys)) / _radii(summits))
         first, second = (
-            xp.take(labels, xp.take(hoods.points.by_rank, ranks))
+            xp.take(labels, xp.take(graph.points.by_rank, ranks))
             for ranks in (pairs >> 32, pairs & LOW_WORD)
         )
         trials = (xp.take(sizes, first) + xp.take(sizes, second)).astype(np.float64) / density.k
         by_chance = depths <= caution * _chance_depths(xp, density, pieces, trials)
         leaving = xp.flatnonzero((first != second) & (by_chance | (sizes < density.k)))
         if len(leaving) == 0 and len(sizes) > 1:
-            leaving = xp.flatnonzero((first != second) & _are_ragged(hoods, pieces, density.k))
+            leaving = xp.flatnonzero((first != second) & _are_ragged(graph, pieces, density.k))
         if len(leaving) == 0:
             return _in_order_of_height(xp, labels, summits)
         ends = xp.take(first, leaving), xp.take(second, leaving)
-        roots = hoods.primitives.components(len(sizes), *ends)
+        roots = graph.primitives.components(len(sizes), *ends)
         pieces = pieces.joined(xp, *renumber_roots(xp, roots))
 
 
-def _first_pieces(hoods: Neighborhoods, density: Density, among: Array) -> _Pieces:
+def _first_pieces(graph: NeighborGraph, density: Density, among: Array) -> _Pieces:
     """Cross, by the faster rounds that need no test, every dip of under one standard error."""
-    xp, tolerance = hoods.xp, math.exp(density.error)
+    xp, tolerance = graph.xp, math.exp(density.error)
     forest = join_while_shallow(
-        hoods, density.k, density.costs, density.peaks, among.astype(np.int64), tolerance
+        graph, density.k, density.costs, density.peaks, among.astype(np.int64), tolerance
     )
-    is_name = forest.names == xp.arange(len(hoods))
+    is_name = forest.names == xp.arange(len(graph))
     names = xp.flatnonzero(is_name)
     labels = _relabelled(xp, forest.names, (xp.cumsum(is_name) - 1).astype(np.int32))
-    heights = density.peaks.view(np.int32).astype(np.int64) << 32 | hoods.points.ranks
+    heights = density.peaks.view(np.int32).astype(np.int64) << 32 | graph.points.ranks
     summits = _least(xp, labels, heights, len(names))
     sizes, errors = (
         xp.take(forest.sizes, names),
@@ -205,14 +205,14 @@ def _chance_depths(xp: Arrays, density: Density, pieces: _Pieces, trials: Array)
     return errors * (WIDE_DEPTH + LINE_DEPTH * thinness) * extreme * skew
 
 
-def _are_ragged(hoods: Neighborhoods, pieces: _Pieces, k: int) -> Array:
+def _are_ragged(graph: NeighborGraph, pieces: _Pieces, k: int) -> Array:
     """By piece: whether more of its points' neighbours lie outside it than a surface would leave.
 
     In many dimensions the densest paths take no heed of how many edges they cross, and the border
     between two peaks then runs through other clusters. Necks draw it better.
     """
-    xp, sizes = hoods.xp, pieces.sizes.astype(np.float64)
-    alike = hoods.primitives.count_alike(hoods.graph.indices, k, pieces.labels)
+    xp, sizes = graph.xp, pieces.sizes.astype(np.float64)
+    alike = graph.primitives.count_alike(graph.indices, k, pieces.labels)
     outside = sizes - totals(xp, pieces.labels, alike, len(sizes)).astype(np.float64) / k
     return outside * outside * outside > SURFACE**3 * k * sizes * sizes
 

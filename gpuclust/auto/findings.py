@@ -19,7 +19,7 @@ from gpuclust.auto.gaps import Groups, strays_between
 from gpuclust.auto.neck_evidence import NeckTest
 from gpuclust.auto.necks import keep_necks
 from gpuclust.backends import Array
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.agreement import pairwise_ari
 from gpuclust.steps.labels import NOISE, renumbered
 
@@ -55,7 +55,7 @@ class Split(NamedTuple):
 class Findings:
     """The clusters that gaps and dips part, and the ways in which necks may split them."""
 
-    hoods: Neighborhoods
+    graph: NeighborGraph
 
     labels: Array
     """Numbered from 0 to `n_clusters`. Only the strays between small groups are noise."""
@@ -75,12 +75,12 @@ class Findings:
 
         Waists are taken to be `leniency` times as wide as they are.
         """
-        test = NeckTest.of(self.hoods.dimension, self._parted(), self.caution, leniency)
+        test = NeckTest.of(self.graph.dimension, self._parted(), self.caution, leniency)
 
         def split_at(level: Level) -> Split:
             return self._split(level, *keep_necks(level.communities, test))
 
-        with ThreadPoolExecutor(self.hoods.points.backend.threads) as pool:
+        with ThreadPoolExecutor(self.graph.points.backend.threads) as pool:
             return list(pool.map(split_at, self.levels))
 
     def untested(self) -> list[Split]:
@@ -90,13 +90,13 @@ class Findings:
     def proposal(self, parts: np.ndarray, resolution: float | None = None) -> Proposal:
         split = split_cells(self.cells, self.n_clusters, parts)
         count = max(self.n_clusters, int(split.max()) + 1)
-        return Proposal(NECKS, self.hoods.graph.width, resolution, split, count)
+        return Proposal(NECKS, self.graph.width, resolution, split, count)
 
     def proposals(self, splits: list[Split]) -> list[Proposal]:
         return [self.proposal(one.parts, one.level.resolution) for one in splits]
 
     def labels_of(self, proposal: Proposal) -> Array:
-        return split_points(self.hoods, self.cells, self.labels, proposal.seed_labels)
+        return split_points(self.graph, self.cells, self.labels, proposal.seed_labels)
 
     def best(self, splits: list[Split]) -> Proposal | None:
         """Each cluster split at its own best level. None if that splits no cluster."""
@@ -135,34 +135,32 @@ def _best_level(splits: list[Split], members: np.ndarray, owner: int, needed: fl
 
 
 def find_borders(
-    hoods: Neighborhoods, groups: Groups, caution: float = 1.0
+    graph: NeighborGraph, groups: Groups, caution: float = 1.0
 ) -> tuple[Findings, list[Proposal]]:
     """Also returns what the gaps and each scale of the dips give on their own."""
-    xp = hoods.xp
+    xp = graph.xp
     is_grouped = groups.labels != NOISE
-    among = ~is_grouped & ~strays_between(hoods, groups.labels)
+    among = ~is_grouped & ~strays_between(graph, groups.labels)
 
     with progress.stage("Looking for dips in density"):
-        scales = find_dips(hoods, among, caution) if xp.any(among) else {}
-        undivided = xp.full(len(hoods), 0, np.int32)
-        peaks = all_peaks(hoods, list(scales.values())) if scales else undivided
-        labels, count = renumbered(xp, xp.where(among, peaks + len(hoods), groups.labels))
+        scales = find_dips(graph, among, caution) if xp.any(among) else {}
+        undivided = xp.full(len(graph), 0, np.int32)
+        peaks = all_peaks(graph, list(scales.values())) if scales else undivided
+        labels, count = renumbered(xp, xp.where(among, peaks + len(graph), groups.labels))
 
     with progress.stage("Looking for necks in the graph"):
         # A background has few edges to the clusters, and would pass for one.
-        background = find_background(hoods, labels, is_grouped).beyond_doubt()
-        cells = gather_cells(hoods, labels, among & ~background)
-        levels = community_levels(hoods, cells) if len(hoods) > 1 else []
+        background = find_background(graph, labels, is_grouped).beyond_doubt()
+        cells = gather_cells(graph, labels, among & ~background)
+        levels = community_levels(graph, cells) if len(graph) > 1 else []
 
-    n_groups = xp.sum(groups.labels == hoods.points.ranks)
-    steps = (
-        [(GAPS, hoods.graph.width, undivided, int(xp.any(among)))] if n_groups or not scales else []
-    )
+    n_groups = xp.sum(groups.labels == graph.points.ranks)
+    steps = [(GAPS, graph.width, undivided, int(xp.any(among)))] if n_groups or not scales else []
     steps += [(DIPS, k, found.labels, len(found.summits)) for k, found in scales.items()]
     seeds_among, seed_groups = (xp.take(values, cells.seeds) for values in (among, groups.labels))
     proposals = []
     for method, k, found, n_found in steps:
-        at_seeds = xp.where(seeds_among, xp.take(found, cells.seeds) + len(hoods), seed_groups)
+        at_seeds = xp.where(seeds_among, xp.take(found, cells.seeds) + len(graph), seed_groups)
         own = xp.to_host(at_seeds)
         own = np.unique(np.append(own, NOISE), return_inverse=True)[1][:-1] - 1
         proposals.append(Proposal(method, k, None, own, n_groups + n_found))
@@ -170,4 +168,4 @@ def find_borders(
     kinds = ["gaps"] if n_groups else []
     if any(len(found.summits) > 1 for found in scales.values()):
         kinds.append("dips in density")
-    return Findings(hoods, labels, count, kinds, cells, levels, caution), proposals
+    return Findings(graph, labels, count, kinds, cells, levels, caution), proposals

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.neighbors.arithmetic import row_entries
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.labels import NOISE, keep_clusters, totals
 from gpuclust.steps.repeats import lone_points
 
@@ -42,47 +42,47 @@ class _ClosedSets(NamedTuple):
     is_sure: Array
 
 
-def find_groups(hoods: Neighborhoods) -> Groups:
+def find_groups(graph: NeighborGraph) -> Groups:
     """Where groups hold most of the points, all likely ones. Otherwise the sure, isolated ones."""
-    xp, count = hoods.xp, len(hoods)
+    xp, count = graph.xp, len(graph)
     labels, hold_most = xp.full(count, NOISE, np.int32), False
-    if (closed := _closed_sets(hoods)) is not None:
-        labels = _outermost(hoods, closed)
+    if (closed := _closed_sets(graph)) is not None:
+        labels = _outermost(graph, closed)
         sure = keep_clusters(xp, labels, closed.is_sure)
         hold_most = 2 * xp.sum(labels != NOISE) > count and xp.any(sure != NOISE)
         if not hold_most:
-            labels = keep_clusters(xp, sure, _isolated(hoods, sure, len(closed.sizes)))
+            labels = keep_clusters(xp, sure, _isolated(graph, sure, len(closed.sizes)))
         names = xp.full(len(closed.sizes) + 1, count, np.int32)
-        xp.minimum_at(names, closed.sets + 1, xp.take(hoods.points.ranks, closed.members))
+        xp.minimum_at(names, closed.sets + 1, xp.take(graph.points.ranks, closed.members))
         labels = xp.where(labels == NOISE, NOISE, xp.take(names, labels + 1))
-    lone = lone_points(hoods, hoods.graph.width) & (labels == NOISE)
-    return Groups(xp.where(lone, hoods.points.ranks, labels), hold_most)
+    lone = lone_points(graph, graph.width) & (labels == NOISE)
+    return Groups(xp.where(lone, graph.points.ranks, labels), hold_most)
 
 
-def strays_between(hoods: Neighborhoods, groups: Array) -> Array:
+def strays_between(graph: NeighborGraph, groups: Array) -> Array:
     """A mask of the points that are in no group, while most of their neighbours are."""
     is_grouped = groups != NOISE
-    k = (hoods.graph.width + 1) // 2
-    alike = hoods.primitives.count_alike(hoods.graph.indices, k, is_grouped.astype(np.int32))
+    k = (graph.width + 1) // 2
+    alike = graph.primitives.count_alike(graph.indices, k, is_grouped.astype(np.int32))
     return ~is_grouped & (2 * alike < k)
 
 
-def _least_gaps(hoods: Neighborhoods, odds: np.ndarray | float) -> Array:
+def _least_gaps(graph: NeighborGraph, odds: np.ndarray | float) -> Array:
     """float64: by a set's size, the ratio of distances that has `odds` against it."""
-    neighbors = np.maximum(np.arange(hoods.graph.width + 1) - 1, 1)
-    return hoods.xp.to_device(odds ** (1 / (hoods.dimension * neighbors)))
+    neighbors = np.maximum(np.arange(graph.width + 1) - 1, 1)
+    return graph.xp.to_device(odds ** (1 / (graph.dimension * neighbors)))
 
 
-def _jumps(hoods: Neighborhoods, likely: Array) -> tuple[Array, Array]:
+def _jumps(graph: NeighborGraph, likely: Array) -> tuple[Array, Array]:
     """The points with a likely gap in their row and their nearest's, and the size before it."""
-    xp, graph, span = hoods.xp, hoods.graph, hoods.graph.width - 1
+    xp, span = graph.xp, graph.width - 1
     ratios = likely[None, 2:].astype(np.float32)
 
     def search(start: int, stop: int) -> Array:
         rows = graph.distances[start:stop]
         return xp.flatnonzero((rows[:, 1:] > rows[:, :-1] * ratios).reshape(-1)) + start * span
 
-    entries = xp.concatenate(graph.backend.map_chunks(search, len(hoods), item_bytes=8 * span))
+    entries = xp.concatenate(graph.backend.map_chunks(search, len(graph), item_bytes=8 * span))
     points, columns = entries // span, entries % span
     nearest = row_entries(xp, graph.indices, points, 0 * columns)
     last, beyond = (row_entries(xp, graph.distances, nearest, columns + step) for step in (0, 1))
@@ -90,11 +90,11 @@ def _jumps(hoods: Neighborhoods, likely: Array) -> tuple[Array, Array]:
     return xp.take(points, shared), (xp.take(columns, shared) + 2).astype(np.int32)
 
 
-def _closed_sets(hoods: Neighborhoods) -> _ClosedSets | None:
-    xp, graph, ranks = hoods.xp, hoods.graph, hoods.points.ranks
+def _closed_sets(graph: NeighborGraph) -> _ClosedSets | None:
+    xp, ranks = graph.xp, graph.points.ranks
     if graph.width < 2:
         return None
-    members, sizes = _jumps(hoods, _least_gaps(hoods, LIKELY_ODDS))
+    members, sizes = _jumps(graph, _least_gaps(graph, LIKELY_ODDS))
     if len(members) == 0:
         return None
 
@@ -116,31 +116,31 @@ def _closed_sets(hoods: Neighborhoods) -> _ClosedSets | None:
     radii, gaps = (xp.full(len(names), np.inf, np.float64) for _ in range(2))
     xp.minimum_at(radii, sets, row_entries(xp, graph.distances, members, sizes - 2))
     xp.minimum_at(gaps, sets, row_entries(xp, graph.distances, members, sizes - 1))
-    trials = len(hoods) / np.maximum(np.arange(graph.width + 1), 1)
-    is_sure = gaps > radii * xp.take(_least_gaps(hoods, SURE_ODDS * trials), set_sizes)
+    trials = len(graph) / np.maximum(np.arange(graph.width + 1), 1)
+    is_sure = gaps > radii * xp.take(_least_gaps(graph, SURE_ODDS * trials), set_sizes)
     return _ClosedSets(members, sets.astype(np.int32), set_sizes, is_sure)
 
 
-def _outermost(hoods: Neighborhoods, closed: _ClosedSets) -> Array:
+def _outermost(graph: NeighborGraph, closed: _ClosedSets) -> Array:
     """Each point's largest set, of those that sure inner sets do not divide."""
-    xp, (members, sets, set_sizes, is_sure) = hoods.xp, closed
+    xp, (members, sets, set_sizes, is_sure) = graph.xp, closed
     sizes = xp.take(set_sizes, sets)
-    smallest_sure = xp.full(len(hoods), len(hoods), np.int32)
-    xp.minimum_at(smallest_sure, members, xp.where(xp.take(is_sure, sets), sizes, len(hoods)))
+    smallest_sure = xp.full(len(graph), len(graph), np.int32)
+    xp.minimum_at(smallest_sure, members, xp.where(xp.take(is_sure, sets), sizes, len(graph)))
     inner = totals(xp, sets, xp.take(smallest_sure, members) < sizes, len(set_sizes))
     is_whole = inner.astype(np.float64) < INNER_SHARE * set_sizes.astype(np.float64)
 
-    largest = xp.full(len(hoods), 0, np.int64)
+    largest = xp.full(len(graph), 0, np.int64)
     keys = sizes.astype(np.int64) << 32 | sets + 1
     xp.maximum_at(largest, members, xp.where(xp.take(is_whole, sets), keys, 0))
     return (largest & 2**32 - 1).astype(np.int32) - 1
 
 
-def _isolated(hoods: Neighborhoods, groups: Array, count: int) -> Array:
+def _isolated(graph: NeighborGraph, groups: Array, count: int) -> Array:
     """By group: no point outside all groups lists it early, as one would a knot in a cluster."""
-    xp, graph = hoods.xp, hoods.graph
+    xp = graph.xp
     members = xp.flatnonzero(groups != NOISE)
     is_loose = xp.take(groups, xp.take(graph.indices, members).reshape(-1)) == NOISE
-    lists_back = xp.take(graph.mutual, members).reshape(-1) < hoods.local_k(graph.width // 2)
+    lists_back = xp.take(graph.mutual, members).reshape(-1) < graph.local_k(graph.width // 2)
     owners = xp.take(groups, xp.take(members, xp.arange(len(is_loose)) // graph.width))
     return totals(xp, owners, is_loose & lists_back, count) == 0

@@ -6,8 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from gpuclust.auto.cells import group_links
 from gpuclust.backends import Array
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, Neighborhoods
+from gpuclust.neighbors.graph import DESCRIBED_POINTS, NeighborGraph
 from gpuclust.neighbors.points import Points
 from gpuclust.steps.labels import NOISE, fill_noise, first_points, number_by_size
 
@@ -21,16 +20,16 @@ LEVEL_RATIO = 2.0
 class JoinTree:
     """Single linkage of two or more clusters: those that touch, and then those that lie close."""
 
-    def __init__(self, hoods: Neighborhoods, labels: Array) -> None:
-        self._hoods = hoods
-        self._labels, count = number_by_size(hoods.points, labels)
+    def __init__(self, graph: NeighborGraph, labels: Array) -> None:
+        self._hoods = graph
+        self._labels, count = number_by_size(graph.points, labels)
         self._count = min(count, MOST_CLUSTERS)
         self._largest = self._keep_largest(self._count)
 
-        links = group_links(hoods, self._largest, self._count)
+        links = group_links(graph, self._largest, self._count)
         volumes = np.maximum(links.sum(axis=1), 1)
         shared = squareform(links.toarray() / np.minimum.outer(volumes, volumes), checks=False)
-        distances = _distances(hoods.points, self._largest, self._count)
+        distances = _distances(graph.points, self._largest, self._count)
         # Heights are below 1 for clusters that touch, and above it for the others.
         self._merges = linkage(np.where(shared > 0, -shared / 2, distances) + 1, "single")
         self._spans = linkage(distances, "single")[:, 2]
@@ -63,12 +62,13 @@ class JoinTree:
 
 def _distances(points: Points, labels: Array, count: int) -> np.ndarray:
     """Between the clusters' centres, at most 1. With no coordinates, small clusters come first."""
-    if not isinstance(points, CoordinatePoints):
+    if not points.has_coordinates:
         return 1 - np.add(*np.triu_indices(count, 1)) / (4 * count)
     xp = points.backend.xp
     positions = xp.concatenate([points.sample(DESCRIBED_POINTS), first_points(points, labels)])
     clusters = xp.to_host(xp.take(labels, positions))
-    coordinates = xp.to_host(points.space.at(positions))
+    coordinates = points.host_coordinates(positions)
+    assert coordinates is not None
     sums = np.zeros((count, coordinates.shape[1]))
     np.add.at(sums, clusters, coordinates)
     distances = pdist(sums / np.bincount(clusters)[:, None])

@@ -11,7 +11,7 @@ from gpuclust.auto.findings import SUPPORT_POWER, Proposal, Split, find_borders
 from gpuclust.auto.gaps import Groups
 from gpuclust.auto.joining import JoinTree
 from gpuclust.backends import Array
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.agreement import pairwise_ari
 from gpuclust.steps.labels import NOISE, drop_small, fill_noise, first_points, number_by_size
 
@@ -41,9 +41,9 @@ class Result(NamedTuple):
 class Results:
     """Finds the borders, and gives each way of reading them."""
 
-    def __init__(self, hoods: Neighborhoods, groups: Groups, caution: float = 1.0) -> None:
-        self.hoods = hoods
-        self.findings, self._others = find_borders(hoods, groups, caution)
+    def __init__(self, graph: NeighborGraph, groups: Groups, caution: float = 1.0) -> None:
+        self.graph = graph
+        self.findings, self._others = find_borders(graph, groups, caution)
         self._splits = self.findings.tested()
         self._tested = self.findings.proposals(self._splits)
 
@@ -73,13 +73,13 @@ class Results:
                 result, labels, count = finer, finer_labels, finer_count
         if count <= wanted:
             return result
-        return self._joined(result, JoinTree(self.hoods, labels), wanted)
+        return self._joined(result, JoinTree(self.graph, labels), wanted)
 
     def alternatives(self) -> list[Result]:
         """Coarser and finer results than the automatic one, the most important first."""
         listed = [self.automatic, self._without_necks]
         if self.automatic.n_clusters > 2:
-            tree = JoinTree(self.hoods, self.automatic.labels)
+            tree = JoinTree(self.graph, self.automatic.labels)
             listed += [self._joined(self.automatic, tree, count) for count in tree.levels()]
         listed = list({result.n_clusters: result for result in listed[::-1]}.values())[::-1]
 
@@ -125,11 +125,11 @@ class Results:
                 result = self._split_at(proposal, evidence)
                 if result.n_clusters >= count:  # Settling the borders can empty a community.
                     return result
-        xp, points = self.hoods.xp, self.hoods.points
+        xp, points = self.graph.xp, self.graph.points
         firsts = first_points(points, self.automatic.labels)
         is_seed = xp.full(len(points), False, np.bool_)
         xp.put(is_seed, xp.concatenate([firsts, points.sample(SEEDS_FOR_CLUSTER * count)]), True)
-        labels = fill_noise(self.hoods, xp.where(is_seed, points.ranks, NOISE))
+        labels = fill_noise(self.graph, xp.where(is_seed, points.ranks, NOISE))
         return self._result(labels, "rows grouped by nearness alone")
 
     @cached_property
@@ -145,19 +145,19 @@ class Results:
         return self._result(self.findings.labels_of(proposal), " and ".join(kinds))
 
     def _result(self, labels: Array, description: str) -> Result:
-        labels, count = number_by_size(self.hoods.points, labels)
+        labels, count = number_by_size(self.graph.points, labels)
         return Result(labels, count, description, self._agreement(labels, count))
 
     def _joined(self, result: Result, tree: JoinTree, count: int) -> Result:
-        labels = self.hoods.xp.where(result.labels == NOISE, NOISE, tree.cut(count))
+        labels = self.graph.xp.where(result.labels == NOISE, NOISE, tree.cut(count))
         return self._result(labels, f"{result.description}, with near clusters joined")
 
     def _large(self, result: Result, min_cluster_size: int | None) -> tuple[Array, int]:
-        points = self.hoods.points
+        points = self.graph.points
         return number_by_size(points, drop_small(points, result.labels, min_cluster_size))
 
     def _at_seeds(self, labels: Array) -> np.ndarray:
-        return self.hoods.xp.to_host(self.hoods.xp.take(labels, self.findings.cells.seeds))
+        return self.graph.xp.to_host(self.graph.xp.take(labels, self.findings.cells.seeds))
 
     def _agreement(self, labels: Array, count: int) -> float:
         """The mean ARI with the closer half of the proposals; the rest are mostly at other scales.
@@ -168,7 +168,7 @@ class Results:
         if count == 1:
             doubtful = self.findings.proposals(self._doubtful)
             unsplit = np.mean([one.n_clusters == 1 for one in (*self.proposals, *doubtful)])
-            doubt = len(self.hoods) ** -0.5 if len(self.hoods) > 1 else 0
+            doubt = len(self.graph) ** -0.5 if len(self.graph) > 1 else 0
             return float(unsplit * (1 - doubt))
         labelings = [self._at_seeds(labels), *(one.seed_labels for one in self.proposals)]
         likeness = np.sort(pairwise_ari(labelings)[0, 1:])

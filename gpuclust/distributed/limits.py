@@ -107,8 +107,8 @@ def require_room_for_model(rows: DaskRows, points: int) -> None:
     require_memory(CpuBackend(), needed, what, "Use fewer rows, or PathLengthClustering.")
 
 
-def party_size(workers: Sequence[WorkerFacts], value_bytes: int, k: int, probes: int) -> int:
-    """How many queries go round the shards together. A worker has one party and sends another."""
+def batch_size(workers: Sequence[WorkerFacts], value_bytes: int, k: int, probes: int) -> int:
+    """How many queries go round the shards together. A worker has one batch and sends another."""
     room = min(worker.free_bytes for worker in workers) // SHARES_IN_MEMORY
     query_bytes = value_bytes + LISTED_ENTRY_BYTES * k + 4 * probes + SEARCH_POINT_BYTES
     return max(1, min(MOST_SHARE_BYTES, room) // (2 * query_bytes))

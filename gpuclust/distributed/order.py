@@ -22,21 +22,21 @@ _REMEDY = (
     "Take the columns, weights and labelled rows all from that."
 )
 
-# A glimpse has up to this many rows and columns, evenly spaced. It travels in the task graph.
-_GLIMPSE_SIDE = 16
+# A fingerprint has up to this many rows and columns, evenly spaced. It travels in the task graph.
+_FINGERPRINT_SIDE = 16
 # Workers may round a computed column differently, even in single precision.
 _ROUNDING = 1e-5
 
 
-class Glimpse(NamedTuple):
+class Fingerprint(NamedTuple):
     """Enough of a chunk to notice if the user's own tasks make it differently another time."""
 
     length: int
     values: np.ndarray | None = None
 
     @classmethod
-    def of(cls, chunk: Any) -> "Glimpse":
-        spaced = tuple(slice(None, None, size // _GLIMPSE_SIDE + 1) for size in chunk.shape)
+    def of(cls, chunk: Any) -> "Fingerprint":
+        spaced = tuple(slice(None, None, size // _FINGERPRINT_SIDE + 1) for size in chunk.shape)
         part = getattr(chunk, "iloc", chunk)[spaced]
         try:
             return cls(len(chunk), np.array(on_host(part), np.float64))
@@ -52,7 +52,7 @@ class Glimpse(NamedTuple):
             )
         if self.values is None:
             return
-        values = Glimpse.of(chunk).values
+        values = Fingerprint.of(chunk).values
         if values is None or not np.allclose(values, self.values, _ROUNDING, 0, equal_nan=True):
             raise ValueError(
                 f"A chunk of {name} was computed again, and came back with other rows or in "
@@ -60,16 +60,18 @@ class Glimpse(NamedTuple):
             )
 
 
-def glimpse_chunks(cluster: Cluster, collection: Any, chunks: Tasks, name: str) -> list[Glimpse]:
+def fingerprint_chunks(
+    cluster: Cluster, collection: Any, chunks: Tasks, name: str
+) -> list[Fingerprint]:
     """What to expect of each chunk. Those of unknown length are computed once to find out."""
     _require_fixed_order(cluster, collection, name)
     is_array = isinstance(collection, da.Array)
     if is_array and not math.isnan(collection.shape[0]):
-        return [Glimpse(length) for length in collection.chunks[0]]
-    glimpses = cluster.fetch(each(Glimpse.of, chunks), "Counting rows")
+        return [Fingerprint(length) for length in collection.chunks[0]]
+    fingerprints = cluster.fetch(each(Fingerprint.of, chunks), "Counting rows")
     if not is_array:
-        _require_same_when_joined(cluster, collection, [one.length for one in glimpses], name)
-    return glimpses
+        _require_same_when_joined(cluster, collection, [one.length for one in fingerprints], name)
+    return fingerprints
 
 
 def _require_fixed_order(cluster: Cluster, collection: Any, name: str) -> None:
@@ -103,7 +105,7 @@ def _require_same_when_joined(
     joined = frame.optimize(fuse=False)
     if joined.npartitions == len(lengths):
         return
-    (first,) = cluster.fetch(each(Glimpse.of, Tasks.of_chunks(joined)[:1]), None)
+    (first,) = cluster.fetch(each(Fingerprint.of, Tasks.of_chunks(joined)[:1]), None)
 
     def compare(parts: list[Any]) -> None:
         first.require_match(concat(parts).iloc[: first.length], name)

@@ -1,6 +1,6 @@
 """Points of which each worker holds a shard. Their searches go round the workers.
 
-A party of queries sets out from every shard at once, and each moves on by one shard in a step. So
+A batch of queries sets out from every shard at once, and each moves on by one shard in a step. So
 a worker has one task at a time, which gets all its threads, and no shard ever moves.
 """
 
@@ -19,14 +19,22 @@ from gpuclust.backends.search_protocol import NOT_FOUND
 from gpuclust.distributed import limits as costs
 from gpuclust.distributed.cluster import Cluster
 from gpuclust.distributed.scattered import HOST, Choice, joined
-from gpuclust.distributed.shard import Grouping, Lists, Party, Quest, Shard, set_out, visit
+from gpuclust.distributed.shard import (
+    Grouping,
+    Lists,
+    QueryBatch,
+    SearchTerms,
+    Shard,
+    continue_batch,
+    start_batch,
+)
 from gpuclust.distributed.tasks import Tasks, each
 from gpuclust.distributed.worker import DeviceChoice, WorkerFacts
 from gpuclust.neighbors.arithmetic import inverse_permutation
 from gpuclust.neighbors.space import Receiver, Searchable
 
 Finish = Callable[[Lists], Any]
-"""What to keep of the lists of a party that has been everywhere."""
+"""What to keep of the lists of a batch that has been everywhere."""
 
 
 @dataclass(frozen=True)
@@ -146,14 +154,16 @@ class ShardedSpace(Searchable):
     ) -> Iterator[tuple[list[slice], Tasks]]:
         """Search for ascending `positions`. Yields runs of them, with results on the workers."""
         ring = self.ring
-        quest = Quest(k, self.probes if limits is None else 0, ring.cell_sizes)
-        size = costs.party_size(ring.workers, ring.value_bytes, k, quest.probes)
+        terms = SearchTerms(k, self.probes if limits is None else 0, ring.cell_sizes)
+        size = costs.batch_size(ring.workers, ring.value_bytes, k, terms.probes)
         ends = np.searchsorted(positions, ring.bounds).tolist()
 
-        def party(shard: int, rows: slice) -> Tasks:
+        def batch(shard: int, rows: slice) -> Tasks:
             slots = ring.slots[positions[rows]] - np.int32(ring.bounds[shard])
             within = None if limits is None else limits[rows]
-            return each(partial(set_out, ring.choice, quest), [slots], [within], *self._at(shard))
+            return each(
+                partial(start_batch, ring.choice, terms), [slots], [within], *self._at(shard)
+            )
 
         with progress.stage(stage, len(positions)) as advance:
             for offset in range(0, int(np.diff(ends).max()), size):
@@ -162,22 +172,22 @@ class ShardedSpace(Searchable):
                     for shard, (start, stop) in enumerate(pairwise(ends))
                     if start + offset < stop
                 }
-                parties = {shard: party(shard, rows) for shard, rows in runs.items()}
-                yield [*runs.values()], self._travel(parties, finish)
+                batches = {shard: batch(shard, rows) for shard, rows in runs.items()}
+                yield [*runs.values()], self._travel(batches, finish)
                 advance(sum(rows.stop - rows.start for rows in runs.values()))
 
-    def _travel(self, parties: dict[int, Tasks], finish: Finish) -> Tasks:
-        """Take each party round the ring, from the shard that is its key."""
-        ring, tasks = self.ring, list(parties.values())
+    def _travel(self, batches: dict[int, Tasks], finish: Finish) -> Tasks:
+        """Take each batch round the ring, from the shard that is its key."""
+        ring, tasks = self.ring, list(batches.values())
         for step in range(len(ring)):
-            stops = [(origin + step) % len(ring) for origin in parties]
+            stops = [(origin + step) % len(ring) for origin in batches]
             if step:
                 tasks = [
-                    each(partial(visit, ring.choice), party, *self._at(stop))
-                    for party, stop in zip(tasks, stops, strict=True)
+                    each(partial(continue_batch, ring.choice), batch, *self._at(stop))
+                    for batch, stop in zip(tasks, stops, strict=True)
                 ]
             if step == len(ring) - 1:
-                tasks = [each(partial(_finished, finish), party) for party in tasks]
+                tasks = [each(partial(_finished, finish), batch) for batch in tasks]
             addresses = [ring.workers[stop].address for stop in stops]
             tasks = self.cluster.run_on(addresses, tasks).one_by_one()
         return Tasks.joined(tasks)
@@ -188,5 +198,5 @@ class ShardedSpace(Searchable):
         return self.ring.shards[one], [None] if self.groupings is None else self.groupings[one]
 
 
-def _finished(finish: Finish, party: Party) -> Any:
-    return finish(party.lists)
+def _finished(finish: Finish, batch: QueryBatch) -> Any:
+    return finish(batch.lists)

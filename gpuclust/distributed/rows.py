@@ -13,7 +13,7 @@ import numpy as np
 from gpuclust.backends.coordinates import stored_dtype
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.distributed.cluster import Cluster
-from gpuclust.distributed.order import Glimpse, glimpse_chunks
+from gpuclust.distributed.order import Fingerprint, fingerprint_chunks
 from gpuclust.distributed.scattered import Choice
 from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import on_host
@@ -53,10 +53,10 @@ class DaskRows:
             X = _with_whole_rows(X)
         template = np.empty((0, X.shape[1]), X.dtype) if is_array else X._meta
         chunks = Tasks.of_chunks(X)
-        glimpses = glimpse_chunks(cluster, X, chunks, name)
-        lengths = tuple(glimpse.length for glimpse in glimpses)
+        fingerprints = fingerprint_chunks(cluster, X, chunks, name)
+        lengths = tuple(fingerprint.length for fingerprint in fingerprints)
         require_matrix_shape((sum(lengths), template.shape[1]), name)
-        checked = each(partial(_checked_chunk, name=name), chunks, glimpses)
+        checked = each(partial(_checked_chunk, name=name), chunks, fingerprints)
         weights = (
             None if sample_weight is None else _aligned_weights(cluster, sample_weight, lengths)
         )
@@ -144,7 +144,7 @@ def _with_whole_rows(X: da.Array) -> da.Array:
     )
 
 
-def _checked_chunk(chunk: Any, expected: Glimpse, name: str) -> Any:
+def _checked_chunk(chunk: Any, expected: Fingerprint, name: str) -> Any:
     expected.require_match(chunk, name)
     return as_matrix(chunk, name) if expected.length else None
 
@@ -161,10 +161,10 @@ def _aligned_weights(cluster: Cluster, weights: Any, lengths: tuple[int, ...]) -
     if weights.ndim != 1:
         require_weight_shape(weights.shape, sum(lengths))
     chunks = Tasks.of_chunks(weights)
-    glimpses = glimpse_chunks(cluster, weights, chunks, "sample_weight")
-    own_lengths = tuple(glimpse.length for glimpse in glimpses)
+    fingerprints = fingerprint_chunks(cluster, weights, chunks, "sample_weight")
+    own_lengths = tuple(fingerprint.length for fingerprint in fingerprints)
     require_weight_shape((sum(own_lengths),), sum(lengths))
-    checked = each(_checked_weights, chunks, glimpses, first_rows(own_lengths))
+    checked = each(_checked_weights, chunks, fingerprints, first_rows(own_lengths))
     return _regrouped(checked, own_lengths, lengths)
 
 
@@ -176,7 +176,7 @@ def _regrouped(chunks: Tasks, old: tuple[int, ...], new: tuple[int, ...], *colum
     return Tasks.of_chunks(array.rechunk((new, *across), method="tasks"))
 
 
-def _checked_weights(chunk: Any, expected: Glimpse, first_row: int) -> np.ndarray:
+def _checked_weights(chunk: Any, expected: Fingerprint, first_row: int) -> np.ndarray:
     expected.require_match(chunk, "sample_weight")
     host = CpuBackend(1)
     weights = host.as_float64(chunk)

@@ -79,7 +79,7 @@ class Lists(NamedTuple):
         self.squared[rows], self.ranks[rows] = squared, ranks
 
 
-class Party(NamedTuple):
+class QueryBatch(NamedTuple):
     """Points of one shard that go from shard to shard together, with what they have found."""
 
     coordinates: Coordinates
@@ -96,8 +96,8 @@ class Party(NamedTuple):
     """NO_GROUP if there is no grouping."""
 
 
-class Quest(NamedTuple):
-    """What a party is to find."""
+class SearchTerms(NamedTuple):
+    """What a batch is to find."""
 
     k: int
 
@@ -107,67 +107,69 @@ class Quest(NamedTuple):
     cell_sizes: np.ndarray
 
 
-def set_out(
+def start_batch(
     choice: DeviceChoice,
-    quest: Quest,
+    terms: SearchTerms,
     slots: np.ndarray,
     limits: np.ndarray | None,
     shard: Shard,
     grouping: Grouping | None,
-) -> Party:
-    """A party of some of a shard's points, once it has searched that shard."""
-    count, cells = len(slots), shard.cells[slots, : quest.probes]
-    party = Party(
+) -> QueryBatch:
+    """A batch of some of a shard's points, once it has searched that shard."""
+    count, cells = len(slots), shard.cells[slots, : terms.probes]
+    batch = QueryBatch(
         shard.copy_of(slots),
-        Lists.empty(count, quest.k),
+        Lists.empty(count, terms.k),
         np.full(count, np.inf) if limits is None else limits,
         cells,
         # A point whose cells hold fewer than k others looks everywhere.
-        is_exact=quest.cell_sizes[cells].sum(axis=1) <= quest.k,
+        is_exact=terms.cell_sizes[cells].sum(axis=1) <= terms.k,
         groups=np.full(count, NO_GROUP, np.int32) if grouping is None else grouping.groups[slots],
     )
-    backend, avoid = choice.backend(whole_worker=True), party.groups
+    backend, avoid = choice.backend(whole_worker=True), batch.groups
     if grouping is None:
         avoid = inverse_permutation(HOST, backend.xp.to_host(shard.index(backend).order))[slots]
-    _search(backend, party, avoid, shard, grouping)
-    return party
+    _search(backend, batch, avoid, shard, grouping)
+    return batch
 
 
-def visit(choice: DeviceChoice, party: Party, shard: Shard, grouping: Grouping | None) -> Party:
-    """The party once it has searched another shard. Their order does not change the outcome."""
-    # Dask may run a visit again from its input, so that must not change.
-    party = party._replace(lists=Lists(party.lists.squared.copy(), party.lists.ranks.copy()))
-    _search(choice.backend(whole_worker=True), party, party.groups, shard, grouping)
-    return party
+def continue_batch(
+    choice: DeviceChoice, batch: QueryBatch, shard: Shard, grouping: Grouping | None
+) -> QueryBatch:
+    """The batch once it has searched another shard. Their order does not change the outcome."""
+    # Dask may run a task again from its input, so that must not change.
+    batch = batch._replace(lists=Lists(batch.lists.squared.copy(), batch.lists.ranks.copy()))
+    _search(choice.backend(whole_worker=True), batch, batch.groups, shard, grouping)
+    return batch
 
 
 def _search(
-    backend: Backend, party: Party, avoid: np.ndarray, shard: Shard, grouping: Grouping | None
+    backend: Backend, batch: QueryBatch, avoid: np.ndarray, shard: Shard, grouping: Grouping | None
 ) -> None:
-    xp, index, k = backend.xp, shard.index(backend), party.lists.ranks.shape[1]
+    xp, index, k = backend.xp, shard.index(backend), batch.lists.ranks.shape[1]
     index = index if grouping is None else _regrouped(backend, index, grouping)
-    limits = np.minimum(party.limits, party.lists.squared[:, -1])
-    points = party.coordinates.moved(xp.to_device)
+    limits = np.minimum(batch.limits, batch.lists.squared[:, -1])
+    points = batch.coordinates.moved(xp.to_device)
 
     def offer(asks: np.ndarray, search: Callable[..., Any], *more: Array, most: int | None) -> None:
         def answer(start: int, stop: int) -> None:
             part = rows[start:stop]
             queries = backend.search.widened(points.take(xp, xp.to_device(part)))
-            terms = (xp.to_device(term[part]) for term in (avoid, limits, *more))
-            squared, found = search(queries, k, *terms)
+            arguments = (xp.to_device(term[part]) for term in (avoid, limits, *more))
+            squared, found = search(queries, k, *arguments)
             lucky = xp.flatnonzero(found[:, 0] != NOT_FOUND)
             squared, found = xp.take(squared, lucky), xp.take(found, lucky)
             ranks = xp.where(found == NOT_FOUND, found, xp.take(index.ranks, xp.maximum(found, 0)))
-            party.lists.admit(part[xp.to_host(lucky)], xp.to_host(squared), xp.to_host(ranks))
+            batch.lists.admit(part[xp.to_host(lucky)], xp.to_host(squared), xp.to_host(ranks))
 
         rows, item_bytes = np.flatnonzero(asks), query_bytes(k, points.columns)
         backend.map_chunks(answer, len(rows), item_bytes=item_bytes, most=most)
 
-    offer(party.is_exact, index.nearest, most=index.chunk_rows(k))
-    if party.cells.size:
+    offer(batch.is_exact, index.nearest, most=index.chunk_rows(k))
+    if batch.cells.size:
         first, last = shard.cells[[0, -1], 0]
-        is_here = ((first <= party.cells) & (party.cells <= last)).any(axis=1)
-        offer(is_here & ~party.is_exact, cast(CellIndex, index).nearest_in, party.cells, most=None)
+        is_here = ((first <= batch.cells) & (batch.cells <= last)).any(axis=1)
+        offer(is_here & ~batch.is_exact, cast(CellIndex, index).nearest_in, batch.cells, most=None)
 
 
 def _regrouped(backend: Backend, index: SearchIndex, grouping: Grouping) -> SearchIndex:

@@ -1,11 +1,11 @@
 """A density estimator's fit in which no worker holds all the points.
 
-The caller leads the steps of one process, over `ChunkCloud` and `ShardedSpace`. The graph stages
+The caller leads the steps of one process, over `ChunkStore` and `ShardedSpace`. The graph stages
 run in one task, which asks the shards for the few rows and searches that it needs.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -15,20 +15,20 @@ from distributed import worker_client
 from gpuclust.backends import Backend
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.distributed import limits
-from gpuclust.distributed.cloud import rank_chunks
 from gpuclust.distributed.cluster import Cluster
 from gpuclust.distributed.job import Job
 from gpuclust.distributed.ring import Ring, ShardedSpace
 from gpuclust.distributed.scattered import HOST
 from gpuclust.distributed.shard import Lists
+from gpuclust.distributed.store import rank_chunks
 from gpuclust.distributed.tasks import Tasks, combine
 from gpuclust.distributed.whole_fit import Attributes, Fitted
-from gpuclust.neighbors.coordinate_points import CoordinatePoints, RankedRows
 from gpuclust.neighbors.coordinates import require_searchable
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances
+from gpuclust.neighbors.index_source import IndexSource, distance_unit
+from gpuclust.neighbors.indexing import build_index, with_index
 from gpuclust.neighbors.locator import CoordinateLocator
-from gpuclust.neighbors.neighborhoods import Neighborhoods
-from gpuclust.neighbors.rounding import index_unrounded
+from gpuclust.neighbors.points import NO_POINT, Points
 
 
 class Method(NamedTuple):
@@ -41,7 +41,7 @@ class Method(NamedTuple):
     table_widths: Callable[[int, int], list[int]]
     """Takes the number of points, and the most neighbours that they can have."""
 
-    fit_table: Callable[[Neighborhoods, Any, bool], Attributes]
+    fit_table: Callable[[NeighborGraph, Any, bool], Attributes]
     """Also takes the matrix, and whether no wider table is to come. Nothing asks for the next."""
 
 
@@ -61,16 +61,18 @@ class _Layout(NamedTuple):
     ring: Ring
     probes: int
     recall: float | None
-    rows: RankedRows
+    points: Points
+    """In rank order, with no source."""
+
     unit: float
     weightless: _Weightless
 
 
 @dataclass
-class _ShardedPoints(CoordinatePoints):
-    weightless: _Weightless = field(init=False)
+class _ShardSource(IndexSource):
+    weightless: _Weightless
 
-    def locator(self, matrix: Any) -> Any:
+    def locator(self, points: Points, matrix: Any) -> Any:
         return self.weightless
 
 
@@ -79,19 +81,21 @@ def fit_on_shards(job: Job, method: Method) -> tuple[Fitted, CoordinateLocator]:
     cluster, workers = job.cluster, job.workers
     require_searchable(job.rows.shape[0])
     limits.require_room_for_shards(workers, job.rows)
-    cloud, rows = rank_chunks(job, method.metric)
-    narrowest = method.table_widths(len(cloud), len(cloud) - 1)[0]
-    limits.require_room_for_graph(workers, job.rows, len(cloud), narrowest)
-    limits.require_room_for_model(job.rows, len(cloud) + rows.n_rows - len(rows.numbers))
+    points, store = rank_chunks(job, method.metric)
+    narrowest = method.table_widths(len(store), len(store) - 1)[0]
+    limits.require_room_for_graph(workers, job.rows, len(store), narrowest)
+    weightless_rows = np.flatnonzero(points.point_of_row == NO_POINT)
+    limits.require_room_for_model(job.rows, len(store) + len(weightless_rows))
 
-    indexed, rows = index_unrounded(cloud, rows, method.spreads_rounding, method.neighbors)
-    del cloud  # And with it, the workers' chunks.
+    points, indexed = build_index(points, store, method.spreads_rounding, method.neighbors)
+    del store  # And with it, the workers' chunks.
     space = cast(ShardedSpace, indexed)
-    fitted_rows = job.rows.take(cluster, rows.first_rows)
-    locator = CoordinateLocator(fitted_rows, rows.metric, rows.scale, rows.metric)
-    unit = CoordinatePoints.from_space(space, rows).distance_unit()
-    weightless = _locate_weightless(job, locator, rows)
-    layout = _Layout(space.ring.lent(), space.probes, space.recall, rows, unit, weightless)
+    fitted_rows = job.rows.take(cluster, points.first_rows)
+    locator = CoordinateLocator(fitted_rows, points.metric, points.scale, points.metric)
+    unit = distance_unit(with_index(points, IndexSource(space)))
+    weightless = _locate_weightless(job, locator, weightless_rows)
+    sent = points.moved(CpuBackend(1))
+    layout = _Layout(space.ring.lent(), space.probes, space.recall, sent, unit, weightless)
 
     widths = method.table_widths(len(space), len(space) - 1)
     for width in widths:
@@ -102,8 +106,7 @@ def fit_on_shards(job: Job, method: Method) -> tuple[Fitted, CoordinateLocator]:
     return fitted, locator
 
 
-def _locate_weightless(job: Job, locator: CoordinateLocator, rows: RankedRows) -> _Weightless:
-    numbers = np.delete(HOST.arange(rows.n_rows), rows.numbers)
+def _locate_weightless(job: Job, locator: CoordinateLocator, numbers: np.ndarray) -> _Weightless:
     if len(numbers) == 0:
         return _Weightless(numbers, np.empty(0))
     matrix = job.rows.take(job.cluster, numbers)
@@ -145,11 +148,10 @@ def _fit(
     with worker_client() as client:
         cluster = Cluster(client=client)
         space = ShardedSpace(backend, cluster, layout.ring, layout.probes, layout.recall)
-        points = _ShardedPoints.from_space(space, layout.rows.moved(xp.to_device))
-        points.weightless = layout.weightless
-        graph = NeighborGraph.empty(backend, len(points), width, layout.unit / points.scale)
+        points = with_index(layout.points.moved(backend), _ShardSource(space, layout.weightless))
+        graph = NeighborGraph.empty(points, width, layout.unit / points.scale)
         for run, (ranks, distances) in zip(runs, parts, strict=True):
             graph.indices[run] = xp.take(points.by_rank, xp.to_device(ranks))
             graph.distances[run] = xp.to_device(distances)
-        no_columns = np.empty((layout.rows.n_rows, 0))
-        return Fitted.by(method.fit_table, Neighborhoods(points, graph), no_columns, is_widest)
+        no_columns = np.empty((len(points.point_of_row), 0))
+        return Fitted.by(method.fit_table, graph, no_columns, is_widest)

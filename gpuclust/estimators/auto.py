@@ -13,7 +13,7 @@ from gpuclust.auto.results import MOST_ALTERNATIVES, Result
 from gpuclust.backends import Array, Arrays
 from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import as_count
-from gpuclust.neighbors.neighborhoods import USUAL_WIDTH, Neighborhoods
+from gpuclust.neighbors.graph import USUAL_WIDTH, NeighborGraph
 from gpuclust.neighbors.points import Points
 from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size, totals
 from gpuclust.storage import Renumbering, fields
@@ -238,8 +238,8 @@ class AutoCluster(DensityClusterer):
     def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
         return [min(USUAL_WIDTH, most_neighbors)]
 
-    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
-        clustering = DefaultClustering(hoods)
+    def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
+        clustering = DefaultClustering(graph)
         results = clustering.results
         self.members_ = [
             Member(one.method, one.k, one.resolution, one.n_clusters, float(support))
@@ -247,10 +247,10 @@ class AutoCluster(DensityClusterer):
         ]
         with progress.stage("Labelling the best results"):
             self._results = self._finished(
-                hoods, self._readings(clustering), clustering.background()
+                graph, self._readings(clustering), clustering.background()
             )
         self.alternatives_ = [result.summary for result in self._results]
-        self._remember(hoods, matrix)
+        self._remember(graph, matrix)
         self.select(0)
         if self.weak_agreement_:
             warnings.warn(
@@ -269,7 +269,7 @@ class AutoCluster(DensityClusterer):
         readings = [chosen, clustering.automatic, *clustering.alternatives()]
         if self.n_clusters is None and self.min_cluster_size is not None:
             # The finest result that min_cluster_size does not turn mostly into noise comes first.
-            points = clustering.hoods.points
+            points = clustering.graph.points
             for result in sorted(readings, key=lambda result: -result.n_clusters):
                 large = drop_small(points, result.labels, self.min_cluster_size)
                 if result.n_clusters <= chosen.n_clusters and _noise_share(points, large) < 0.5:
@@ -277,19 +277,19 @@ class AutoCluster(DensityClusterer):
         return readings
 
     def _finished(
-        self, hoods: Neighborhoods, readings: list[Result], background: Background
+        self, graph: NeighborGraph, readings: list[Result], background: Background
     ) -> list[_Result]:
         """One result for each number of clusters: the first, and then the others by that."""
-        points, xp = hoods.points, hoods.xp
+        points, xp = graph.points, graph.xp
         sparseness = points.for_ranks(background.sparseness)
         by_count: dict[int, _Result] = {}
         for index, reading in enumerate(readings):
             if reading.n_clusters in (earlier.n_clusters for earlier in readings[:index]):
                 continue
-            labels, count = number_by_size(points, self._with_noise(hoods, reading, background))
+            labels, count = number_by_size(points, self._with_noise(graph, reading, background))
             if count in by_count or len(by_count) > MOST_ALTERNATIVES:
                 continue
-            alike = hoods.primitives.count_alike(hoods.graph.indices, background.k, labels)
+            alike = graph.primitives.count_alike(graph.indices, background.k, labels)
             firmness = Firmness(background.k, background.sparseness, alike.astype(np.int8))
             if by_count:
                 probabilities: np.ndarray | Firmness = Firmness(
@@ -306,13 +306,13 @@ class AutoCluster(DensityClusterer):
         first, *others = by_count.values()
         return [first, *sorted(others, key=lambda result: result.summary.n_clusters)]
 
-    def _with_noise(self, hoods: Neighborhoods, result: Result, background: Background) -> Array:
+    def _with_noise(self, graph: NeighborGraph, result: Result, background: Background) -> Array:
         """A cluster that lies wholly in the background stays, since it was asked for."""
-        xp, labels = hoods.xp, result.labels
+        xp, labels = graph.xp, result.labels
         survives = totals(xp, labels, ~background.mask, result.n_clusters) > 0
         is_noise = background.mask & xp.take(survives, xp.maximum(labels, 0))
-        labels = drop_small(hoods.points, xp.where(is_noise, NOISE, labels), self.min_cluster_size)
-        return fill_noise(hoods, labels) if self.assign_noise else labels
+        labels = drop_small(graph.points, xp.where(is_noise, NOISE, labels), self.min_cluster_size)
+        return fill_noise(graph, labels) if self.assign_noise else labels
 
 
 def _noise_share(points: Points, labels: Array) -> float:

@@ -8,12 +8,11 @@ from typing import Any
 from gpuclust.backends import Backend
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import RowWeights, as_count
-from gpuclust.neighbors.coordinate_points import RankedRows, rank_rows
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_distances import HostMetric
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.indexing import exact_points
 from gpuclust.neighbors.points import Points
-from gpuclust.neighbors.precomputed import GraphPoints
-from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.precomputed import graph_points
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 
@@ -28,7 +27,7 @@ class ClassicClusterer(DensityClusterer):
     neighbors = "exact"
 
     @abstractmethod
-    def _fit_points(self, hoods: Neighborhoods, matrix: Any) -> None: ...
+    def _fit_points(self, graph: NeighborGraph, matrix: Any) -> None: ...
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -42,21 +41,18 @@ class ClassicClusterer(DensityClusterer):
         search = {"algorithm": self.algorithm, "leaf_size": self.leaf_size, "n_jobs": self.n_jobs}
         return HostMetric(self.metric, dict(self.metric_params or {}), search)
 
-    def _index_rows(
-        self, backend: Backend, matrix: Any, weights: RowWeights | None
-    ) -> tuple[Space, RankedRows]:
-        coordinates, ranks, rows = rank_rows(backend, matrix, self._engine_metric(), weights)
-        return Space.build(backend, coordinates, ranks), rows
+    def _indexed_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
+        return exact_points(backend, matrix, self._engine_metric(), weights)
 
     def _graph_points(self, backend: Backend, graph: Any, weights: RowWeights | None) -> Points:
         """A row with no neighbours stays, since it may weigh enough on its own."""
-        return GraphPoints.from_graph(backend, graph, weights)
+        return graph_points(backend, graph, weights)
 
     def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
         return [0]
 
-    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
-        self._fit_points(hoods, matrix)
+    def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
+        self._fit_points(graph, matrix)
         return True
 
 

@@ -10,11 +10,8 @@ from gpuclust.estimators.density import Metric
 from gpuclust.inputs import as_count, host_rows
 from gpuclust.methods.dbscan import radius_clusters
 from gpuclust.methods.on_host import host_radius_clusters
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_distances import HostMetric
-from gpuclust.neighbors.host_points import HostPoints
-from gpuclust.neighbors.neighborhoods import Neighborhoods
-from gpuclust.neighbors.precomputed import GraphPoints
 from gpuclust.steps.labels import fill_noise, narrowed, number_by_size
 from gpuclust.storage.fields import Array, Entries, Matrix
 
@@ -116,16 +113,15 @@ class DBSCAN(ClassicClusterer):
             return metric
         return replace(metric, params={"p": self.p, **metric.params})
 
-    def _fit_points(self, hoods: Neighborhoods, matrix: Any) -> None:
-        points, eps = hoods.points, float(self.eps)
+    def _fit_points(self, graph: NeighborGraph, matrix: Any) -> None:
+        points, eps = graph.points, float(self.eps)
         needed = points.fixed_point(int(self.min_samples))
-        if isinstance(points, CoordinatePoints):
+        if points.has_coordinates:
             labels, is_core = radius_clusters(points, eps, needed)
         else:
-            assert isinstance(points, HostPoints | GraphPoints)
             labels, is_core = host_radius_clusters(points, eps, needed)
         if self.assign_noise:
-            labels = fill_noise(hoods, labels)
+            labels = fill_noise(graph, labels)
         rank_labels = points.for_ranks(narrowed(*number_by_size(points, labels)))
 
         # Only cores lend their labels. With none, or with `assign_noise`, all points do.

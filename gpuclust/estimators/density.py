@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -15,14 +15,12 @@ from gpuclust.backends import Array, Backend
 from gpuclust.estimators.base import Clusterer
 from gpuclust.inputs import RowWeights, as_count, as_sparse_rows, host_rows
 from gpuclust.neighbors.approximate import check_neighbors
-from gpuclust.neighbors.coordinate_points import CoordinatePoints, RankedRows
+from gpuclust.neighbors.graph import DESCRIBED_POINTS, NeighborGraph
 from gpuclust.neighbors.host_distances import HostMetric, known_metrics
-from gpuclust.neighbors.host_points import HostPoints
-from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, Neighborhoods
+from gpuclust.neighbors.host_source import feature_points, matrix_points
+from gpuclust.neighbors.indexing import mended_points
 from gpuclust.neighbors.points import NO_POINT, Points
-from gpuclust.neighbors.precomputed import GraphPoints, as_distances, without_isolated
-from gpuclust.neighbors.rounding import unrounded
-from gpuclust.neighbors.space import Searchable
+from gpuclust.neighbors.precomputed import GraphSource, as_distances, graph_points, without_isolated
 from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
 from gpuclust.storage import Renumbering, fields
 from gpuclust.storage.fields import NUMBER, TEXT, Entries, Entry, OrNone
@@ -87,7 +85,7 @@ class DensityClusterer(Clusterer):
         """The neighbour tables that the method may need for `count` points, narrowest first."""
 
     @abstractmethod
-    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
+    def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
         """Set the method's own attributes, then call `_store`, or `_remember` and `_adopt`.
 
         Or return False, to be handed the next table. The widest must do.
@@ -154,43 +152,43 @@ class DensityClusterer(Clusterer):
         if self.metric == "precomputed" and sparse.issparse(matrix):
             return self._graph_points(backend, matrix, weights)
         if self.metric == "precomputed":
-            return HostPoints.from_matrix(backend, matrix, weights)
+            return matrix_points(backend, matrix, weights)
         if sparse.issparse(matrix) or not self._engine_metric():
-            return HostPoints.from_features(backend, matrix, self._host_metric(), weights)
-        return CoordinatePoints.from_space(*self._index_rows(backend, matrix, weights))
+            return feature_points(backend, matrix, self._host_metric(), weights)
+        return self._indexed_points(backend, matrix, weights)
 
     def _graph_points(self, backend: Backend, graph: Any, weights: RowWeights | None) -> Points:
-        points = GraphPoints.from_graph(backend, graph, without_isolated(backend, graph, weights))
-        points.require_width()
+        points = graph_points(backend, graph, without_isolated(backend, graph, weights))
+        cast(GraphSource, points.source).require_width()
         return points
 
-    def _index_rows(
-        self, backend: Backend, matrix: Any, weights: RowWeights | None
-    ) -> tuple[Searchable, RankedRows]:
-        metric = self._engine_metric()
-        return unrounded(backend, matrix, metric, weights, self._spreads_rounding, self.neighbors)
+    def _indexed_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
+        metric, spread = self._engine_metric(), self._spreads_rounding
+        return mended_points(
+            backend, matrix, metric, weights, spread=spread, neighbors=self.neighbors
+        )
 
     def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
         points = self._as_points(backend, matrix, weights)
-        widths = self._table_widths(len(points), points.most_neighbors)
+        widths = self._table_widths(len(points), points.source.most_neighbors)
         for width in widths:
-            if self._fit_table(Neighborhoods.search(points, width), matrix, width == widths[-1]):
+            if self._fit_table(NeighborGraph.search(points, width), matrix, width == widths[-1]):
                 break
         if not hasattr(self, "_locator"):
             self._keep_rows(points, matrix)
 
-    def _store(self, hoods: Neighborhoods, matrix: Any, labels: Array) -> None:
+    def _store(self, graph: NeighborGraph, matrix: Any, labels: Array) -> None:
         """Take the points' labels as the result."""
-        points = hoods.points
+        points = graph.points
         labels = drop_small(points, labels, self.min_cluster_size)
         if self.assign_noise:
-            labels = fill_noise(hoods, labels)
-        self._remember(hoods, matrix)
+            labels = fill_noise(graph, labels)
+        self._remember(graph, matrix)
         self._adopt(points.for_ranks(narrowed(*number_by_size(points, labels))))
 
-    def _remember(self, hoods: Neighborhoods, matrix: Any) -> None:
-        self.neighbors_, self.recall_ = hoods.points.search_report()
-        self._remember_rows(hoods.points, matrix, _reaches(hoods))
+    def _remember(self, graph: NeighborGraph, matrix: Any) -> None:
+        self.neighbors_, self.recall_ = graph.points.source.report()
+        self._remember_rows(graph.points, matrix, _reaches(graph))
 
     def _remember_rows(
         self, points: Points, matrix: Any, reaches: np.ndarray, lenders: np.ndarray | None = None
@@ -211,7 +209,7 @@ class DensityClusterer(Clusterer):
             self._row_ranks[rows] = self._locate(backend, host_rows(matrix, rows))
 
     def _keep_rows(self, points: Points, matrix: Any) -> None:
-        locator = points.locator(matrix)
+        locator = points.source.locator(points, matrix)
         self._locator = locator if self._lenders is None else locator.among(self._lenders)
 
     def _adopt(self, rank_labels: np.ndarray) -> None:
@@ -296,11 +294,11 @@ def _fitted_to_rows(
 
 
 def _fitted_to_table(
-    unfitted: DensityClusterer, hoods: Neighborhoods, matrix: Any, is_widest: bool
+    unfitted: DensityClusterer, graph: NeighborGraph, matrix: Any, is_widest: bool
 ) -> dict[str, Any]:
     model = clone(unfitted)
-    is_done = model._fit_table(hoods, matrix, is_widest)
-    return _attributes(model, hoods.points.backend) if is_done else {}
+    is_done = model._fit_table(graph, matrix, is_widest)
+    return _attributes(model, graph.points.backend) if is_done else {}
 
 
 def _attributes(model: DensityClusterer, backend: Backend) -> dict[str, Any]:
@@ -336,16 +334,16 @@ def _answers(
     return answers
 
 
-def _reaches(hoods: Neighborhoods) -> np.ndarray:
+def _reaches(graph: NeighborGraph) -> np.ndarray:
     """By rank, on the host."""
-    xp, graph, k = hoods.xp, hoods.graph, hoods.local_k(REACH_NEIGHBORS)
+    xp, k = graph.xp, graph.local_k(REACH_NEIGHBORS)
     if k == 0:
-        return np.zeros(len(hoods))
+        return np.zeros(len(graph))
     radii, nearest = graph.radii(k), graph.indices[:, 0]
     # An outlier's own radius spans the gap to the data; its nearest neighbour's does not.
     radii = xp.minimum(radii, xp.take(radii, nearest))
-    sample = hoods.points.sample(DESCRIBED_POINTS)
+    sample = graph.points.sample(DESCRIBED_POINTS)
     own = xp.take(graph.distances[:, 0], sample), xp.take(radii, xp.take(nearest, sample))
     usual = np.median(np.divide(*xp.all_to_host(own), dtype=np.float64))
-    factor = usual * REACH_VOLUME ** (1 / hoods.dimension)
-    return np.multiply(hoods.points.for_ranks(radii), factor * graph.unit, dtype=np.float64)
+    factor = usual * REACH_VOLUME ** (1 / graph.dimension)
+    return np.multiply(graph.points.for_ranks(radii), factor * graph.unit, dtype=np.float64)

@@ -8,9 +8,8 @@ from gpuclust.grid.labelling import RowLabeller
 from gpuclust.grid.placement import RESOLVED_FROM_ROWS
 from gpuclust.grid.resolution import DENSITY_METHODS
 from gpuclust.grid.rows import Chunk
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.neighborhoods import Neighborhoods
-from gpuclust.neighbors.rounding import unrounded
+from gpuclust.neighbors.graph import NeighborGraph
+from gpuclust.neighbors.indexing import mended_points
 
 # With up to this many columns a grid has bins enough. Beyond, a cell touches so many others that
 # clusters well apart can be adjacent.
@@ -26,10 +25,8 @@ def require_parted(sample: np.ndarray, labeller: RowLabeller) -> None:
     if columns <= SAFE_COLUMNS or len(sample) < RESOLVED_FROM_ROWS:
         return
     host = CpuBackend(1)
-    points = CoordinatePoints.from_space(
-        *unrounded(host, sample, "euclidean", None, spread=True, neighbors="exact")
-    )
-    clustering = DefaultClustering(Neighborhoods.search(points))
+    points = mended_points(host, sample, spread=True, neighbors="exact")
+    clustering = DefaultClustering(NeighborGraph.search(points))
     shown = points.for_rows(clustering.automatic.labels, -1)
     found = labeller(host, Chunk(sample, None, 0))
 

@@ -20,12 +20,9 @@ from gpuclust.methods.hdbscan.flat import cut_tree, number_on_host
 from gpuclust.methods.hdbscan.reachability import ReachabilityTree, reachability_tree
 from gpuclust.methods.hdbscan.selection import Policy, flatten, outlier_scores
 from gpuclust.methods.on_host import host_reachability_tree
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_distances import HostMetric
-from gpuclust.neighbors.host_points import HostPoints
-from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import NO_POINT, Points
-from gpuclust.neighbors.precomputed import GraphPoints
 from gpuclust.steps.labels import fill_noise
 from gpuclust.storage import Renumbering
 from gpuclust.storage.fields import NUMBER, Array, Entries, Entry, OrNone, Record
@@ -271,8 +268,8 @@ class HDBSCAN(ClassicClusterer):
         for name in vars(self).keys() & _CENTRES:
             setattr(self, name, getattr(self, name)[order])
 
-    def _fit_points(self, hoods: Neighborhoods, matrix: Any) -> None:
-        points, xp = hoods.points, hoods.xp
+    def _fit_points(self, graph: NeighborGraph, matrix: Any) -> None:
+        points, xp = graph.points, graph.xp
         self._rank_weights, self._weight_unit = points.for_ranks(points.weights), points.weight_unit
         self._tree = self._span(points)
         with progress.stage("Selecting clusters"):
@@ -285,7 +282,7 @@ class HDBSCAN(ClassicClusterer):
             by_position = xp.take(
                 xp.to_device(number_on_host(labels, self._rank_weights)), points.ranks
             )
-            labels = points.for_ranks(fill_noise(hoods, by_position))
+            labels = points.for_ranks(fill_noise(graph, by_position))
 
         self._rank_strengths = flat.strengths
         self._remember_rows(points, matrix, points.from_metric_units(flat.reaches * self.alpha))
@@ -306,9 +303,8 @@ class HDBSCAN(ClassicClusterer):
                 f"min_samples ({min_samples}) must be at most the number of rows, "
                 f"n_samples={total / points.weight_unit:g}."
             )
-        if isinstance(points, CoordinatePoints):
+        if points.has_coordinates:
             return reachability_tree(points, needed, float(self.alpha))
-        assert isinstance(points, HostPoints | GraphPoints)
         farthest = float((self.metric_params or {}).get("max_distance") or math.inf)
         return host_reachability_tree(points, needed, float(self.alpha), farthest)
 

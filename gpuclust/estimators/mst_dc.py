@@ -21,10 +21,9 @@ from gpuclust.methods.choice_of_k import (
 )
 from gpuclust.methods.mst_dc_adaptive import adaptive_forest
 from gpuclust.methods.mst_dc_global import cut_tree
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.natural import natural_neighbors_in, natural_widths
-from gpuclust.neighbors.neighborhoods import Neighborhoods
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.spanning_tree import Edges, sorted_edges
 from gpuclust.steps.labels import FEWEST_POINTS, NOISE, fill_noise, one_cluster
@@ -151,18 +150,18 @@ class MSTDC(DensityClusterer):
             return natural_widths(most_neighbors)
         return table_widths(self.n_neighbors, count, most_neighbors)
 
-    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
+    def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
         self.threshold_: float | None = None
         if self.n_neighbors != "auto":
-            require_fewer_than_rows(int(self.n_neighbors), hoods.points)
-        if len(hoods) < FEWEST_POINTS:
-            labels = self._keep_whole(hoods.points)
-        elif isinstance(hoods.points, CoordinatePoints) and self.cut == "global":
-            labels = self._cut_globally(hoods, hoods.points)
+            require_fewer_than_rows(int(self.n_neighbors), graph.points)
+        if len(graph) < FEWEST_POINTS:
+            labels = self._keep_whole(graph.points)
+        elif self.cut == "global":
+            labels = self._cut_globally(graph)
         else:
-            labels = self._cut_adaptively(hoods, is_widest)
+            labels = self._cut_adaptively(graph, is_widest)
         if labels is not None:
-            self._store(hoods, matrix, labels)
+            self._store(graph, matrix, labels)
         return labels is not None
 
     def _keep_whole(self, points: Points) -> Array:
@@ -171,25 +170,26 @@ class MSTDC(DensityClusterer):
         self.tree_edges_, self.tree_lengths_ = np.empty((0, 2), np.int64), np.empty(0)
         return one_cluster(points)
 
-    def _cut_globally(self, hoods: Neighborhoods, points: CoordinatePoints) -> Array | None:
+    def _cut_globally(self, graph: NeighborGraph) -> Array | None:
+        points = graph.points
         if self.n_neighbors != "auto":
             self.n_neighbors_ = int(self.n_neighbors)
-        elif natural := natural_neighbors_in(hoods.graph):
+        elif natural := natural_neighbors_in(graph):
             self.n_neighbors_ = natural.eigenvalue
         else:
             return None
-        result = cut_tree(hoods, points.space, self.n_neighbors_, float(self.n_std))
+        result = cut_tree(graph, points.space, self.n_neighbors_, float(self.n_std))
         self.core_mask_ = points.for_rows(result.cores, False)
         self.threshold_ = float(in_metric_units(result.threshold / points.scale, points.metric))
         self._store_tree(points, result.tree, 1 / points.scale)
         with progress.stage("Labelling the other points"):
-            return fill_noise(hoods, result.labels)
+            return fill_noise(graph, result.labels)
 
-    def _cut_adaptively(self, hoods: Neighborhoods, is_widest: bool) -> Array | None:
-        points, xp = hoods.points, hoods.xp
-        forest_at = lru_cache(1)(partial(adaptive_forest, hoods))
+    def _cut_adaptively(self, graph: NeighborGraph, is_widest: bool) -> Array | None:
+        points, xp = graph.points, graph.xp
+        forest_at = lru_cache(1)(partial(adaptive_forest, graph))
         if self.n_neighbors == "auto":
-            self.n_neighbors_, likeness = closest_k(hoods, lambda k: forest_at(k).labels)
+            self.n_neighbors_, likeness = closest_k(graph, lambda k: forest_at(k).labels)
             if likeness < CLOSE_ENOUGH and not is_widest:
                 return None
         else:
@@ -203,10 +203,10 @@ class MSTDC(DensityClusterer):
             xp.take(points.by_rank, ranks) for ranks in (pairs >> 32, pairs & LOW_WORD)
         )
         lengths = (keys & LOW_WORD).astype(np.int32).view(np.float32).astype(np.float64)
-        self._store_tree(points, Edges(first, second, lengths * lengths), hoods.graph.unit)
+        self._store_tree(points, Edges(first, second, lengths * lengths), graph.unit)
         with progress.stage("Labelling the other points"):
-            labels = fill_noise(hoods, forest.labels)
-            background = find_background(hoods, labels, lone_points(hoods, self.n_neighbors_))
+            labels = fill_noise(graph, forest.labels)
+            background = find_background(graph, labels, lone_points(graph, self.n_neighbors_))
             return xp.where(background.mask, NOISE, labels)
 
     def _store_tree(self, points: Points, tree: Edges, unit: float) -> None:
@@ -214,5 +214,4 @@ class MSTDC(DensityClusterer):
         first, second = (xp.take(points.first_rows, ends) for ends in (tree.first, tree.second))
         edges, lengths = sorted_edges(xp, Edges(first, second, tree.squared))
         self.tree_edges_ = xp.to_host(edges)
-        metric = points.metric if isinstance(points, CoordinatePoints) else "euclidean"
-        self.tree_lengths_ = in_metric_units(xp.to_host(lengths) * unit, metric)
+        self.tree_lengths_ = in_metric_units(xp.to_host(lengths) * unit, points.metric)

@@ -13,7 +13,7 @@ from gpuclust.methods.choice_of_k import (
     table_widths,
 )
 from gpuclust.methods.rnn_ldh import RnnLdh, RnnLdhResult
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.labels import FEWEST_POINTS, one_cluster
 from gpuclust.storage.fields import INTEGER, NUMBER, Array, Entries, OrNone
 
@@ -112,8 +112,8 @@ class RNNLDH(DensityClusterer):
     def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
         return table_widths(self.n_neighbors, count, most_neighbors)
 
-    def _fit_table(self, hoods: Neighborhoods, matrix: Any, is_widest: bool) -> bool:
-        points, xp = hoods.points, hoods.xp
+    def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
+        points, xp = graph.points, graph.xp
         self.support_: float | None = None
         if self.n_neighbors != "auto":
             require_fewer_than_rows(int(self.n_neighbors), points)
@@ -124,9 +124,9 @@ class RNNLDH(DensityClusterer):
                 one_cluster(points), everyone, points.weights * k, xp.arange(len(points))
             )
         else:
-            method = RnnLdh(hoods)
+            method = RnnLdh(graph)
             if self.n_neighbors == "auto":
-                k, self.support_ = closest_k(hoods, lambda k: method.cluster(k).labels)
+                k, self.support_ = closest_k(graph, lambda k: method.cluster(k).labels)
                 if self.support_ < CLOSE_ENOUGH and not is_widest:
                     return False
             else:
@@ -137,5 +137,5 @@ class RNNLDH(DensityClusterer):
         self.core_mask_ = points.for_rows(result.cores, False)
         self.densities_ = points.for_rows(result.densities, 0) / points.median_weight
         self.parents_ = points.for_rows(xp.take(points.first_rows, result.parents), -1)
-        self._store(hoods, matrix, result.labels)
+        self._store(graph, matrix, result.labels)
         return True

@@ -10,8 +10,8 @@ from gpuclust import progress
 from gpuclust.auto.default import DefaultClustering
 from gpuclust.backends import Array, Arrays
 from gpuclust.methods.mst_dc_adaptive import usual_k
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
-from gpuclust.neighbors.neighborhoods import DESCRIBED_POINTS, USUAL_WIDTH, Neighborhoods
+from gpuclust.neighbors.graph import DESCRIBED_POINTS, USUAL_WIDTH, NeighborGraph
+from gpuclust.neighbors.indexing import subset
 from gpuclust.neighbors.points import Points
 from gpuclust.steps.agreement import pairwise_ari
 from gpuclust.steps.labels import FEWEST_POINTS, NOISE, cluster_sizes
@@ -59,28 +59,28 @@ def require_fewer_than_rows(k: int, points: Points) -> None:
         raise ValueError(f"n_neighbors={k} must be less than the number of rows, n_samples={rows}.")
 
 
-def closest_k(hoods: Neighborhoods, method: Callable[[int], Array]) -> Choice:
+def closest_k(graph: NeighborGraph, method: Callable[[int], Array]) -> Choice:
     """Try the usual k, and then the ladder from its top. Ties go to the earlier."""
-    widest = min(hoods.graph.width, len(hoods) // 3)
-    usual = min(usual_k(len(hoods)), widest)
+    widest = min(graph.width, len(graph) // 3)
+    usual = min(usual_k(len(graph)), widest)
     ks = [usual, *(k for k in LADDER[::-1] if usual // 3 <= k <= widest and k != usual)]
-    points, xp = hoods.points, hoods.xp
+    points, xp = graph.points, graph.xp
 
     @lru_cache(1)
     def labels_at(k: int) -> Array:
-        return hoods.primitives.first_labels(hoods.graph.indices, method(k))
+        return graph.primitives.first_labels(graph.indices, method(k))
 
     with progress.stage("Choosing k"):
         # Most data need no more than the usual k, and a sample is enough to show that.
         sample = points.sample(QUICK_SAMPLE)
-        if isinstance(points, CoordinatePoints) and len(sample) < len(points):
-            subset = points.subset(sample)
-            quick = _Reference.of(Neighborhoods.search(subset), subset.point_of_row)
+        if points.has_coordinates and len(sample) < len(points):
+            some = subset(points, sample)
+            quick = _Reference.of(NeighborGraph.search(some), some.point_of_row)
             if (likeness := quick.likeness(xp, labels_at(usual), sample)) >= CLOSE_ENOUGH:
                 return Choice(usual, likeness)
 
         sample = points.sample(DESCRIBED_POINTS)
-        reference = _Reference.of(hoods.narrowed(USUAL_WIDTH), sample)
+        reference = _Reference.of(graph.narrowed(USUAL_WIDTH), sample)
         choices = []
         for k in ks:
             choices.append(Choice(k, reference.likeness(xp, labels_at(k), sample)))
@@ -96,8 +96,8 @@ class _Reference(NamedTuple):
     n_clusters: int
 
     @classmethod
-    def of(cls, hoods: Neighborhoods, positions: Array) -> Self:
-        xp, default = hoods.xp, DefaultClustering(hoods)
+    def of(cls, graph: NeighborGraph, positions: Array) -> Self:
+        xp, default = graph.xp, DefaultClustering(graph)
         labels = xp.where(default.background().mask, NOISE, default.automatic.labels)
         return cls(xp.to_host(xp.take(labels, positions)), default.automatic.n_clusters)
 

@@ -7,15 +7,13 @@ import numpy as np
 from gpuclust.backends import Array, Arrays
 from gpuclust.backends.search_protocol import NOT_FOUND
 from gpuclust.neighbors.arithmetic import row_entries
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.points import Points
 
 # The neighbours within a point's core distance that are kept, as a start for joining the points.
 LISTED_NEIGHBORS = 8
 
 
-def core_distances(
-    points: CoordinatePoints, needed: int, limit: float = math.inf
-) -> tuple[Array, Array]:
+def core_distances(points: Points, needed: int, limit: float = math.inf) -> tuple[Array, Array]:
     """Squared core distances, and int32 (n, LISTED_NEIGHBORS) positions that lie within them.
 
     `needed` is `min_samples` in fixed point. A core distance beyond the squared `limit` is
@@ -38,7 +36,7 @@ def core_distances(
 
 
 def _settle(
-    points: CoordinatePoints,
+    points: Points,
     searchers: Array,
     k: int,
     needed: int,

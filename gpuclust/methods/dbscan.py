@@ -9,7 +9,7 @@ from gpuclust import progress
 from gpuclust.backends import Array
 from gpuclust.backends.search_protocol import NOT_FOUND
 from gpuclust.methods.cores import core_distances
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.space import Space
 from gpuclust.neighbors.spanning_tree import SCOUT_STRIDE
 from gpuclust.steps.labels import NOISE
@@ -21,7 +21,7 @@ class RadiusClusters(NamedTuple):
     is_core: Array
 
 
-def radius_clusters(points: CoordinatePoints, eps: float, needed: int) -> RadiusClusters:
+def radius_clusters(points: Points, eps: float, needed: int) -> RadiusClusters:
     """Cores within `eps` of each other are a cluster, and other points join their nearest core."""
     xp = points.backend.xp
     radius = float(points.from_metric_units(eps)) * points.scale

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.backends.graph_protocol import EdgeCosts
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.rounding import COPY_RATIO
 from gpuclust.steps.labels import keep_clusters
 from gpuclust.steps.pieces import join_while_shallow
@@ -41,35 +41,35 @@ def usual_k(count: int) -> int:
     return math.ceil(2 * math.log2(count))
 
 
-def adaptive_forest(hoods: Neighborhoods, k: int) -> Forest:
+def adaptive_forest(graph: NeighborGraph, k: int) -> Forest:
     """Join cores by Borůvka rounds, in which a piece may decline its exit."""
-    xp = hoods.xp
-    dimension = _dimension(hoods, k)
-    lone = lone_points(hoods, k)
-    cores = lone | (hoods.graph.reverse_counts(k) >= math.ceil(CORE_SHARE * k))
-    sizes = core_sizes(hoods.points, cores, lone, k)
-    costs = _edge_costs(hoods, lone, k, dimension)
+    xp = graph.xp
+    dimension = _dimension(graph, k)
+    lone = lone_points(graph, k)
+    cores = lone | (graph.reverse_counts(k) >= math.ceil(CORE_SHARE * k))
+    sizes = core_sizes(graph.points, cores, lone, k)
+    costs = _edge_costs(graph, lone, k, dimension)
     tolerance = math.exp(DENSITY_DIP / dimension)
-    pieces = join_while_shallow(hoods, k, costs, costs.radii, sizes, tolerance)
+    pieces = join_while_shallow(graph, k, costs, costs.radii, sizes, tolerance)
     labels = keep_clusters(xp, pieces.names, pieces.sizes >= min(k, xp.max(pieces.sizes)))
     return Forest(labels, cores, pieces.pairs, pieces.keys)
 
 
-def _dimension(hoods: Neighborhoods, k: int) -> float:
+def _dimension(graph: NeighborGraph, k: int) -> float:
     """The intrinsic dimension at the scale of k, from how fast neighbours recede."""
-    log_ratios = hoods.log_distances[:, k - 1 : k] - hoods.log_distances[:, : k - 1]
+    log_ratios = graph.log_distances[:, k - 1 : k] - graph.log_distances[:, : k - 1]
     log_ratios = log_ratios[log_ratios < math.log(COPY_RATIO)]  # Copies say nothing of dimension.
     receding = log_ratios.sum() / max(1, len(log_ratios))
-    return float(np.clip(1 / max(receding, 1e-6), 1, hoods.points.most_dimensions))
+    return float(np.clip(1 / max(receding, 1e-6), 1, graph.points.most_dimensions))
 
 
-def _edge_costs(hoods: Neighborhoods, lone: Array, k: int, dimension: float) -> EdgeCosts:
+def _edge_costs(graph: NeighborGraph, lone: Array, k: int, dimension: float) -> EdgeCosts:
     """Where rows repeat, distances shrink as if the repeats had been spread out."""
-    xp, graph, points = hoods.xp, hoods.graph, hoods.points
+    xp, points = graph.xp, graph.points
     radii = graph.radii(k)
     factors = xp.full(len(points), 1.0, np.float64)
     if points.is_weighted:
-        weights = xp.where(lone, points.weights, local_weights(hoods, k))
+        weights = xp.where(lone, points.weights, local_weights(graph, k))
         factors = spread_factors(points, weights, dimension)
         radii = (radii.astype(np.float64) * factors).astype(np.float32)
     stretches = (factors * EDGE_VOLUME ** (1 / dimension)).astype(np.float32)

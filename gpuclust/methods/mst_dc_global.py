@@ -10,7 +10,7 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.neighbors.arithmetic import mean_and_deviation
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.space import Searchable
 from gpuclust.neighbors.spanning_tree import Edges, spanning_tree
 from gpuclust.steps.labels import NOISE, keep_clusters, totals
@@ -28,11 +28,11 @@ class CutTree(NamedTuple):
     threshold: float
 
 
-def cut_tree(hoods: Neighborhoods, space: Searchable, eigenvalue: int, n_std: float) -> CutTree:
+def cut_tree(graph: NeighborGraph, space: Searchable, eigenvalue: int, n_std: float) -> CutTree:
     """Find the cores, span them, cut the long edges, and discard the outlying pieces."""
-    xp, points = hoods.xp, hoods.points
-    lone = lone_points(hoods, eigenvalue)
-    cores = lone | (hoods.graph.reverse_counts(eigenvalue) >= eigenvalue)
+    xp, points = graph.xp, graph.points
+    lone = lone_points(graph, eigenvalue)
+    cores = lone | (graph.reverse_counts(eigenvalue) >= eigenvalue)
     tree = _span(space, xp.flatnonzero(cores).astype(np.int32))
 
     lengths = xp.sqrt(tree.squared)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy import sparse
@@ -12,16 +13,17 @@ from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.methods.dbscan import RadiusClusters
 from gpuclust.methods.hdbscan.reachability import ReachabilityTree
 from gpuclust.neighbors.host_distances import HostDistances
-from gpuclust.neighbors.host_points import HostPoints
-from gpuclust.neighbors.precomputed import GraphPoints
+from gpuclust.neighbors.host_source import HostSource
+from gpuclust.neighbors.points import Points
+from gpuclust.neighbors.precomputed import GraphSource
 from gpuclust.steps.labels import NOISE
 
-Neighborhoods = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
+NearPairs = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
 """Yields arrays of points, of others near them, and of their distances. A point comes only once."""
 
 
 def host_reachability_tree(
-    points: HostPoints | GraphPoints, needed: int, alpha: float, farthest: float
+    points: Points, needed: int, alpha: float, farthest: float
 ) -> ReachabilityTree:
     """`needed` is `min_samples` in fixed point, and `farthest` the core of a row that lacks it."""
     weights = points.for_ranks(points.weights)
@@ -35,18 +37,16 @@ def host_reachability_tree(
         crossing = (gathered >= needed) & (gathered - added < needed)
         cores[first[crossing]] = lengths[order][crossing]
 
-    if isinstance(points, GraphPoints):
-        first, second, lengths = _span_graph(points.edges.tocoo(), cores, alpha)
+    if isinstance(source := points.source, GraphSource):
+        first, second, lengths = _span_graph(source.edges.tocoo(), cores, alpha)
     else:
-        first, second, lengths = _span_all(points.distances, cores, alpha)
+        first, second, lengths = _span_all(_distances(points), cores, alpha)
     order = np.argsort(lengths)
     ends = (first[order].astype(np.int32), second[order].astype(np.int32))
     return ReachabilityTree(*ends, lengths[order], cores)
 
 
-def host_radius_clusters(
-    points: HostPoints | GraphPoints, eps: float, needed: int
-) -> RadiusClusters:
+def host_radius_clusters(points: Points, eps: float, needed: int) -> RadiusClusters:
     """Two passes over the neighbourhoods, which are never all held: to count, and to join."""
     weights = points.for_ranks(points.weights)
     gathered = weights.copy()
@@ -69,14 +69,18 @@ def host_radius_clusters(
     return RadiusClusters(*map(points.backend.xp.to_device, (labels, is_core)))
 
 
-def _within(points: HostPoints | GraphPoints, some: np.ndarray, radius: float) -> Neighborhoods:
+def _distances(points: Points) -> HostDistances:
+    return cast(HostSource, points.source).distances
+
+
+def _within(points: Points, some: np.ndarray, radius: float) -> NearPairs:
     within: Callable[[np.ndarray], sparse.coo_array]
-    if isinstance(points, GraphPoints):
-        chunks, within = iter([some]), lambda chunk: points.edges[chunk].tocoo()
+    if isinstance(source := points.source, GraphSource):
+        chunks, within = iter([some]), lambda chunk: source.edges[chunk].tocoo()
     else:
         chunks, within = (
-            points.distances.chunks(some),
-            partial(points.distances.within, radius=radius),
+            _distances(points).chunks(some),
+            partial(_distances(points).within, radius=radius),
         )
     for chunk in chunks:
         entries = within(chunk)
@@ -84,14 +88,14 @@ def _within(points: HostPoints | GraphPoints, some: np.ndarray, radius: float) -
         yield chunk[entries.row[kept]], entries.col[kept], entries.data[kept]
 
 
-def _nearest(points: HostPoints | GraphPoints, weights: np.ndarray, needed: int) -> Neighborhoods:
+def _nearest(points: Points, weights: np.ndarray, needed: int) -> NearPairs:
     """At least the neighbours that make up the weight `needed`."""
-    if isinstance(points, GraphPoints):
+    if isinstance(points.source, GraphSource):
         yield from _within(points, np.arange(len(points)), np.inf)
         return
     k = min(-(-needed // int(weights.min())), len(points)) - 1
-    for chunk in points.distances.chunks() if k else ():
-        rows = points.distances.from_points(chunk)
+    for chunk in _distances(points).chunks() if k else ():
+        rows = _distances(points).from_points(chunk)
         rows[np.arange(len(chunk)), chunk] = np.inf
         others = np.argpartition(rows, k - 1, axis=1)[:, :k]
         yield chunk.repeat(k), others.ravel(), np.take_along_axis(rows, others, axis=1).ravel()

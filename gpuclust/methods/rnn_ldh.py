@@ -8,8 +8,6 @@ from gpuclust.backends import Array, Arrays
 from gpuclust.backends.graph_protocol import NO_COLUMN
 from gpuclust.neighbors.arithmetic import mean_and_deviation, row_entries
 from gpuclust.neighbors.graph import NeighborGraph
-from gpuclust.neighbors.neighborhoods import Neighborhoods
-from gpuclust.neighbors.points import Points
 from gpuclust.steps.labels import NOISE, keep_clusters, totals
 from gpuclust.steps.repeats import core_sizes, local_weights, lone_points
 
@@ -32,13 +30,12 @@ class RnnLdhResult(NamedTuple):
 class RnnLdh:
     """The method for any k up to the table's width, with the work that all k share done once."""
 
-    def __init__(self, hoods: Neighborhoods) -> None:
-        self.hoods = hoods
-        self.points, self.graph = hoods.points, hoods.graph
-        self.xp, self.primitives = hoods.xp, hoods.primitives
+    def __init__(self, graph: NeighborGraph) -> None:
+        self.points, self.graph = graph.points, graph
+        self.xp, self.primitives = graph.xp, graph.primitives
         self.smoothed_weights = self.points.weights
         if self.points.is_weighted:
-            self.smoothed_weights = local_weights(hoods, min(SMOOTHING_NEIGHBORS, self.graph.width))
+            self.smoothed_weights = local_weights(graph, min(SMOOTHING_NEIGHBORS, self.graph.width))
         self.nearest = self.graph.indices[:, 0].copy()
         self.nearest_is_listing = self.graph.mutual[:, 0].copy()
         _, self.spread = mean_and_deviation(self.xp, self.graph.radii(1).astype(np.float64))
@@ -46,10 +43,10 @@ class RnnLdh:
     def cluster(self, k: int) -> RnnLdhResult:
         """Grow clusters from regions of mutually neighbouring core points."""
         densities = self.smoothed_weights * self.graph.reverse_counts(k)
-        lone = lone_points(self.hoods, k)
+        lone = lone_points(self.graph, k)
         cores = lone | (densities >= self._core_thresholds(k))
         regions = self._extended(self._core_regions(cores, lone, k), k)
-        parents, hops = _nearest_denser(self.points, self.graph, densities, k)
+        parents, hops = _nearest_denser(self.graph, densities, k)
         inner_distances = self.spread + _longest_hops(
             self.xp, regions, self.xp.where(lone, 0.0, hops)
         )
@@ -73,14 +70,12 @@ class RnnLdh:
         return self.xp.where(joins, self.xp.take(regions, self.nearest), regions)
 
 
-def _nearest_denser(
-    points: Points, graph: NeighborGraph, densities: Array, k: int
-) -> tuple[Array, Array]:
+def _nearest_denser(graph: NeighborGraph, densities: Array, k: int) -> tuple[Array, Array]:
     """Each point's parent, and the float64 distance to it. A point with none is its own."""
-    xp = points.backend.xp
+    xp, points = graph.xp, graph.points
     # Among equal densities the smaller radius is denser, then the lower rank: a total order.
     tie_breakers = 0 - (graph.radii(k).view(np.int32).astype(np.int64) << 32 | points.ranks)
-    columns = points.backend.graph.first_higher(graph.indices, k, densities, tie_breakers)
+    columns = graph.primitives.first_higher(graph.indices, k, densities, tie_breakers)
     own = xp.arange(len(points))
     is_peak = columns == NO_COLUMN
     columns = xp.maximum(columns, 0)

@@ -15,10 +15,10 @@ from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS
 from gpuclust.neighbors.arithmetic import evenly, inverse_permutation
-from gpuclust.neighbors.cloud import Cloud, nearest_centres
 from gpuclust.neighbors.space import Searchable
+from gpuclust.neighbors.store import CoordinateStore, nearest_centres
 
-AnyCloud = TypeVar("AnyCloud", bound=Cloud)
+AnyStore = TypeVar("AnyStore", bound=CoordinateStore)
 AnySpace = TypeVar("AnySpace", bound=Searchable)
 
 NEIGHBORS = ("auto", "exact", "approximate")
@@ -60,31 +60,31 @@ def is_approximate(neighbors: str, count: int, columns: int) -> bool:
     return neighbors == "approximate" or count * count * columns > AFFORDABLE_PRODUCTS
 
 
-def partitioned(cloud: AnyCloud, neighbors: str) -> AnyCloud:
+def partitioned(store: AnyStore, neighbors: str) -> AnyStore:
     """The points with cells if their search is approximate, and otherwise with none.
 
     Points that have been moved or thinned keep their cells, unless those are now far too many.
     """
-    count = len(cloud)
-    if not is_approximate(neighbors, count, cloud.columns):
-        return replace(cloud, n_cells=0)
+    count = len(store)
+    if not is_approximate(neighbors, count, store.columns):
+        return replace(store, n_cells=0)
     n_cells = min(round(CELLS_PER_ROOT * math.sqrt(count)), count // SMALLEST_CELL)
-    if 0 < cloud.n_cells <= MOST_SPARE_CELLS * n_cells:
-        return cloud
+    if 0 < store.n_cells <= MOST_SPARE_CELLS * n_cells:
+        return store
     with progress.stage("Placing cells"):
-        sample = cloud.take(evenly(cloud.backend.xp, cloud.by_content, SAMPLED_PER_CELL * n_cells))
-        centres = _place_centres(cloud.backend, sample, n_cells)
-        return cloud.with_cells(centres, most_probes(count, n_cells))
+        sample = store.take(evenly(store.backend.xp, store.by_content, SAMPLED_PER_CELL * n_cells))
+        centres = _place_centres(store.backend, sample, n_cells)
+        return store.with_cells(centres, most_probes(count, n_cells))
 
 
 def most_probes(count: int, n_cells: int) -> int:
     return min(n_cells, math.ceil(MOST_SCANNED * n_cells / count))
 
 
-def index_points(cloud: Cloud) -> Searchable:
+def index_points(store: CoordinateStore) -> Searchable:
     """If the points have cells, a space in which they search only the nearest of those."""
-    space = cloud.indexed()
-    return with_probes(space, cloud.by_content) if cloud.n_cells else space
+    space = store.indexed()
+    return with_probes(space, store.by_content) if store.n_cells else space
 
 
 def with_probes(space: AnySpace, by_content: Array) -> AnySpace:

@@ -6,10 +6,10 @@ from numpy.typing import DTypeLike
 from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.memory import require_memory
 from gpuclust.neighbors.approximate import is_approximate, partitioned, with_probes
-from gpuclust.neighbors.cloud import LocalCloud
 from gpuclust.neighbors.coordinates import extent, rescaled, safe_scale, scaled
 from gpuclust.neighbors.distinct import distinct_points, first_copies
 from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.store import LocalStore
 
 # Equal rows tie, so no search can prune them. Up to this many beyond k cost little.
 HARMLESS_COPIES = 64
@@ -103,8 +103,8 @@ def nearest_rows(
     points, numbers = findable_rows(backend, rows, k)
     if is_approximate(neighbors, *points.shape):
         by_content = xp.argsort(distinct_points(backend, points).ranks)
-        cloud = partitioned(LocalCloud.of(backend, points, numbers, by_content), neighbors)
-        space = with_probes(cloud.indexed(), by_content)
+        store = partitioned(LocalStore.of(backend, points, numbers, by_content), neighbors)
+        space = with_probes(store.indexed(), by_content)
     else:
         space = Space.build(backend, points, numbers)
     if queries is not None:

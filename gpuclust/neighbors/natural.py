@@ -33,7 +33,7 @@ def natural_neighbors_in(graph: NeighborGraph) -> NaturalNeighbors | None:
 
     None if the graph is too narrow for that.
     """
-    xp = graph.backend.xp
+    xp = graph.xp
     result = NaturalNeighbors(0, xp.full(len(graph), 0, np.int32))
     unlisted = len(graph)
     for k in range(1, graph.width + 1):
@@ -45,5 +45,6 @@ def natural_neighbors_in(graph: NeighborGraph) -> NaturalNeighbors | None:
 
 
 def natural_search(points: Points) -> NaturalNeighbors:
-    graphs = map(points.find_graph, natural_widths(points.most_neighbors))
+    widths = natural_widths(points.source.most_neighbors)
+    graphs = (NeighborGraph.search(points, width) for width in widths)
     return next(filter(None, map(natural_neighbors_in, graphs)))

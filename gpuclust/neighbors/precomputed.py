@@ -4,20 +4,19 @@ Row i stores the distances from point i to its neighbours. A stored zero is a di
 point's entry for itself may be there or not.
 """
 
-import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import dijkstra
 
-from gpuclust.backends import Array, Backend
+from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.inputs import RowWeights, as_matrix, require_matrix_shape
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.graph_paths import merge_equal_rows, nearest_along_edges
-from gpuclust.neighbors.points import NO_POINT, Points, host_point_fields, weighted_rows
+from gpuclust.neighbors.points import NO_POINT, Points, weighted_rows
 
 # With fewer neighbours, every method only fragments the data.
 NARROWEST_GRAPH = 8
@@ -61,68 +60,63 @@ def without_isolated(
     is_linked[np.compress(entries.row != entries.col, entries.coords, axis=1)] = True
     if is_linked.all() or not is_linked.any():
         return row_weights
-    _, weights = weighted_rows(backend, graph.shape[0], row_weights)
-    values = backend.xp.to_device(weights * is_linked[: len(weights)])
-    return RowWeights(values, 1.0 if row_weights is None else row_weights.unit)
+    kept = backend.xp.to_device(is_linked[: graph.shape[0]].astype(np.int64))
+    if row_weights is None:
+        return RowWeights(kept, 1.0)
+    return RowWeights(kept * row_weights.values, row_weights.unit)
+
+
+def graph_points(
+    backend: Backend, graph: scipy.sparse.csr_array, weights: RowWeights | None
+) -> Points:
+    """Rows at distance zero are one point. Ranks follow the points' first rows."""
+    if graph.shape[0] != graph.shape[1]:
+        raise ValueError(f"A precomputed graph must be square to fit, not {graph.shape}.")
+    rows = backend.xp.to_host(weighted_rows(backend.xp, graph.shape[0], weights))
+    edges = _sorted_edges(graph if len(rows) == graph.shape[0] else graph[rows][:, rows])
+    width = int(np.median(np.diff(edges.indptr)))
+    ranks, edges = merge_equal_rows(edges)
+    points = Points.from_host_ranks(backend, graph.shape[0], weights, ranks)
+    points.source = GraphSource(edges, min(width, len(points) - 1))
+    return points
 
 
 @dataclass
-class GraphPoints(Points):
-    """Rows at distance zero are one point. Ranks and positions follow the points' first rows."""
+class GraphSource:
+    """Implements `NeighborSource`. A point's position is its rank."""
 
     edges: scipy.sparse.csr_array
     """The distances from each point to others, nearest first."""
 
-    width: int
+    most_neighbors: int
     """The length of the median row. Shorter ones are filled along paths."""
 
-    @classmethod
-    def from_graph(
-        cls, backend: Backend, graph: scipy.sparse.csr_array, row_weights: RowWeights | None
-    ) -> Self:
-        if graph.shape[0] != graph.shape[1]:
-            raise ValueError(f"A precomputed graph must be square to fit, not {graph.shape}.")
-        rows, weights = weighted_rows(backend, graph.shape[0], row_weights)
-        edges = _sorted_edges(graph if len(rows) == len(weights) else graph[rows][:, rows])
-        width = int(np.median(np.diff(edges.indptr)))
-        ranks, edges = merge_equal_rows(edges)
-        fields = host_point_fields(backend, rows, ranks, weights, row_weights)
-        return cls(**fields, edges=edges, width=min(width, edges.shape[0] - 1))
-
-    @property
-    def most_neighbors(self) -> int:
-        return self.width
-
-    @property
-    def most_dimensions(self) -> float:
-        return math.inf
-
-    def locator(self, matrix: Any) -> "GraphLocator":
-        return GraphLocator(self.backend.xp.to_host(self.point_of_row))
-
-    def search_report(self) -> tuple[str, float | None]:
+    def report(self) -> tuple[str, float | None]:
         return "precomputed", None
+
+    def locator(self, points: Points, matrix: Any) -> "GraphLocator":
+        return GraphLocator(points.backend.xp.to_host(points.point_of_row))
 
     def require_width(self) -> None:
         """Raise ValueError if the graph cannot show how the density varies."""
-        if self.width < min(NARROWEST_GRAPH, len(self) - 1):
+        count, width = self.edges.shape[0], self.most_neighbors
+        if width < min(NARROWEST_GRAPH, count - 1):
             raise ValueError(
-                f"The precomputed graph is too narrow: its median row lists {self.width} others "
-                f"of positive weight, and needs at least {min(NARROWEST_GRAPH, len(self) - 1)}. "
+                f"The precomputed graph is too narrow: its median row lists {width} others "
+                f"of positive weight, and needs at least {min(NARROWEST_GRAPH, count - 1)}. "
                 "Build it with more neighbours."
             )
-        if len(self) > NARROWEST_GRAPH and np.all(self.edges.data == 1):
+        if count > NARROWEST_GRAPH and np.all(self.edges.data == 1):
             raise ValueError(
                 "Every distance in the graph is 1. Build it with mode='distance', not "
                 "'connectivity'."
             )
 
-    def find_graph(self, width: int) -> NeighborGraph:
-        return NeighborGraph.from_host(self.backend, *nearest_along_edges(self.edges, width))
+    def find_graph(self, points: Points, width: int) -> NeighborGraph:
+        return NeighborGraph.from_host(points, *nearest_along_edges(self.edges, width))
 
-    def find_members(self, members: Array, searchers: Array) -> Array:
+    def find_members(self, xp: Arrays, members: Array, searchers: Array) -> Array:
         """Takes the shortest path along the graph, on the host."""
-        xp = self.backend.xp
         is_member = xp.to_host(members)
         entries = self.edges.tocoo()
         kept = ~(is_member[entries.row] & is_member[entries.col])

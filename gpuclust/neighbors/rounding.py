@@ -5,18 +5,16 @@ other's only neighbours, so they become one point. A column rounded to whole ste
 out in strips, so each value is spread over the step that it stands for.
 """
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from gpuclust.backends import Array, Backend
-from gpuclust.inputs import RowWeights
-from gpuclust.neighbors.approximate import index_points, partitioned
+from gpuclust.backends import Array
 from gpuclust.neighbors.arithmetic import evenly, inverse_permutation
-from gpuclust.neighbors.cloud import Cloud, LocalCloud
-from gpuclust.neighbors.coordinate_points import RankedRows, rank_rows
+from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.space import Searchable
+from gpuclust.neighbors.store import CoordinateStore
 
 # Both faults do harm only if common, so this many points decide whether to look further.
 PROBES = 200
@@ -43,38 +41,15 @@ WHOLE_SHARE = 0.8
 STEP_TOLERANCE = 0.02
 
 
-def unrounded(
-    backend: Backend,
-    matrix: Any,
-    metric: str,
-    weights: RowWeights | None,
-    spread: bool,
-    neighbors: str,
-) -> tuple[Searchable, RankedRows]:
-    """Index the distinct rows, with near copies merged and, if `spread`, rounded columns spread."""
-    coordinates, ranks, rows = rank_rows(backend, matrix, metric, weights)
-    return index_unrounded(LocalCloud.of(backend, coordinates, ranks), rows, spread, neighbors)
+def mend_rounding(
+    points: Points, store: CoordinateStore, space: Searchable, spread: bool
+) -> tuple[Points, CoordinateStore] | None:
+    """Merge near copies or, if `spread`, spread rounded columns. `points` are in rank order.
 
-
-def index_unrounded(
-    cloud: Cloud, rows: RankedRows, spread: bool, neighbors: str
-) -> tuple[Searchable, RankedRows]:
-    """`unrounded`, for the distinct points behind `rows`."""
-    cloud = partitioned(cloud, neighbors)
-    space = index_points(cloud)
-    mended = _mended(cloud, space, rows, spread) if len(space) >= FEWEST_LEVELS else None
-    if mended is None:
-        return space, rows
-    # The points keep their cells. An index holds its own copy of them, so that is made anew.
-    neighbors = space.neighbors
-    del space
-    return index_points(partitioned(mended[0], neighbors)), mended[1]
-
-
-def _mended(
-    cloud: Cloud, space: Searchable, rows: RankedRows, spread: bool
-) -> tuple[Cloud, RankedRows] | None:
-    """None if a sample of the points shows neither fault."""
+    None if a sample of the points shows neither fault.
+    """
+    if len(space) < FEWEST_LEVELS:
+        return None
     xp = space.backend.xp
     probes = xp.sort(evenly(xp, inverse_permutation(xp, space.ranks), PROBES))
     squared, found = space.table(probes, min(WIDTH, len(space) - 1))
@@ -87,15 +62,15 @@ def _mended(
         sizes = xp.bincount(originals, len(space))
         if spread and xp.sum(sizes * sizes) > MOST_COPIES * len(space):
             return None
-        return _merged(cloud, rows, originals)
-    if spread and rows.metric == "euclidean":
+        return _merged(points, store, originals)
+    if spread and points.metric == "euclidean":
         # Probes alone are evenly spaced in the first column, whatever it holds.
         sampled = xp.concatenate([probes, found[:, 0], found[:, 3]])
         steps = np.array([_step(column) for column in xp.to_host(space.at(sampled)).T])
         # A step well below the distance between neighbours does not show in the table.
         steps[2 * steps < (1 - STEP_TOLERANCE) * np.sqrt(np.median(squared[:, 1]))] = 0
         if steps.any():
-            return cloud.moved(partial(_spread, steps)), rows._replace(is_spread=True)
+            return replace(points, is_spread=True), store.moved(partial(_spread, steps))
     return None
 
 
@@ -116,17 +91,17 @@ def _originals(space: Searchable, typical: float) -> Array:
     )
 
 
-def _merged(cloud: Cloud, rows: RankedRows, originals: Array) -> tuple[Cloud, RankedRows] | None:
+def _merged(
+    points: Points, store: CoordinateStore, originals: Array
+) -> tuple[Points, CoordinateStore] | None:
     """Make one point of each clump of near copies, at the place of its lowest rank."""
-    xp = cloud.backend.xp
-    is_kept = originals == xp.arange(len(cloud))
+    xp = store.backend.xp
+    is_kept = originals == xp.arange(len(store))
     kept = xp.flatnonzero(is_kept)
     if len(kept) < FEWEST_CLUMPS:
         return None
     new_ranks = xp.take((xp.cumsum(is_kept) - 1).astype(np.int32), originals)
-    return cloud.among(xp.take(cloud.by_content, kept)), rows._replace(
-        ranks=xp.take(new_ranks, rows.ranks), first_rows=xp.take(rows.first_rows, kept)
-    )
+    return points.merged(new_ranks, kept), store.among(xp.take(store.by_content, kept))
 
 
 def _step(values: np.ndarray) -> float:

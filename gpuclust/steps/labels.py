@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpuclust.backends import Array, Arrays
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.points import NO_POINT, Points
 
 NOISE = -1
@@ -59,14 +59,14 @@ def drop_small(points: Points, labels: Array, min_cluster_size: int | None) -> A
     return keep_clusters(xp, labels, sizes >= min_cluster_size * points.weight_unit)
 
 
-def fill_noise(hoods: Neighborhoods, labels: Array) -> Array:
+def fill_noise(graph: NeighborGraph, labels: Array) -> Array:
     """Give each noise point the label of the nearest labelled one. With none, all are one."""
-    xp = hoods.xp
+    xp = graph.xp
     labelled = labels != NOISE
     count = xp.sum(labelled)
-    if count in (0, len(hoods)):
-        return labels if count else one_cluster(hoods.points)
-    nearest = hoods.nearest_members(labelled)
+    if count in (0, len(graph)):
+        return labels if count else one_cluster(graph.points)
+    nearest = graph.nearest_members(labelled)
     return xp.where(nearest == NO_POINT, NOISE, xp.take(labels, xp.maximum(nearest, 0)))
 
 

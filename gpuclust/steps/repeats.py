@@ -4,30 +4,30 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.neighbors.arithmetic import power
-from gpuclust.neighbors.neighborhoods import Neighborhoods
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.points import Points
 
 # Enough for a radius to be steady, and few enough to follow a cluster's edge.
 RADIUS_NEIGHBORS = 12
 
 
-def density_radii(hoods: Neighborhoods, k: int) -> Array:
+def density_radii(graph: NeighborGraph, k: int) -> Array:
     """float64: each point's distance to its k-th neighbour, were the repeats spread out."""
-    radii = hoods.graph.radii(k).astype(np.float64)
-    if not hoods.points.is_weighted:
+    radii = graph.radii(k).astype(np.float64)
+    if not graph.points.is_weighted:
         return radii
-    return radii * spread_factors(hoods.points, local_weights(hoods, k), hoods.dimension)
+    return radii * spread_factors(graph.points, local_weights(graph, k), graph.dimension)
 
 
-def lone_points(hoods: Neighborhoods, k: int) -> Array:
+def lone_points(graph: NeighborGraph, k: int) -> Array:
     """A mask of the points that weigh k times the median and have no mutual neighbour."""
-    xp, points = hoods.xp, hoods.points
+    xp, points = graph.xp, graph.points
     if not points.is_weighted:
         return xp.full(len(points), False, np.bool_)
     lone = points.weights >= k * points.median_weight
     heavy = xp.flatnonzero(lone)
     if len(heavy):
-        mutual_entries = xp.flatnonzero(xp.take(hoods.graph.mutual, heavy)[:, :k] < k)
+        mutual_entries = xp.flatnonzero(xp.take(graph.mutual, heavy)[:, :k] < k)
         xp.put(lone, xp.take(heavy, mutual_entries // k), False)
     return lone
 
@@ -37,9 +37,9 @@ def core_sizes(points: Points, cores: Array, lone: Array, k: int) -> Array:
     return points.backend.xp.where(lone, k, cores.astype(np.int64))
 
 
-def local_weights(hoods: Neighborhoods, k: int) -> Array:
+def local_weights(graph: NeighborGraph, k: int) -> Array:
     """int64: the median weight of a point and its k neighbours, so that no one point is a peak."""
-    return hoods.primitives.neighbor_medians(hoods.graph.indices, k, hoods.points.weights)
+    return graph.primitives.neighbor_medians(graph.indices, k, graph.points.weights)
 
 
 def spread_factors(points: Points, weights: Array, dimension: float) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 from gpuclust.neighbors.coordinates import METRICS
 from gpuclust.neighbors.host_distances import HostMetric
-from gpuclust.neighbors.host_points import FeatureLocator
+from gpuclust.neighbors.host_source import FeatureLocator
 from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import NO_POINT
 from gpuclust.neighbors.precomputed import GraphLocator

@@ -168,9 +168,9 @@ def test_haversine_crosses_the_date_line_and_a_pole(estimator):
 def test_small_clusters_become_noise_without_a_wider_table(estimator, monkeypatch):
     widths, empty = [], NeighborGraph.empty
 
-    def spy(backend, count, width, unit):
+    def spy(points, width, unit):
         widths.append(width)
-        return empty(backend, count, width, unit)
+        return empty(points, width, unit)
 
     monkeypatch.setattr(NeighborGraph, "empty", spy)
     labels = estimator(min_cluster_size=120).fit_predict(X)

@@ -12,11 +12,10 @@ import gpuclust
 from benchmarks.workloads import topics
 from gpuclust import progress
 from gpuclust.backends.cpu.blocks import BlockIndex
-from gpuclust.distributed.cloud import rank_chunks
 from gpuclust.distributed.job import Job
+from gpuclust.distributed.store import rank_chunks
 from gpuclust.neighbors import approximate
-from gpuclust.neighbors.cloud import LocalCloud
-from gpuclust.neighbors.coordinate_points import rank_rows
+from gpuclust.neighbors.indexing import rank_rows
 from tests.distributed.helpers import AWKWARD, assert_same_fit, chunked, tied_blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
@@ -49,11 +48,11 @@ def by_rank(space, k, limits=None):
 
 def test_every_search_finds_what_it_does_in_one_process(three_workers, monkeypatch):
     monkeypatch.setattr(approximate, "MOST_SCANNED", 100)
-    cloud, _ = rank_chunks(Job.open(chunked(TEXTS), "cpu", None), "euclidean")
-    local = LocalCloud.of(cloud.backend, *rank_rows(cloud.backend, TEXTS, "euclidean", None)[:2])
+    _, store = rank_chunks(Job.open(chunked(TEXTS), "cpu", None), "euclidean")
+    _, local = rank_rows(store.backend, TEXTS, "euclidean", None)
     sharded, single = (
         approximate.index_points(approximate.partitioned(points, "approximate"))
-        for points in (cloud, local)
+        for points in (store, local)
     )
     assert sharded.recall == single.recall < 0.95
     # With 120, the cells of some points hold too few.

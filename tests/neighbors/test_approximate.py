@@ -8,7 +8,7 @@ import gpuclust
 from benchmarks.workloads import topics
 from gpuclust.backends import Coordinates, select_backend
 from gpuclust.neighbors import approximate
-from gpuclust.neighbors.cloud import LocalCloud
+from gpuclust.neighbors.store import LocalStore
 from tests import oracle
 from tests.hard_numbers import KINDS, hard_rows
 
@@ -19,8 +19,8 @@ def recall(found, true):
 
 def test_recall_is_high_and_truly_reported():
     X, everyone = topics(6000, 48, count=40)[0].astype(float), np.arange(6000, dtype=np.int32)
-    cloud = LocalCloud.of(select_backend("cpu"), Coordinates(X, everyone), everyone)
-    space = approximate.index_points(approximate.partitioned(cloud, "approximate"))
+    store = LocalStore.of(select_backend("cpu"), Coordinates(X, everyone), everyone)
+    space = approximate.index_points(approximate.partitioned(store, "approximate"))
     order = space.index.order
     found = order[space.table(everyone, approximate.RECALL_K)[1]]
     measured = recall(found, gpuclust.knn(X, approximate.RECALL_K, device="cpu")[1][order])

@@ -12,7 +12,7 @@ from gpuclust.backends import Coordinates
 from gpuclust.backends.coordinates import DIRECTION_BITS, STORED_DTYPES
 from gpuclust.backends.cuda import wide
 from gpuclust.backends.cuda.backend import CudaBackend
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
+from gpuclust.neighbors.indexing import exact_points
 from gpuclust.neighbors.space import Space
 from tests import oracle
 
@@ -60,7 +60,7 @@ def test_the_deciding_distance_is_that_of_a_float64_copy(
         monkeypatch.setattr(wide, "tensor_cores_work", lambda device: False)
     xp, X = backend.xp, repeating_rows(dtype, 70, columns)
     copy = np.unique(unit_vectors(X) if metric == "cosine" else X.astype(np.float64), axis=0)
-    space = CoordinatePoints.from_rows(backend, X, metric).space
+    space = exact_points(backend, X, metric).space
     assert space.coordinates.values.dtype.itemsize <= (4 if dtype == np.int16 else X.itemsize)
 
     ranks = xp.to_host(space.ranks)
@@ -96,5 +96,5 @@ def test_a_fit_and_its_model_hold_no_wider_copy():
 
 def test_rows_on_a_gpu_are_searched_where_they_lie(emulator):
     X = emulator.xp.to_device(repeating_rows(np.float32, 70, 16))
-    points = CoordinatePoints.from_rows(CudaBackend(emulator), X, "cosine")
+    points = exact_points(CudaBackend(emulator), X, "cosine")
     assert np.shares_memory(points.space.coordinates.values._contents, X._contents)

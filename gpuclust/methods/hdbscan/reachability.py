@@ -11,8 +11,8 @@ import numpy as np
 from gpuclust.backends import Array
 from gpuclust.backends.memory import require_memory
 from gpuclust.methods.cores import LISTED_NEIGHBORS, core_distances
-from gpuclust.neighbors.coordinate_points import CoordinatePoints
 from gpuclust.neighbors.coordinates import in_metric_units
+from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.spanning_tree import ROW_BYTES, grow_tree, spanning_tree
 
 
@@ -26,7 +26,7 @@ class ReachabilityTree(NamedTuple):
     cores: np.ndarray
 
 
-def reachability_tree(points: CoordinatePoints, needed: int, alpha: float) -> ReachabilityTree:
+def reachability_tree(points: Points, needed: int, alpha: float) -> ReachabilityTree:
     xp = points.backend.xp
     what = f"A tree over {len(points):,} distinct rows"
     require_memory(points.backend, len(points) * ROW_BYTES, what, "Use fewer rows.")
@@ -49,7 +49,7 @@ def reachability_tree(points: CoordinatePoints, needed: int, alpha: float) -> Re
     return ReachabilityTree(first, second, lengths, in_units(points.for_ranks(floors)) / alpha)
 
 
-def _sure_edges(points: CoordinatePoints, floors: Array, listed: Array) -> tuple[Array, Array]:
+def _sure_edges(points: Points, floors: Array, listed: Array) -> tuple[Array, Array]:
     """No edge is below its point's floor. One to a listed point with a lower floor is at it."""
     xp = points.backend.xp
     squared = xp.empty((len(points), LISTED_NEIGHBORS), np.float64)

@@ -1,4 +1,4 @@
-"""Distinct points that are not yet indexed, in this process or wherever else they lie."""
+"""Coordinates that are not yet indexed, in this process or wherever else they lie."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,7 +17,7 @@ Move = Callable[[Array, Array], None]
 
 
 @dataclass(frozen=True)
-class Cloud(ABC):
+class CoordinateStore(ABC):
     """A point's *number* is its place here. Indexing gives it a position."""
 
     backend: Backend
@@ -54,7 +54,7 @@ class Cloud(ABC):
 
 
 @dataclass(frozen=True)
-class LocalCloud(Cloud):
+class LocalStore(CoordinateStore):
     coordinates: Coordinates
 
     ranks: Array

@@ -1,4 +1,4 @@
-"""Distinct points that stay in their chunks until they are dealt into shards.
+"""Coordinates that stay in their chunks until they are dealt into shards.
 
 The caller keeps the numbers of their rows, and sees only samples and a few columns at a time.
 """
@@ -21,8 +21,6 @@ from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import DeviceChoice, TaskCpuBackend
 from gpuclust.inputs import as_weights
 from gpuclust.neighbors.arithmetic import inverse_permutation
-from gpuclust.neighbors.cloud import Cloud, Move, moved, nearest_centres
-from gpuclust.neighbors.coordinate_points import RankedRows, weighted_numbers
 from gpuclust.neighbors.coordinates import (
     as_directions,
     extent,
@@ -31,13 +29,15 @@ from gpuclust.neighbors.coordinates import (
     safe_scale,
 )
 from gpuclust.neighbors.distinct import distinct_by_column
+from gpuclust.neighbors.points import Points, weighted_rows
+from gpuclust.neighbors.store import CoordinateStore, Move, moved, nearest_centres
 
 # The most that the caller fetches at once of the rows that are still tied.
 TIED_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
-class ChunkCloud(Cloud):
+class ChunkStore(CoordinateStore):
     """A point's number is its rank."""
 
     job: Job
@@ -119,39 +119,38 @@ class ChunkCloud(Cloud):
         return chosen, each(on_points, chosen.holders, chosen.rows, ranks, *arguments)
 
 
-def rank_chunks(job: Job, metric: str) -> tuple[ChunkCloud, RankedRows]:
+def rank_chunks(job: Job, metric: str) -> tuple[Points, ChunkStore]:
     """`rank_rows`, with no process holding the rows."""
     backend, (n_rows, columns) = CpuBackend(job.choice.n_jobs), job.rows.shape
     (given,) = job.cluster.fetch(job.rows.gathered_weights(), None)
     row_weights = as_weights(backend, given, n_rows)
-    numbers, weights = weighted_numbers(HOST, n_rows, row_weights)
+    numbers = weighted_rows(HOST, n_rows, row_weights)
     chunks, columns = _loaded(job, metric), 3 if metric == "haversine" else columns
     with progress.stage("Finding distinct rows"):
-        cloud = ChunkCloud(backend, columns, HOST.arange(len(numbers)), 0, job, chunks, numbers)
-        cloud = replace(cloud, scale=safe_scale(cloud.extent()))
-        ranks, firsts = distinct_by_column(HOST, columns, _ColumnReader(cloud))
-    unit = 1.0 if row_weights is None else row_weights.unit
-    rows = RankedRows(numbers, weights, ranks, numbers[firsts], n_rows, unit, cloud.scale, metric)
-    return cloud.among(firsts), rows
+        store = ChunkStore(backend, columns, HOST.arange(len(numbers)), 0, job, chunks, numbers)
+        store = replace(store, scale=safe_scale(store.extent()))
+        distinct = distinct_by_column(HOST, columns, _ColumnReader(store))
+    points = Points.from_ranks(backend, n_rows, row_weights, numbers, distinct)
+    return replace(points, metric=metric, scale=store.scale), store.among(distinct.first_rows)
 
 
 class _ColumnReader:
     """Implements `ReadColumn`. Equal rows stay tied to the end, so it reads columns ahead."""
 
-    def __init__(self, cloud: ChunkCloud) -> None:
-        self._cloud = cloud
+    def __init__(self, store: ChunkStore) -> None:
+        self._store = store
         self._columns = range(0)
 
     def __call__(self, column: int, numbers: np.ndarray | None) -> np.ndarray:
-        cloud = self._cloud
+        store = self._store
         if numbers is None:
             only = range(column, column + 1)
-            return cloud.gathered(_widened, cloud.by_content, [only], None)[:, 0]
+            return store.gathered(_widened, store.by_content, [only], None)[:, 0]
         if column not in self._columns:
             ahead = max(1, TIED_BYTES // (8 * len(numbers)))
-            self._columns = range(column, min(column + ahead, cloud.columns))
+            self._columns = range(column, min(column + ahead, store.columns))
             self._numbers = np.sort(numbers)
-            self._values = cloud.gathered(_widened, self._numbers, [self._columns], None)
+            self._values = store.gathered(_widened, self._numbers, [self._columns], None)
         return self._values[np.searchsorted(self._numbers, numbers), column - self._columns.start]
 
 

@@ -1,8 +1,7 @@
-"""Points whose distances the host computes: sparse rows, other metrics, or a dense matrix."""
+"""Neighbours that the host computes: of sparse rows, by other metrics, or from a dense matrix."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,86 +17,79 @@ from gpuclust.neighbors.host_distances import (
     HostMetric,
     MatrixDistances,
 )
-from gpuclust.neighbors.points import Locator, Points, host_point_fields, weighted_rows
+from gpuclust.neighbors.points import Locator, Points, weighted_rows
 from gpuclust.neighbors.precomputed import GraphLocator
 
 # A matrix counts as symmetric within this share of its entries, which float32 arithmetic meets.
 SYMMETRY_TOLERANCE = 1e-4
 
 
+def feature_points(
+    backend: Backend, matrix: Any, metric: HostMetric, weights: RowWeights | None
+) -> Points:
+    """`matrix` is dense, or as `as_sparse_rows` gives it."""
+    xp, matrix = backend.xp, _on_host(matrix)
+    rows = xp.to_host(weighted_rows(xp, matrix.shape[0], weights))
+    if sparse.issparse(matrix):
+        ranks = np.unique(_contents(matrix[rows]), return_inverse=True)[1]
+    else:
+        ranks = distinct_rows(Arrays(np), matrix[rows].astype(np.float64, copy=False)).ranks
+    points = Points.from_host_ranks(backend, matrix.shape[0], weights, ranks)
+    distinct = matrix[xp.to_host(points.first_rows)]
+    points.source = HostSource(FeatureDistances(distinct, metric).without_empty_columns())
+    return points
+
+
+def matrix_points(backend: Backend, matrix: np.ndarray, weights: RowWeights | None) -> Points:
+    """Rows at distance zero are one point. Ranks follow the points' first rows."""
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"A matrix of distances must be square to fit, not {matrix.shape}.")
+    xp = backend.xp
+    rows = xp.to_host(weighted_rows(xp, len(matrix), weights))
+    everyone = MatrixDistances(matrix, rows)
+    originals = np.empty(len(rows), np.int64)
+    for chunk in everyone.chunks():
+        distances = everyone.from_points(chunk)
+        _require_distances(distances, matrix[np.ix_(rows, rows[chunk])].T, rows[chunk], rows)
+        distances[np.arange(len(chunk)), chunk] = 0
+        originals[chunk] = (distances == 0).argmax(axis=1)
+    ranks = np.unique(originals, return_inverse=True)[1]
+    points = Points.from_host_ranks(backend, len(matrix), weights, ranks)
+    points.source = HostSource(MatrixDistances(matrix, xp.to_host(points.first_rows)))
+    return points
+
+
 @dataclass
-class HostPoints(Points):
-    """Equal rows are one point. A point's position is its rank."""
+class HostSource:
+    """Implements `NeighborSource`. A point's position is its rank."""
 
     distances: HostDistances
 
-    @classmethod
-    def from_features(
-        cls, backend: Backend, matrix: Any, metric: HostMetric, row_weights: RowWeights | None
-    ) -> Self:
-        """`matrix` is dense, or as `as_sparse_rows` gives it."""
-        matrix = _on_host(matrix)
-        rows, weights = weighted_rows(backend, matrix.shape[0], row_weights)
-        if sparse.issparse(matrix):
-            ranks = np.unique(_contents(matrix[rows]), return_inverse=True)[1]
-        else:
-            ranks = distinct_rows(Arrays(np), matrix[rows].astype(np.float64, copy=False)).ranks
-        fields = host_point_fields(backend, rows, ranks, weights, row_weights)
-        distinct = matrix[backend.xp.to_host(fields["first_rows"])]
-        return cls(**fields, distances=FeatureDistances(distinct, metric).without_empty_columns())
-
-    @classmethod
-    def from_matrix(
-        cls, backend: Backend, matrix: np.ndarray, row_weights: RowWeights | None
-    ) -> Self:
-        """Rows at distance zero are one point. Ranks follow the points' first rows."""
-        if matrix.shape[0] != matrix.shape[1]:
-            raise ValueError(f"A matrix of distances must be square to fit, not {matrix.shape}.")
-        rows, weights = weighted_rows(backend, len(matrix), row_weights)
-        everyone = MatrixDistances(matrix, rows)
-        originals = np.empty(len(rows), np.int64)
-        for points in everyone.chunks():
-            distances = everyone.from_points(points)
-            _require_distances(distances, matrix[np.ix_(rows, rows[points])].T, rows[points], rows)
-            distances[np.arange(len(points)), points] = 0
-            originals[points] = (distances == 0).argmax(axis=1)
-        ranks = np.unique(originals, return_inverse=True)[1]
-        fields = host_point_fields(backend, rows, ranks, weights, row_weights)
-        return cls(
-            **fields, distances=MatrixDistances(matrix, backend.xp.to_host(fields["first_rows"]))
-        )
-
     @property
     def most_neighbors(self) -> int:
-        return len(self) - 1
+        return len(self.distances) - 1
 
-    @property
-    def most_dimensions(self) -> float:
-        return math.inf
-
-    def search_report(self) -> tuple[str, float | None]:
+    def report(self) -> tuple[str, float | None]:
         is_given = isinstance(self.distances, MatrixDistances)
-        return ("precomputed", None) if is_given else super().search_report()
+        return ("precomputed", None) if is_given else ("exact", 1.0)
 
-    def locator(self, matrix: Any) -> Locator:
-        if isinstance(self.distances, FeatureDistances):
-            return FeatureLocator(
-                host_rows(matrix, self.for_ranks(self.first_rows)), self.distances.metric
-            )
-        return GraphLocator(self.backend.xp.to_host(self.point_of_row))
-
-    def find_graph(self, width: int) -> NeighborGraph:
+    def find_graph(self, points: Points, width: int) -> NeighborGraph:
         if width == 0:
-            return NeighborGraph.empty(self.backend, len(self), 0, 1.0)
+            return NeighborGraph.empty(points, 0, 1.0)
         distances, indices = self.distances.nearest(width)
-        return NeighborGraph.from_host(self.backend, indices.astype(np.int32), distances)
+        return NeighborGraph.from_host(points, indices.astype(np.int32), distances)
 
-    def find_members(self, members: Array, searchers: Array) -> Array:
-        xp = self.backend.xp
+    def find_members(self, xp: Arrays, members: Array, searchers: Array) -> Array:
         among = np.flatnonzero(xp.to_host(members))
         return xp.to_device(
             self.distances.nearest_among(xp.to_host(searchers), among).astype(np.int32)
         )
+
+    def locator(self, points: Points, matrix: Any) -> Locator:
+        if isinstance(self.distances, FeatureDistances):
+            rows = host_rows(matrix, points.for_ranks(points.first_rows))
+            return FeatureLocator(rows, self.distances.metric)
+        return GraphLocator(points.backend.xp.to_host(points.point_of_row))
 
 
 @dataclass(frozen=True)
