@@ -130,23 +130,28 @@ class RowWeights:
     """int64. Zero only where the given weight is zero."""
 
     unit: float
-    """What a weight of 1 became: a power of two."""
+    """What a weight of 1 became."""
 
 
 def as_weights(backend: Backend, sample_weight: Any, n_rows: int) -> RowWeights | None:
     """Check `sample_weight` and turn it into fixed point. None stays None."""
     if sample_weight is None:
         return None
-    xp = backend.xp
+    weights = checked_weights(backend, sample_weight, n_rows)
+    unit = weight_unit(backend.xp.max(weights), n_rows)
+    return RowWeights(fixed_point(backend.xp, weights, unit), unit)
+
+
+def checked_weights(backend: Backend, sample_weight: Any, n_rows: int) -> Array:
+    """float64, on the backend."""
     if not discovery.is_on_gpu(sample_weight):
         sample_weight = np.asarray(sample_weight, dtype=np.float64)
         if sample_weight.ndim == 0:
             sample_weight = np.full(n_rows, sample_weight)
     weights = backend.as_float64(sample_weight)
     require_weight_shape(weights.shape, n_rows)
-    require_valid_weights(xp, weights)
-    unit = weight_unit(xp.max(weights), n_rows)
-    return RowWeights(fixed_point(xp, weights, unit), unit)
+    require_valid_weights(backend.xp, weights)
+    return weights
 
 
 def require_weight_shape(shape: tuple[int, ...], n_rows: int) -> None:

@@ -19,7 +19,6 @@ from gpuclust.distributed.scattered import HOST, Choice, joined
 from gpuclust.distributed.shard import Shard
 from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import DeviceChoice, TaskCpuBackend
-from gpuclust.inputs import as_weights
 from gpuclust.neighbors.arithmetic import inverse_permutation
 from gpuclust.neighbors.coordinates import (
     as_directions,
@@ -31,6 +30,7 @@ from gpuclust.neighbors.coordinates import (
 from gpuclust.neighbors.distinct import distinct_by_column
 from gpuclust.neighbors.points import Points, weighted_rows
 from gpuclust.neighbors.store import CoordinateStore, Move, moved, nearest_centres
+from gpuclust.neighbors.weights import summable_weights
 
 # The most that the caller fetches at once of the rows that are still tied.
 TIED_BYTES = 64 << 20
@@ -123,7 +123,7 @@ def rank_chunks(job: Job, metric: str) -> tuple[Points, ChunkStore]:
     """`rank_rows`, with no process holding the rows."""
     backend, (n_rows, columns) = CpuBackend(job.choice.n_jobs), job.rows.shape
     (given,) = job.cluster.fetch(job.rows.gathered_weights(), None)
-    row_weights = as_weights(backend, given, n_rows)
+    row_weights = summable_weights(backend, given, n_rows)
     numbers = weighted_rows(HOST, n_rows, row_weights)
     chunks, columns = _loaded(job, metric), 3 if metric == "haversine" else columns
     with progress.stage("Finding distinct rows"):

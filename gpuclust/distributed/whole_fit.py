@@ -12,8 +12,9 @@ from gpuclust.distributed import limits
 from gpuclust.distributed.job import Job
 from gpuclust.distributed.tasks import each
 from gpuclust.distributed.worker import DeviceChoice
-from gpuclust.inputs import RowWeights, as_weights
+from gpuclust.inputs import RowWeights
 from gpuclust.neighbors.coordinates import require_searchable
+from gpuclust.neighbors.weights import summable_weights
 
 Attributes = dict[str, Any]
 
@@ -53,4 +54,4 @@ def _fit(
     choice: DeviceChoice, fit: FitRows, weights: np.ndarray | None, matrix: np.ndarray
 ) -> Fitted:
     backend = choice.backend(whole_worker=True)
-    return Fitted.by(fit, backend, matrix, as_weights(backend, weights, len(matrix)))
+    return Fitted.by(fit, backend, matrix, summable_weights(backend, weights, len(matrix)))

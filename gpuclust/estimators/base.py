@@ -16,6 +16,7 @@ from gpuclust.backends import Backend, select_backend
 from gpuclust.backends.cuda.discovery import GpuUnavailableError
 from gpuclust.estimators.migration import from_first_release
 from gpuclust.inputs import RowWeights, as_matrix, as_weights, is_dask
+from gpuclust.neighbors.undefined import naming_rows
 from gpuclust.storage import Renumbering, models
 from gpuclust.storage.atomic import AnyPath
 from gpuclust.storage.fields import INTEGER, TEXT, Array, Entries, Entry, Length, ListOf, Record
@@ -78,8 +79,8 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         else:
             matrix = self._as_input(X)
             backend = select_backend(self.device, self.n_jobs, matrix)
-            weights = as_weights(backend, sample_weight, matrix.shape[0])
-            with progress.bar(bool(self.verbose)):
+            weights = self._as_weights(backend, sample_weight, matrix.shape[0])
+            with progress.bar(bool(self.verbose)), naming_rows(matrix):
                 self._fit(backend, matrix, weights)
             validate_data(self, X, skip_check_array=True)
             self.n_features_in_ = matrix.shape[1]
@@ -105,7 +106,7 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
                 raise
             # The model was fitted on a GPU and has been loaded where there is none.
             backend = select_backend("auto", self.n_jobs, matrix)
-        with progress.bar(bool(self.verbose)):
+        with progress.bar(bool(self.verbose)), naming_rows(matrix):
             return self._predict(backend, matrix)
 
     @property
@@ -177,6 +178,9 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _as_input(self, X: Any) -> Any:
         return as_matrix(X)
+
+    def _as_weights(self, backend: Backend, sample_weight: Any, n_rows: int) -> RowWeights | None:
+        return as_weights(backend, sample_weight, n_rows)
 
     def _check_parameters(self) -> None:
         """Raise ValueError for a parameter that no data could make valid. Subclasses extend it."""

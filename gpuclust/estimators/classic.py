@@ -9,7 +9,7 @@ from gpuclust.backends import Backend
 from gpuclust.estimators.density import DensityClusterer
 from gpuclust.inputs import RowWeights, as_count
 from gpuclust.neighbors.graph import NeighborGraph
-from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.neighbors.indexing import exact_points
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.precomputed import graph_points
@@ -46,7 +46,7 @@ class ClassicClusterer(DensityClusterer):
 
     def _graph_points(self, backend: Backend, graph: Any, weights: RowWeights | None) -> Points:
         """A row with no neighbours stays, since it may weigh enough on its own."""
-        return graph_points(backend, graph, weights)
+        return graph_points(backend, graph, weights, only_equal=True)
 
     def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
         return [0]

@@ -11,7 +11,7 @@ from gpuclust.inputs import as_count, host_rows
 from gpuclust.methods.dbscan import radius_clusters
 from gpuclust.methods.on_host import host_radius_clusters
 from gpuclust.neighbors.graph import NeighborGraph
-from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.steps.labels import fill_noise, narrowed, number_by_size
 from gpuclust.storage.fields import Array, Entries, Matrix
 

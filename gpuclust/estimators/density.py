@@ -15,12 +15,14 @@ from gpuclust.backends import Array, Backend
 from gpuclust.estimators.base import Clusterer
 from gpuclust.inputs import RowWeights, as_count, as_sparse_rows, host_rows
 from gpuclust.neighbors.approximate import check_neighbors
+from gpuclust.neighbors.distance_matrix import matrix_points
 from gpuclust.neighbors.graph import DESCRIBED_POINTS, NeighborGraph
-from gpuclust.neighbors.host_distances import HostMetric, known_metrics
-from gpuclust.neighbors.host_source import feature_points, matrix_points
+from gpuclust.neighbors.host_metric import HostMetric, known_metrics
+from gpuclust.neighbors.host_source import feature_points
 from gpuclust.neighbors.indexing import mended_points
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphSource, as_distances, graph_points, without_isolated
+from gpuclust.neighbors.weights import summable_weights
 from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
 from gpuclust.storage import Renumbering, fields
 from gpuclust.storage.fields import NUMBER, TEXT, Entries, Entry, OrNone
@@ -141,6 +143,9 @@ class DensityClusterer(Clusterer):
             return as_distances(X)
         return as_sparse_rows(X) if sparse.issparse(X) else super()._as_input(X)
 
+    def _as_weights(self, backend: Backend, sample_weight: Any, n_rows: int) -> RowWeights | None:
+        return summable_weights(backend, sample_weight, n_rows)
+
     def _host_metric(self) -> HostMetric:
         return HostMetric(self.metric, search={"n_jobs": self.n_jobs})
 
@@ -158,7 +163,9 @@ class DensityClusterer(Clusterer):
         return self._indexed_points(backend, matrix, weights)
 
     def _graph_points(self, backend: Backend, graph: Any, weights: RowWeights | None) -> Points:
-        points = graph_points(backend, graph, without_isolated(backend, graph, weights))
+        points = graph_points(
+            backend, graph, without_isolated(backend, graph, weights), only_equal=False
+        )
         cast(GraphSource, points.source).require_width()
         return points
 

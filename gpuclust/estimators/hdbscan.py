@@ -17,12 +17,14 @@ from gpuclust.inputs import RowWeights, as_count, host_rows
 from gpuclust.methods.hdbscan.centres import centroids, medoids
 from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree, condense
 from gpuclust.methods.hdbscan.flat import cut_tree, number_on_host
+from gpuclust.methods.hdbscan.peaks import density_peaks, outlier_scores
 from gpuclust.methods.hdbscan.reachability import ReachabilityTree, reachability_tree
-from gpuclust.methods.hdbscan.selection import Policy, flatten, outlier_scores
+from gpuclust.methods.hdbscan.selection import Policy, flatten
 from gpuclust.methods.on_host import host_reachability_tree
 from gpuclust.neighbors.graph import NeighborGraph
-from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.neighbors.points import NO_POINT, Points
+from gpuclust.neighbors.weights import least_weight, most_weight
 from gpuclust.steps.labels import fill_noise
 from gpuclust.storage import Renumbering
 from gpuclust.storage.fields import NUMBER, Array, Entries, Entry, OrNone, Record
@@ -197,7 +199,7 @@ class HDBSCAN(ClassicClusterer):
         labels : ndarray of shape (n_rows,)
         """
         check_is_fitted(self)
-        least = as_count(min_cluster_size, "min_cluster_size") * self._weight_unit
+        least = least_weight(as_count(min_cluster_size, "min_cluster_size"), self._weight_unit)
         cut = as_length(cut_distance, "cut_distance", allows_zero=True)
         labels = self._for_rows(cut_tree(self._tree, self._rank_weights, cut, least), -1)
         return labels if self._finite_rows is None else self._finite_rows.marked(labels)
@@ -275,7 +277,8 @@ class HDBSCAN(ClassicClusterer):
         with progress.stage("Selecting clusters"):
             least = points.fixed_point(self.min_cluster_size)
             self._condensed = condense(self._tree, self._rank_weights, least)
-            flat = flatten(self._condensed, self._policy())
+            peaks = density_peaks(self._condensed, self._rank_weights, least)
+            flat = flatten(self._condensed, peaks, self._policy())
         self._selected = flat.selected
         labels = flat.labels
         if self.assign_noise:
@@ -291,7 +294,7 @@ class HDBSCAN(ClassicClusterer):
         self.outlier_scores_ = np.where(
             points.for_rows(points.ranks, NO_POINT) == NO_POINT,
             np.nan,
-            self._for_rows(outlier_scores(self._condensed), 0),
+            self._for_rows(outlier_scores(self._condensed, peaks), 0),
         )
         self._store_centres(points, matrix, flat.strengths)
 
@@ -312,7 +315,7 @@ class HDBSCAN(ClassicClusterer):
         return Policy(
             by_leaves=self.cluster_selection_method == "leaf",
             epsilon=float(self.cluster_selection_epsilon),
-            most_size=(self.max_cluster_size or math.inf) * self._weight_unit,
+            most_size=most_weight(self.max_cluster_size or math.inf, self._weight_unit),
             allow_single_cluster=bool(self.allow_single_cluster),
         )
 
@@ -326,5 +329,8 @@ class HDBSCAN(ClassicClusterer):
         if self.store_centers != "medoid":
             self.centroids_ = centroids(rows, self._rank_labels, masses)
         if self.store_centers != "centroid":
-            chosen = rows[medoids(rows, self._rank_labels, masses, self._host_metric())]
+            metric = self._host_metric().with_variances(
+                rows, self._rank_weights / self._weight_unit
+            )
+            chosen = rows[medoids(rows, self._rank_labels, masses, metric)]
             self.medoids_ = (chosen.toarray() if sparse.issparse(chosen) else chosen).astype(float)

@@ -80,7 +80,7 @@ def closest_k(graph: NeighborGraph, method: Callable[[int], Array]) -> Choice:
                 return Choice(usual, likeness)
 
         sample = points.sample(DESCRIBED_POINTS)
-        reference = _Reference.of(graph.narrowed(USUAL_WIDTH), sample)
+        reference = _Reference.of(graph.narrowed(USUAL_WIDTH).with_relative_weights(), sample)
         choices = []
         for k in ks:
             choices.append(Choice(k, reference.likeness(xp, labels_at(k), sample)))

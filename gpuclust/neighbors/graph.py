@@ -1,5 +1,6 @@
 """Points with their neighbour table, which serves every k up to its width."""
 
+import copy
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,13 +71,17 @@ class NeighborGraph:
     def from_host(
         cls, points: Points, indices: np.ndarray, distances: np.ndarray
     ) -> "NeighborGraph":
+        """A zero between distinct points was too small to show, and becomes half of the least."""
         xp, (count, width) = points.backend.xp, indices.shape
         graph = cls.empty(points, width, typical_unit(distances[:, -1:]))
+        least = float(np.min(distances, where=distances > 0, initial=distances.max(initial=0))) / 2
 
         def fill(start: int, stop: int) -> None:
             graph.indices[start:stop] = xp.to_device(indices[start:stop])
             lengths = xp.to_device(distances[start:stop].astype(np.float64, copy=False))
-            graph.distances[start:stop] = stored_distances(xp, lengths, graph.unit)
+            graph.distances[start:stop] = stored_distances(
+                xp, xp.maximum(lengths, least), graph.unit
+            )
 
         points.backend.map_chunks(fill, count, item_bytes=32 * (width + 1))
         return graph
@@ -116,6 +121,13 @@ class NeighborGraph:
         indices = self.xp.contiguous(self.indices[:, :width])
         distances = self.xp.contiguous(self.distances[:, :width])
         return NeighborGraph(self.points, indices, distances, self.unit)
+
+    def with_relative_weights(self) -> "NeighborGraph":
+        """The same graph, in which the median point weighs one row whatever the weights' scale."""
+        graph = copy.copy(self)
+        graph.points = copy.copy(self.points)
+        graph.points.weight_unit = float(self.points.median_weight)
+        return graph
 
     def reverse_counts(self, k: int) -> Array:
         """int32: how many points list each among their first k. Cheapest for rising k."""

@@ -1,4 +1,4 @@
-"""Precomputed graphs whose rows repeat, on the host.
+"""Filling the short rows of a precomputed graph, on the host.
 
 Copies fill each other's lists, so once they are one point its list is short. The points that list
 it, and the paths through those, supply the rest.
@@ -6,33 +6,11 @@ it, and the paths through those, supply the rest.
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from gpuclust.backends.cpu.jit import compiled, inlined
 
 # Points that no path joins are taken to be this many times as far apart as the longest edge.
 UNREACHABLE = 1000.0
-
-
-def merge_equal_rows(edges: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
-    """Each row's point, and the points' edges. Edges come nearest first, as they are given."""
-    if edges.data.all():
-        return np.arange(edges.shape[0]), edges
-    entries = edges.tocoo()
-    zeros = np.compress(entries.data == 0, entries.coords, axis=1)
-    copies = sparse.csr_array((np.ones(zeros.shape[1]), tuple(zeros)), edges.shape)
-    count, points = connected_components(copies, directed=False)
-
-    # Copies have the same list, so the first speaks for them all.
-    entries = edges[np.unique(points, return_index=True)[1]].tocoo()
-    first, second = entries.row.astype(np.int64), points[entries.col].astype(np.int64)
-    pairs = np.concatenate([first * count + second, second * count + first])
-    pairs, places = np.unique(pairs, return_index=True)
-    first, second, lengths = *np.divmod(pairs, count), np.tile(entries.data, 2)[places]
-    order = np.lexsort((lengths, first))
-    order = order[first[order] != second[order]]
-    starts = np.searchsorted(first[order], np.arange(count + 1))
-    return points, sparse.csr_array((lengths[order], second[order], starts), shape=(count, count))
 
 
 def nearest_along_edges(edges: sparse.csr_array, width: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,54 +1,20 @@
 """Distances that the engine does not compute: scikit-learn's metrics, or a dense matrix of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import DistanceMetric, pairwise_distances
-from sklearn.neighbors import VALID_METRICS, NearestNeighbors
+from sklearn.neighbors import NearestNeighbors
 
-from gpuclust.neighbors.coordinates import METRICS
+from gpuclust.neighbors.host_metric import HostMetric
 
 # Rows are taken in chunks whose distances to all points are about this many.
 CHUNK_ENTRIES = 1 << 23
 FEWEST_CHUNK_ROWS = 64
-
-
-def known_metrics() -> list[str]:
-    return [name for names in VALID_METRICS.values() for name in names]
-
-
-@dataclass(frozen=True)
-class HostMetric:
-    """A metric of scikit-learn's or a callable, with the options of its search."""
-
-    metric: str | Callable[..., float]
-    params: dict[str, Any] = field(default_factory=dict)
-    search: dict[str, Any] = field(default_factory=dict)
-
-    def searcher(self, rows: Any) -> NearestNeighbors:
-        params = dict(self.params)
-        options = {**self.search, "p": params.pop("p")} if "p" in params else self.search
-        return NearestNeighbors(metric=self.metric, metric_params=params or None, **options).fit(
-            rows
-        )
-
-    def engine_name(self) -> str:
-        """What the neighbour engine calls this metric, or "" if it does not compute it."""
-        if self.metric == "l2" or (self.metric == "minkowski" and self.params in ({}, {"p": 2})):
-            return "euclidean"
-        return self.metric if isinstance(self.metric, str) and self.metric in METRICS else ""
-
-    def between(self, first: Any, second: Any) -> np.ndarray:
-        # Some names, and a covariance as a parameter, are known only to scikit-learn's trees.
-        is_for_trees = "V" in self.params or self.metric not in VALID_METRICS["brute"]
-        if isinstance(self.metric, str) and is_for_trees:
-            return DistanceMetric.get_metric(self.metric, **self.params).pairwise(first, second)
-        return pairwise_distances(first, second, metric=self.metric, **self.params)
 
 
 class HostDistances(ABC):
@@ -101,9 +67,8 @@ class MatrixDistances(HostDistances):
         return len(self.numbers)
 
     def from_points(self, points: np.ndarray) -> np.ndarray:
-        return self.matrix[np.ix_(self.numbers[points], self.numbers)].astype(
-            np.float64, copy=False
-        )
+        block = self.matrix[np.ix_(self.numbers[points], self.numbers)]
+        return np.maximum(block, 0, dtype=np.float64)
 
 
 @dataclass
@@ -127,7 +92,7 @@ class FeatureDistances(HostDistances):
     def from_points(self, points: np.ndarray) -> np.ndarray:
         distances = self.metric.between(self.rows[points], self.rows).astype(np.float64, copy=False)
         distances[np.arange(len(points)), points] = 0
-        return distances
+        return np.maximum(distances, 0, out=distances)
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         distances, indices = self._searcher.kneighbors(n_neighbors=k)

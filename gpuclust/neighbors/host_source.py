@@ -14,14 +14,12 @@ from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_distances import (
     FeatureDistances,
     HostDistances,
-    HostMetric,
     MatrixDistances,
 )
+from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.neighbors.points import Locator, Points, weighted_rows
 from gpuclust.neighbors.precomputed import GraphLocator
-
-# A matrix counts as symmetric within this share of its entries, which float32 arithmetic meets.
-SYMMETRY_TOLERANCE = 1e-4
+from gpuclust.neighbors.undefined import require_defined
 
 
 def feature_points(
@@ -36,26 +34,9 @@ def feature_points(
         ranks = distinct_rows(Arrays(np), matrix[rows].astype(np.float64, copy=False)).ranks
     points = Points.from_host_ranks(backend, matrix.shape[0], weights, ranks)
     distinct = matrix[xp.to_host(points.first_rows)]
+    metric = metric.with_variances(distinct, xp.to_host(points.weights) / points.weight_unit)
+    require_defined(metric, matrix, distinct)
     points.source = HostSource(FeatureDistances(distinct, metric).without_empty_columns())
-    return points
-
-
-def matrix_points(backend: Backend, matrix: np.ndarray, weights: RowWeights | None) -> Points:
-    """Rows at distance zero are one point. Ranks follow the points' first rows."""
-    if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"A matrix of distances must be square to fit, not {matrix.shape}.")
-    xp = backend.xp
-    rows = xp.to_host(weighted_rows(xp, len(matrix), weights))
-    everyone = MatrixDistances(matrix, rows)
-    originals = np.empty(len(rows), np.int64)
-    for chunk in everyone.chunks():
-        distances = everyone.from_points(chunk)
-        _require_distances(distances, matrix[np.ix_(rows, rows[chunk])].T, rows[chunk], rows)
-        distances[np.arange(len(chunk)), chunk] = 0
-        originals[chunk] = (distances == 0).argmax(axis=1)
-    ranks = np.unique(originals, return_inverse=True)[1]
-    points = Points.from_host_ranks(backend, len(matrix), weights, ranks)
-    points.source = HostSource(MatrixDistances(matrix, xp.to_host(points.first_rows)))
     return points
 
 
@@ -103,12 +84,16 @@ class FeatureLocator:
         matrix = _on_host(matrix)
         if sparse.issparse(self.rows) != sparse.issparse(matrix):
             matrix = matrix.toarray() if sparse.issparse(matrix) else sparse.csr_array(matrix)
+        require_defined(self.metric, matrix, self.rows)
         distances, ranks = (
             part[:, 0] for part in self.metric.searcher(self.rows).kneighbors(matrix, 1)
         )
         if sparse.issparse(self.rows):  # Products leave a little between equal rows.
             distances[np.diff((matrix != self.rows[ranks]).indptr) == 0] = 0
         else:
+            # Some metrics, such as Bray-Curtis, are 0 / 0 between two rows of zeros.
+            if len(empty := np.flatnonzero(~self.rows.any(axis=1))):
+                ranks[~matrix.any(axis=1)] = empty[0]
             distances[(matrix == self.rows[ranks]).all(axis=1)] = 0
         return ranks, distances
 
@@ -132,23 +117,3 @@ def _contents(matrix: sparse.csr_array) -> np.ndarray:
     columns, values = matrix.indices.astype(">i8"), matrix.data.astype(">f8")
     spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
     return np.array([columns[span].tobytes() + values[span].tobytes() for span in spans], object)
-
-
-def _require_distances(
-    block: np.ndarray, mirrored: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> None:
-    """A table of similarities or of features would otherwise pass for distances."""
-    largest = np.max(block, where=np.isfinite(block), initial=0)
-    own = block[np.arange(len(rows)), np.searchsorted(columns, rows)]
-    if len(faulty := np.flatnonzero(own > np.sqrt(SYMMETRY_TOLERANCE) * largest)):
-        raise ValueError(
-            f"X[{rows[faulty[0]]}, {rows[faulty[0]]}] is {own[faulty[0]]:g}, but a row's distance "
-            "from itself is 0. If X holds similarities, turn them into distances first."
-        )
-    is_alike = np.isclose(block, mirrored, SYMMETRY_TOLERANCE, SYMMETRY_TOLERANCE * largest)
-    if not is_alike.all():
-        row, column = np.unravel_index(is_alike.argmin(), block.shape)
-        raise ValueError(
-            f"A matrix of distances must be symmetric, but X[{rows[row]}, {columns[column]}] is "
-            f"{block[row, column]:g} and its mirror is {mirrored[row, column]:g}."
-        )

@@ -14,6 +14,7 @@ from gpuclust.inputs import RowWeights
 from gpuclust.neighbors.arithmetic import evenly, inverse_permutation, lower_median
 from gpuclust.neighbors.coordinates import from_metric_units
 from gpuclust.neighbors.distinct import Distinct
+from gpuclust.neighbors.weights import least_weight
 
 if TYPE_CHECKING:
     from gpuclust.neighbors.graph import NeighborGraph
@@ -184,7 +185,7 @@ class Points:
 
     def fixed_point(self, rows: int) -> int:
         """The weight of so many rows."""
-        return math.ceil(min(rows * self.weight_unit, 2.0**62))
+        return least_weight(rows, self.weight_unit)
 
     @cached_property
     def by_rank(self) -> Array:

@@ -15,8 +15,10 @@ from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.inputs import RowWeights, as_matrix, require_matrix_shape
 from gpuclust.neighbors.graph import NeighborGraph
-from gpuclust.neighbors.graph_paths import merge_equal_rows, nearest_along_edges
+from gpuclust.neighbors.graph_copies import find_copies, merge_copies
+from gpuclust.neighbors.graph_paths import nearest_along_edges
 from gpuclust.neighbors.points import NO_POINT, Points, weighted_rows
+from gpuclust.neighbors.tolerances import nearly_zero
 
 # With fewer neighbours, every method only fragments the data.
 NARROWEST_GRAPH = 8
@@ -26,21 +28,26 @@ SORTED_ENTRIES = 1 << 20
 
 
 def as_distances(X: Any) -> Any:
-    """Check a user's distances: a host matrix, or a graph in CSR form. They are not modified."""
+    """Check a user's distances: a host matrix, or a graph in CSR form. They are not modified.
+
+    Rounding may have taken an entry a little below zero. A matrix's readers take that as zero.
+    """
     if type(X).__module__.startswith("cupyx."):
         X = X.get()
     if not scipy.sparse.issparse(X):
         matrix = CpuBackend().move(as_matrix(X))
-        if not matrix.min() >= 0:
-            row, column = np.argwhere(~(matrix >= 0))[0]
+        if not matrix.min() >= (least := -nearly_zero(matrix)):
+            row, column = np.argwhere(~(matrix >= least))[0]
             raise _no_distance(matrix[row, column], row, column)
         return matrix
     require_matrix_shape(X.shape)
     graph = scipy.sparse.csr_array(X)
-    faulty = np.flatnonzero(~np.isfinite(graph.data) | (graph.data < 0))
+    faulty = np.flatnonzero(~np.isfinite(graph.data) | (graph.data < -nearly_zero(graph.data)))
     if len(faulty):
         row = np.searchsorted(graph.indptr, faulty[0], side="right") - 1
         raise _no_distance(graph.data[faulty[0]], row, graph.indices[faulty[0]])
+    if graph.data.min(initial=0) < 0:
+        graph.data = np.maximum(graph.data, 0)
     return graph
 
 
@@ -67,17 +74,17 @@ def without_isolated(
 
 
 def graph_points(
-    backend: Backend, graph: scipy.sparse.csr_array, weights: RowWeights | None
+    backend: Backend, graph: scipy.sparse.csr_array, weights: RowWeights | None, *, only_equal: bool
 ) -> Points:
-    """Rows at distance zero are one point. Ranks follow the points' first rows."""
+    """Copies, as `find_copies` knows them, are one point. Ranks follow the points' first rows."""
     if graph.shape[0] != graph.shape[1]:
         raise ValueError(f"A precomputed graph must be square to fit, not {graph.shape}.")
     rows = backend.xp.to_host(weighted_rows(backend.xp, graph.shape[0], weights))
     edges = _sorted_edges(graph if len(rows) == graph.shape[0] else graph[rows][:, rows])
     width = int(np.median(np.diff(edges.indptr)))
-    ranks, edges = merge_equal_rows(edges)
+    ranks = find_copies(edges, graph.dtype, only_equal)
     points = Points.from_host_ranks(backend, graph.shape[0], weights, ranks)
-    points.source = GraphSource(edges, min(width, len(points) - 1))
+    points.source = GraphSource(merge_copies(edges, ranks), min(width, len(points) - 1))
     return points
 
 
@@ -146,7 +153,7 @@ class GraphLocator:
         usable = ranks != NO_POINT
         rows, lengths, ranks = (
             entries.row[usable],
-            entries.data[usable].astype(np.float64),
+            np.maximum(entries.data[usable], 0, dtype=np.float64),
             ranks[usable],
         )
         distances = np.full(matrix.shape[0], np.inf)

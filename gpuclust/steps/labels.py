@@ -55,8 +55,8 @@ def drop_small(points: Points, labels: Array, min_cluster_size: int | None) -> A
     if min_cluster_size is None:
         return labels
     xp = points.backend.xp
-    sizes = totals(xp, labels, points.weights).astype(np.float64)
-    return keep_clusters(xp, labels, sizes >= min_cluster_size * points.weight_unit)
+    sizes = totals(xp, labels, points.weights)
+    return keep_clusters(xp, labels, sizes >= points.fixed_point(min_cluster_size))
 
 
 def fill_noise(graph: NeighborGraph, labels: Array) -> Array:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gpuclust.neighbors.coordinates import METRICS
-from gpuclust.neighbors.host_distances import HostMetric
+from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.neighbors.host_source import FeatureLocator
 from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import NO_POINT

@@ -53,6 +53,9 @@ def test_hdbscan_is_equal_where_no_edges_tie(selection):
             theirs = cluster.HDBSCAN(min_cluster_size, **options).fit(X)
         except TypeError:
             pytest.skip("With NumPy 2.4, scikit-learn 1.9 fails on cluster_selection_epsilon.")
+        if len(ours._condensed.parents) == 1:
+            # The only leaf is the root, which scikit-learn allows only with "eom".
+            theirs.set_params(cluster_selection_method="eom").fit(X)
         assert_same_partition(ours.labels_, theirs.labels_)
         assert_allclose(ours.probabilities_, theirs.probabilities_)
         order = [theirs.labels_[ours.labels_ == label][0] for label in range(ours.n_clusters_)]

@@ -83,6 +83,32 @@ def test_outlier_scores_rise_away_from_a_cluster():
     assert np.median(scores) < np.quantile(scores, 0.95) < scores[-2] < scores[-1] < 1
 
 
+@pytest.mark.parametrize("copies", [9, 12, 300])
+@pytest.mark.parametrize("place", [0, 1.5, 20])
+def test_a_pile_of_equal_rows_makes_no_outliers_of_the_others(copies, place):
+    for seed in range(4):
+        cloud = np.random.default_rng(seed).normal(size=(200, 2))
+        rows = [cloud, cloud + 40, [[place + 0.001, 0]], [[place, 0]] * copies, [[200, -200]]]
+        model = HDBSCAN(10).fit(np.vstack(rows))
+        scores = model.outlier_scores_
+        assert scores[:-1].max() < scores[-1] < 1
+        assert np.median(scores[:200]) < 0.7
+        assert model.probabilities_[model.labels_ >= 0].min() > 0
+
+
+def test_a_row_beside_piles_alone_is_an_outlier():
+    scores = HDBSCAN().fit([[0.0]] * 9 + [[5.0]] * 9 + [[90.0]]).outlier_scores_
+    assert scores[:-1].max() == 0
+    assert scores[-1] > 0.9
+
+
+def test_the_root_is_a_leaf_if_a_single_cluster_is_allowed():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    model = HDBSCAN(25, 5, cluster_selection_method="leaf")
+    assert model.fit(X).n_clusters_ == 0
+    assert model.set_params(allow_single_cluster=True).fit(X).n_clusters_ == 1
+
+
 @pytest.mark.parametrize("method", ["eom", "leaf"])
 @pytest.mark.parametrize(
     ("epsilon", "single", "expected"),

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gpuclust.neighbors.host_distances import FeatureDistances, HostMetric
+from gpuclust.neighbors.host_distances import FeatureDistances
+from gpuclust.neighbors.host_metric import HostMetric
 
 
 def centroids(rows: Any, labels: np.ndarray, masses: np.ndarray) -> np.ndarray:

@@ -38,7 +38,7 @@ def reachability_tree(points: Points, needed: int, alpha: float) -> Reachability
     if alpha != 1:  # Stretching the cores orders the edges as shrinking the distances would.
         stretched = points.from_metric_units(alpha * in_units(xp.to_host(floors)))
         floors = xp.to_device(np.square(stretched * points.scale))
-    if alpha < 1 or needed <= points.weight_unit:
+    if alpha < 1 or needed <= points.fixed_point(1):
         tree = spanning_tree(points.space, floors)
     else:
         tree = grow_tree(points.space, *_sure_edges(points, floors, listed), floors)

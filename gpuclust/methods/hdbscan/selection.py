@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.backends.cpu.jit import compiled
-from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree, lower_to_children
+from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree
+from gpuclust.methods.hdbscan.peaks import strengths, with_usual_peak
 
 
 class Policy(NamedTuple):
@@ -27,7 +28,9 @@ class Flat(NamedTuple):
     """The distance at which its cluster parts from the rest."""
 
 
-def flatten(tree: CondensedTree, policy: Policy) -> Flat:
+def flatten(tree: CondensedTree, peaks: np.ndarray, policy: Policy) -> Flat:
+    """`peaks` stand in where a cluster ends at a pile of equal rows, and so at no λ."""
+    ends = np.where(np.isinf(tree.deaths), with_usual_peak(peaks), tree.deaths)
     root, owners = len(tree.parents) - 1, _select_clusters(tree, policy)
     labels, births = owners[tree.point_clusters], tree.births.copy()
     if owners[root] == root:  # The root keeps only its firmest points.
@@ -38,7 +41,7 @@ def flatten(tree: CondensedTree, policy: Policy) -> Flat:
     return Flat(
         np.flatnonzero(owners == np.arange(root + 1)),
         labels,
-        np.where(labels == NONE, 0, _strengths(tree.point_lambdas, tree.deaths[labels])),
+        np.where(labels == NONE, 0, strengths(tree.point_lambdas, ends[labels])),
         1 / np.where(births > 0, births, lowest)[labels],
     )
 
@@ -55,7 +58,7 @@ def _select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
         # scikit-learn measures the root by the clusters into which it splits.
         allowed[root] = tree.sizes[tree.parents == root].sum() <= policy.most_size
         _weigh_excess(tree.parents, tree.stabilities, allowed, np.zeros(root + 1), wanted)
-    wanted[root] &= policy.allow_single_cluster and not policy.by_leaves
+    wanted[root] &= policy.allow_single_cluster
     owners = _topmost(tree.parents, wanted)
     if policy.epsilon == 0 or wanted[root]:
         return owners
@@ -68,18 +71,6 @@ def _select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
     wanted = owners == np.arange(root + 1)
     _climb(tree.parents, stops, wanted & (distances < policy.epsilon), wanted)
     return _topmost(tree.parents, wanted)
-
-
-def _strengths(lambdas: np.ndarray, deaths: np.ndarray) -> np.ndarray:
-    """From 0 to 1, how near each λ comes to that at which its cluster ends."""
-    return np.divide(lambdas, deaths, out=np.ones(len(lambdas)), where=lambdas < deaths)
-
-
-def outlier_scores(tree: CondensedTree) -> np.ndarray:
-    """GLOSH (Campello et al. 2015): how far a point's λ is below the highest in its cluster."""
-    negated_peaks = -tree.deaths
-    lower_to_children(tree.parents, negated_peaks)
-    return 1 - _strengths(tree.point_lambdas, -negated_peaks[tree.point_clusters])
 
 
 def _topmost(parents: np.ndarray, wanted: np.ndarray) -> np.ndarray:
