@@ -24,6 +24,8 @@ TORCH_TILE = 1 << 30
 def run_gpuclust(task: str, X: Any, k: int, device: str) -> Any:
     if task == "knn":
         return gpuclust.knn(X, k, device=device)[1]
+    if task == "approximate knn":
+        return gpuclust.knn(X, k, neighbors="approximate", device=device)[1]
     if task == "tree":
         return gpuclust.minimum_spanning_tree(X, device=device)[0]
     if task == "command":

@@ -25,6 +25,9 @@ HEADER = (
 
 LEAST_ARI = 0.95
 
+# The search aims at 0.98, and gets less where it reaches its limit of probes.
+LEAST_RECALL = 0.8
+
 LISTED_KERNELS = 5
 
 # Peers measure lengths in float32, so their trees may be longer by about this share.
@@ -105,6 +108,8 @@ def our_answer_is_right(job: Job, outcomes: Outcomes) -> bool:
         return False
     if job.task == "knn":
         return ours.score == 1
+    if job.task == "approximate knn":
+        return ours.score >= LEAST_RECALL
     if job.task == "tree":
         lengths = [other.score for other in outcomes.values() if isinstance(other, Measurement)]
         return ours.score <= min(lengths) * (1 + TREE_TOLERANCE)
@@ -144,4 +149,6 @@ def _memory(outcome: Measurement) -> str:
 def _answer(job: Job, score: float) -> str:
     if job.task == "knn":
         return f"{score:.0%} exact"
+    if job.task == "approximate knn":
+        return f"recall {score:.3f}"
     return f"length {score:.8g}" if job.task == "tree" else f"ARI {score:.3f}"

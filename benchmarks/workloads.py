@@ -76,7 +76,7 @@ def uneven_blobs(rows: int, columns: int) -> Labelled:
 @dataclass(frozen=True)
 class Job:
     task: str
-    """knn, tree, command, or an estimator's name."""
+    """knn, approximate knn, tree, command, or an estimator's name."""
     data: Callable[[int, int], Labelled]
     rows: int
     columns: int
@@ -86,7 +86,7 @@ class Job:
     target_seconds: float | None = None
 
     def __str__(self) -> str:
-        task = f"knn, k={self.k}" if self.task == "knn" else self.task
+        task = f"{self.task}, k={self.k}" if self.task.endswith("knn") else self.task
         return f"{task}: {self.data.__name__.replace('_', ' ')}, {self.rows:,} × {self.columns}"
 
 
@@ -133,6 +133,8 @@ SUITES: dict[str, list[Job]] = {
         Job("knn", topics, 1_000_000, 384, {"PyTorch": 0.2, **_CUML_KNN}, k=64, target_seconds=3),
         Job("knn", uniform, 10_000_000, 3, k=30, target_seconds=0.15),
         Job("AutoCluster", blobs, 10_000_000, 3, target_seconds=2),
+        Job("AutoCluster", topics, 1_000_000, 384, target_seconds=2),
+        Job("approximate knn", topics, 1_000_000, 384, k=32, target_seconds=1),
         Job("MSTDC", blobs, 10_000_000, 3, target_seconds=2),
         Job("tree", blobs, 10_000_000, 3),
         Job("AutoCluster", blobs, 1_000_000, 3, {"cuML HDBSCAN": None}),

@@ -3,14 +3,11 @@
 // A block multiplies one tile of queries by a run of tiles of points, and each of its four warps
 // one strip by another. Operands go from the cache straight to registers, since packing has already
 // put them in the instruction's order.
-#include "ptx.cuh"
 #include "tensor.cuh"
 
 // Repeated in gpuclust/backends/cuda/tensor.py.
 constexpr int FILTER_THREADS = 128;
 
-// One instruction covers 16 queries and this many points, and leaves four sums in each lane.
-constexpr int GROUP_SLOTS = 8;
 constexpr int STRIP_GROUPS = STRIP_SLOTS / GROUP_SLOTS;
 
 // Filing a pair waits for an atomic, so pairs that pass queue up in their lane. The queue is
@@ -31,16 +28,6 @@ struct __align__(8) Passed {
   float sum;
   int code;  // (Tile of the run, query's slot in its strip, point's slot in its strip).
 };
-
-// sums (16 x 8) += queries (16 x 16) times points (8 x 16) transposed.
-__device__ inline void multiply(float (&sums)[4], uint4 queries, uint32 low, uint32 high) {
-#if __CUDA_ARCH__ >= 800
-  mma_m16n8k16(sums, queries, {low, high});
-#else
-  mma_m16n8k8(sums, {queries.x, queries.y}, low);
-  mma_m16n8k8(sums, {queries.z, queries.w}, high);
-#endif
-}
 
 __device__ inline const uint4* strip_at(const uint16* packed, int64 first_slot, int steps) {
   const int64 fragment = first_slot / FRAGMENT_SLOTS * steps;
@@ -138,8 +125,7 @@ filter_tiles(const uint16* __restrict__ packed_queries, const float* __restrict_
   const auto append = [&](int64 query, int position, float sum) {
     if (position == avoid[query]) return;
     const int place = atomicAdd(counts + query, 1);
-    const float bound = sum < 0 ? -2 * sum : 0.0f;
-    if (place < capacity) candidates[query * capacity + place] = as_candidate(bound, position);
+    if (place < capacity) candidates[query * capacity + place] = as_candidate(sum, position);
   };
 
   const auto empty_queue = [&] {

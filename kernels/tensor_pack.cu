@@ -23,8 +23,8 @@ __device__ inline int64 packed_place(int64 slot, int column, int steps) {
 // length plus the flushing error.
 __global__ void pack_halves(COORDINATE_PARAMETERS(points), const int* __restrict__ slot_rows,
                             int64 slots, int columns, int steps, const double* __restrict__ centre,
-                            double scale, double slip, uint16* packed, double* norms,
-                            double* errors, float* starts, int* share_bits) {
+                            double scale, double slip, bool whole_rows, uint16* packed,
+                            double* norms, double* errors, float* starts, int* share_bits) {
   GATHER_COORDINATES(points);
   const int64 slot = global_warp();
   if (slot >= slots) return;
@@ -37,7 +37,8 @@ __global__ void pack_halves(COORDINATE_PARAMETERS(points), const int* __restrict
     const bool fits = fabs(exact) <= LARGEST_HALF;
     const uint16 half = fits && fabs(exact) >= SMALLEST_HALF ? to_half(exact) : uint16(0);
     const double rounded = from_half(half);
-    packed[packed_place(slot, column, steps)] = half;
+    const int64 in_row = slot * steps * STEP_COLUMNS + column;
+    packed[whole_rows ? in_row : packed_place(slot, column, steps)] = half;
     norm += square(rounded);
     error += fits ? square(rounded - exact) : infinity();
   }

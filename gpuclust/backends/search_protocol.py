@@ -83,10 +83,25 @@ class CellIndex(SearchIndex, Protocol):
         It is quickest where the first of them is the nearest.
         """
 
+    def nearest_of_all_in(
+        self, k: int, cells: Array, stage: str | None
+    ) -> tuple[Array, Array] | None:
+        """`nearest_of_all`, among the points in each one's row of `cells`.
+
+        Those rows are in the order in which the points were given, and not by position.
+        """
+
 
 class SearchPrimitives(Protocol):
     def widened(self, points: Coordinates, columns: range | None = None) -> Array:
         """A new float64 array of the coordinates, or of a run of their columns, on one thread."""
+
+    def store_means(self, points: Coordinates, ends: Array, means: Array) -> None:
+        """Set each row of `means` to the mean of a run of points, unless that is empty.
+
+        The runs follow each other and stop at the int64 `ends`. Points have several columns, and
+        are added in their order.
+        """
 
     def spatial_order(self, points: Coordinates) -> Array:
         """An int32 permutation that brings close points together."""

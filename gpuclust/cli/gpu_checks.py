@@ -30,6 +30,9 @@ def checks() -> dict[str, Callable[[str], np.ndarray]]:
         "distances": lambda device: gpuclust.pairwise_distances(wide[:70], device=device),
         "tree search": lambda device: gpuclust.knn(narrow, 10, device=device)[1],
         "tensor search": lambda device: gpuclust.knn(wide, 10, device=device)[1],
+        "approximate search": lambda device: gpuclust.knn(
+            wide, 10, neighbors="approximate", device=device
+        )[1],
         "pruned search": lambda device: gpuclust.minimum_spanning_tree(wide, device=device)[0],
         "AutoCluster": lambda device: gpuclust.AutoCluster(device=device).fit_predict(narrow),
         "RNNLDH": lambda device: gpuclust.RNNLDH(12, device=device).fit_predict(

@@ -12,7 +12,6 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array, Backend, Coordinates
-from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS
 from gpuclust.neighbors.arithmetic import evenly, inverse_permutation
 from gpuclust.neighbors.space import Searchable
@@ -97,17 +96,14 @@ def with_probes(space: AnySpace, by_content: Array) -> AnySpace:
 
 
 def _place_centres(backend: Backend, sample: Coordinates, n_cells: int) -> np.ndarray:
-    """k-means. The host takes the means, so that they round alike everywhere."""
-    xp, host = backend.xp, CpuBackend(1)
-    rows = sample.copied(xp).moved(xp.to_host)
-    centres = host.search.widened(rows.take(host.xp, evenly(host.xp, rows.rows, n_cells)))
+    """k-means. A cell that loses all its points keeps its centre."""
+    xp = backend.xp
+    centres = backend.search.widened(sample.take(xp, evenly(xp, xp.arange(len(sample)), n_cells)))
     for _ in range(LLOYD_STEPS):
-        cells = xp.to_host(nearest_centres(backend, centres, sample, 1))[:, 0]
-        order = np.argsort(cells, kind="stable")
-        for cell, members in enumerate(np.split(order, np.cumsum(np.bincount(cells))[:-1])):
-            if len(members):
-                centres[cell] = host.search.widened(rows.take(host.xp, members)).mean(axis=0)
-    return centres
+        cells = nearest_centres(backend, centres, sample, 1)[:, 0]
+        ends = xp.cumsum(xp.bincount(cells, n_cells))
+        backend.search.store_means(sample.take(xp, xp.argsort(cells)), ends, centres)
+    return xp.to_host(centres)
 
 
 def _recalls(space: Searchable, sampled: Array) -> np.ndarray:

@@ -218,25 +218,30 @@ class Space(Searchable):
         self, cells: Cells, positions: Array, k: int, receive: Receiver, stage: str | None
     ) -> None:
         xp = self.backend.xp
+        is_everyone = len(positions) == len(self)
+        table = cells.index.nearest_of_all_in(k, cells.nearest, stage) if is_everyone else None
+
+        def asking(own: Array) -> tuple[Array, int, Array, Array]:
+            return self.at(own), k, xp.take(self.groups, own), xp.full(len(own), np.inf, np.float64)
 
         def answer(start: int, stop: int) -> None:
             own = positions[start:stop]
-            queries, avoid = self.at(own), xp.take(self.groups, own)
-            no_limits = xp.full(len(own), np.inf, np.float64)
-            squared, found = cells.index.nearest_in(
-                queries, k, avoid, no_limits, self.cells_at(own)
-            )
+            if table is None:
+                squared, found = cells.index.nearest_in(*asking(own), self.cells_at(own))
+            else:
+                squared, found = (part[start:stop] for part in table)
             # A point whose cells hold fewer than k others looks everywhere.
             if len(short := xp.flatnonzero(found[:, -1] == NOT_FOUND)):
-                again = self.index.nearest(
-                    xp.take(queries, short), k, xp.take(avoid, short), no_limits[: len(short)]
-                )
+                again = self.index.nearest(*asking(xp.take(own, short)))
                 xp.put(squared, short, again[0])
                 xp.put(found, short, again[1])
             receive(slice(start, stop), squared, found)
 
         self.backend.map_chunks(
-            answer, len(positions), item_bytes=query_bytes(k, self.columns), stage=stage
+            answer,
+            len(positions),
+            item_bytes=query_bytes(k, self.columns),
+            stage=None if table else stage,
         )
 
     def _search(

@@ -110,10 +110,10 @@ def moved(backend: Backend, coordinates: Coordinates, ranks: Array, move: Move) 
     return Coordinates.of(backend.xp, wide)
 
 
-def nearest_centres(backend: Backend, centres: np.ndarray, points: Coordinates, k: int) -> Array:
+def nearest_centres(backend: Backend, centres: Array, points: Coordinates, k: int) -> Array:
     """int32 (points, k): the numbers of the centres, nearest first."""
     xp = backend.xp
-    space = Space.build(backend, xp.to_device(centres), xp.arange(len(centres)))
+    space = Space.build(backend, backend.move(centres), xp.arange(len(centres)))
     nearest = xp.empty((len(points), k), np.int32)
 
     def receive(rows: slice, _: Array, found: Array) -> None:

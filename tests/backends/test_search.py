@@ -70,7 +70,8 @@ def test_limits_in_many_columns(wide_backend):
     check_search(wide_backend, points, points[:8], 5, limits=np.arange(8.0))
 
 
-def test_a_search_within_cells(backend):
+def test_a_search_within_cells(wide_backend):
+    backend = wide_backend
     xp, random = backend.xp, np.random.default_rng(0)
     points = hard_rows("lattice", 700, 13)
     cells = random.choice([0, 2, 3, 5], len(points), p=[0.8, 0.005, 0.095, 0.1]).astype(np.int32)
@@ -92,6 +93,14 @@ def test_a_search_within_cells(backend):
     assert_array_equal(squared, expected)
     assert_array_equal(found == NOT_FOUND, np.isinf(expected))
     assert_array_equal(order[found][found != NOT_FOUND], rows[found != NOT_FOUND])
+
+
+def test_means_add_their_points_in_order(backend):
+    points, ends = hard_rows("gaussian", 300, 13) * np.logspace(0, 9, 300)[:, None], [0, 1, 1, 300]
+    means = backend.xp.full((4, 13), 7.0, np.float64)
+    backend.search.store_means(on(backend, points), backend.move(np.array(ends)), means)
+    expected = [np.full(13, 7.0), points[0], np.full(13, 7.0), sum(points[1:]) / 299]
+    assert_array_equal(backend.xp.to_host(means), expected)
 
 
 def test_a_search_of_everyone_in_many_columns(backend):

@@ -10,6 +10,7 @@ from gpuclust.backends import Coordinates
 from gpuclust.backends.cuda import tensor
 from gpuclust.backends.cuda.discovery import open_device
 from gpuclust.backends.cuda.tensor import TensorSearch
+from gpuclust.backends.cuda.tensor_cells import CellSearch
 from gpuclust.backends.cuda.tiles import TileIndex
 from gpuclust.backends.search_protocol import NO_GROUP
 from tests import oracle
@@ -101,7 +102,8 @@ def test_a_smaller_slip_would_lose_one(make_emulator, monkeypatch):
 
 @pytest.mark.parametrize("columns", [12, 300])
 @pytest.mark.parametrize("offset", [0, 1500])
-def test_every_product_is_the_bound_that_the_proof_claims(gpu, columns, offset):
+@pytest.mark.parametrize("by_cell", [False, True])
+def test_every_product_is_the_bound_that_the_proof_claims(gpu, columns, offset, by_cell):
     xp = gpu.xp
     rows = (offset + np.random.default_rng(0).normal(size=(100, columns)) * 99).astype(np.float16)
     index = TileIndex.build(
@@ -109,8 +111,13 @@ def test_every_product_is_the_bound_that_the_proof_claims(gpu, columns, offset):
     )
     search = TensorSearch.around(index, xp.full((columns, 1), 0.0, np.float64), 1.0)
     # With so large a k, every pair stays in the lists.
-    candidates, _ = search._filter(search.points, len(rows), xp.arange(len(rows)), None)
-    pairs = xp.to_host(candidates)[:, : len(rows) - 1]
+    everyone = xp.arange(len(rows))
+    if by_cell:
+        cells, one_cell = CellSearch.build(search), xp.full((len(rows), 1), 0, np.int32)
+        lists = cells._filter(cells.points, len(rows), everyone, one_cell, None)
+    else:
+        lists = search._filter(search.points, len(rows), everyone, None)
+    pairs = xp.to_host(lists.entries)[:, : len(rows) - 1]
     bounds, others = (pairs >> 32).astype(np.uint32).view(np.float32), pairs.astype(np.int32)
 
     rows = rows[xp.to_host(index.order)].astype(float)

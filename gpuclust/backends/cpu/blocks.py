@@ -89,6 +89,9 @@ class BlockIndex:
     def nearest_of_all(self, k: int, stage: str | None) -> None:
         return None
 
+    def nearest_of_all_in(self, k: int, cells: np.ndarray, stage: str | None) -> None:
+        return None
+
     def chunk_rows(self, k: int) -> int:
         values = len(self.order) * self.blocks.centres.shape[1]
         return int(np.clip(CHUNK_PRODUCTS // values, BATCH_SIZE // 8, BATCH_SIZE))

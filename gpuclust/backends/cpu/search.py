@@ -1,5 +1,7 @@
 """The CPU's search primitives: a tree for few dimensions, and blocks for many."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from gpuclust.backends.coordinates import Coordinates
@@ -22,6 +24,11 @@ class CpuSearch:
 
     def widened(self, points: Coordinates, columns: range | None = None) -> np.ndarray:
         return widened(points, columns)
+
+    def store_means(self, points: Coordinates, ends: np.ndarray, means: np.ndarray) -> None:
+        for run, (start, stop) in enumerate(pairwise([0, *ends])):
+            if start < stop:
+                means[run] = widened(points[start:stop]).mean(axis=0)
 
     def spatial_order(self, points: Coordinates) -> np.ndarray:
         if points.columns <= MOST_TREE_COLUMNS:

@@ -10,7 +10,7 @@ from gpuclust.backends.coordinates import Coordinates
 from gpuclust.backends.cuda.device import Device
 from gpuclust.backends.cuda.sources import KernelFile
 
-KERNELS = KernelFile("convert.cu", "widen", "widen_points")
+KERNELS = KernelFile("convert.cu", "widen", "widen_points", "run_means")
 
 
 def widen(device: Device, array: Array) -> Array:
@@ -36,6 +36,12 @@ def widen_points(device: Device, points: Coordinates, columns: range) -> Array:
         wide,
     )
     return wide
+
+
+def store_means(device: Device, points: Coordinates, ends: Array, means: Array) -> None:
+    runs, columns = means.shape
+    arguments = (*as_arguments(device, points), ends, np.int64(runs), np.int32(columns), means)
+    device.launch_threads(KERNELS, "run_means", runs * columns, *arguments)
 
 
 def as_arguments(device: Device, points: Coordinates) -> tuple[Any, ...]:

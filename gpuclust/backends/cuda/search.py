@@ -4,7 +4,7 @@ import numpy as np
 
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.coordinates import Coordinates
-from gpuclust.backends.cuda.convert import widen_points
+from gpuclust.backends.cuda.convert import store_means, widen_points
 from gpuclust.backends.cuda.device import BLOCK_THREADS, WARP_SIZE, Device, blocks_for
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.cuda.tree import TreeIndex, tree_order
@@ -22,6 +22,9 @@ class CudaSearch:
 
     def widened(self, points: Coordinates, columns: range | None = None) -> Array:
         return widen_points(self._device, points, columns or range(points.columns))
+
+    def store_means(self, points: Coordinates, ends: Array, means: Array) -> None:
+        store_means(self._device, points, ends, means)
 
     def spatial_order(self, points: Coordinates) -> Array:
         return tree_order(self._device, points, WARP_SIZE)

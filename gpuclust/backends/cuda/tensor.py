@@ -79,12 +79,96 @@ class Found(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Rounding:
+    """Any centre is exact, and any power of two that keeps the points within range."""
+
+    device: Device
+    centre: Array
+    scale: float
+
+    def pack(
+        self, matrix: Coordinates, rows: Array, numbers: Array, whole_rows: bool = False
+    ) -> Halves:
+        """`rows` gives the row of `matrix` that each of the slots' `numbers` stands for."""
+        xp, slots, columns = self.device.xp, len(numbers), matrix.columns
+        halves = Halves(
+            numbers,
+            packed=xp.full(slots * steps(columns) * STEP_COLUMNS, 0, np.uint16),
+            norms=xp.empty(slots, np.float64),
+            errors=xp.empty(slots, np.float64),
+            starts=xp.empty(slots, np.float32),
+            share=xp.full(1, 0, np.float32),
+        )
+        slot_rows = xp.where(numbers == EMPTY_SLOT, numbers, xp.take(rows, xp.maximum(numbers, 0)))
+        self.device.launch_warps(
+            PACK,
+            "pack_halves",
+            slots,
+            *as_arguments(self.device, matrix),
+            *(slot_rows, np.int64(slots), np.int32(columns), np.int32(steps(columns))),
+            *(self.centre, np.float64(self.scale), np.float64(slip(columns)), np.bool_(whole_rows)),
+            *(halves.packed, halves.norms, halves.errors, halves.starts),
+            halves.share.view(np.int32),
+        )
+        return halves
+
+
+class Candidates:
+    """Each query's list of the points that may be its neighbours, for a filter to fill."""
+
+    def __init__(self, index: TileIndex, asked: Halves, points: Halves, count: int, k: int) -> None:
+        xp = index.device.xp
+        self._index, self._asked, self._share, self._k = index, asked, points.share, k
+        self.capacity = list_capacity(k)
+        self.floors = xp.empty(len(asked.numbers), np.float32)
+        self.entries = xp.empty((count, self.capacity), np.uint64)
+        self.counts = xp.full(count, 0, np.int32)
+        self.tighten()
+
+    @property
+    def arguments(self) -> tuple[np.int32, Array, Array]:
+        return np.int32(self.capacity), self.entries, self.counts
+
+    def tighten(self) -> None:
+        """Raise the floors to what the lists now allow, and drop what lies beyond."""
+        asked, slots, columns = self._asked, len(self.floors), self._index.points.columns
+        self._index.device.launch_warps(
+            LISTS,
+            "tighten",
+            slots,
+            *(asked.numbers, np.int64(slots), np.int32(columns)),
+            *(asked.norms, asked.errors, self._share, np.float64(slip(columns))),
+            *(np.int32(self._k), *self.arguments, self.floors),
+        )
+
+    def decide(self, queries: Coordinates, rows: Array, limits: Array) -> Found:
+        """Measure the listed points. The queries are the `rows` of `queries`."""
+        index, device, k = self._index, self._index.device, self._k
+        columns, capacity = queries.columns, self.capacity
+        squared, found = empty_lists(device, len(rows), k)
+        for part in device.in_turns(len(rows), LAUNCH_VALUES // (capacity * max(columns, k))):
+            count = part.stop - part.start
+            device.launch(
+                LISTS,
+                instance_for("decide", k),
+                blocks_for(count * WARP_SIZE, DECIDE_THREADS),
+                DECIDE_THREADS,
+                *as_arguments(device, index.points),
+                *(index.order, index.ranks, np.int32(columns)),
+                *as_arguments(device, queries),
+                *(rows[part], limits[part], np.int64(count)),
+                *(np.int32(capacity), self.entries[part], self.counts[part]),
+                *(np.int32(k), squared[part], found[part]),
+            )
+        return Found(squared, found, self.counts > capacity)
+
+
+@dataclass(frozen=True)
 class TensorSearch:
     """The points of a `TileIndex`, by the same positions."""
 
     index: TileIndex
-    centre: Array
-    scale: float
+    rounding: Rounding
     points: Halves
 
     @classmethod
@@ -98,47 +182,29 @@ class TensorSearch:
 
     @classmethod
     def around(cls, index: TileIndex, centre: Array, scale: float) -> Self:
-        """Any centre is exact, and any power of two that keeps the points within range."""
-        device = index.device
-        numbers = _dealt(device.xp, _shuffle(device.xp, len(index.order)))
-        return cls(
-            index, centre, scale, _pack(device, index.points, index.order, numbers, centre, scale)
-        )
+        xp, rounding = index.device.xp, Rounding(index.device, centre, scale)
+        numbers = _dealt(xp, shuffle(xp, len(index.order)))
+        return cls(index, rounding, rounding.pack(index.points, index.order, numbers))
 
     def nearest(self, queries: Array, k: int, avoid: Array, limits: Array) -> Found:
         """As `SearchIndex.nearest`, where each position is its own group."""
         xp = self.index.device.xp
         whole = Coordinates.of(xp, queries)
-        rows = whole.rows
-        asked = _pack(self.index.device, whole, rows, _dealt(xp, rows), self.centre, self.scale)
-        return self._decide(whole, rows, limits, k, *self._filter(asked, k, avoid, None))
+        asked = self.rounding.pack(whole, whole.rows, _dealt(xp, whole.rows))
+        return self._filter(asked, k, avoid, None).decide(whole, whole.rows, limits)
 
     def nearest_of_all(self, k: int, stage: str | None = None) -> Found:
         """Each position's k nearest others, from one product for each pair of tiles."""
         xp, count = self.index.device.xp, len(self.index.order)
         lists = self._filter(self.points, k, xp.arange(count), stage)
-        no_limits = xp.full(count, np.inf, np.float64)
-        return self._decide(self.index.points, self.index.order, no_limits, k, *lists)
+        return lists.decide(self.index.points, self.index.order, xp.full(count, np.inf, np.float64))
 
-    def _filter(
-        self, asked: Halves, k: int, avoid: Array, stage: str | None
-    ) -> tuple[Array, Array]:
+    def _filter(self, asked: Halves, k: int, avoid: Array, stage: str | None) -> Candidates:
         """Points come in a random order, so each doubling of those seen adds about k to a list."""
-        device, xp, points = self.index.device, self.index.device.xp, self.points
-        columns, capacity = self.index.points.columns, list_capacity(k)
+        device, points, columns = self.index.device, self.points, self.index.points.columns
         query_tiles, tiles = (len(side.numbers) // TILE_SLOTS for side in (asked, points))
         mutual = asked is points
-        floors = xp.empty(len(asked.numbers), np.float32)
-        candidates = xp.empty((len(avoid), capacity), np.uint64)
-        counts = xp.full(len(avoid), 0, np.int32)
-        lists = (np.int32(capacity), candidates, counts)
-
-        def tighten() -> None:
-            slots = (asked.numbers, np.int64(len(floors)), np.int32(columns))
-            bound = (asked.norms, asked.errors, points.share, np.float64(slip(columns)))
-            device.launch_warps(
-                LISTS, "tighten", len(floors), *slots, *bound, np.int32(k), *lists, floors
-            )
+        lists = Candidates(self.index, asked, points, len(avoid), k)
 
         def multiply(first: int, last: int) -> None:
             run = min(max(1, query_tiles * (last - first) // ENOUGH_BLOCKS), LONGEST_RUN)
@@ -149,13 +215,12 @@ class TensorSearch:
                 FILTER_THREADS,
                 *(asked.packed, asked.starts, asked.numbers),
                 *(points.packed, points.starts, points.numbers),
-                *(np.int32(tiles), np.int32(_steps(columns)), np.bool_(mutual), avoid, floors),
-                *(np.int32(first), np.int32(last), np.int32(run), *lists),
+                *(np.int32(tiles), np.int32(steps(columns)), np.bool_(mutual), avoid, lists.floors),
+                *(np.int32(first), np.int32(last), np.int32(run), *lists.arguments),
             )
 
         offsets = tiles // 2 + 1 if mutual else tiles
-        stride = max(1, LAUNCH_PRODUCTS // (len(floors) * TILE_SLOTS * columns))
-        tighten()
+        stride = max(1, LAUNCH_PRODUCTS // (len(asked.numbers) * TILE_SLOTS * columns))
         with progress.stage(stage, offsets) as advance:
             for start, stop in _doublings(offsets):
                 for first in range(start, stop, stride):
@@ -164,39 +229,12 @@ class TensorSearch:
                     last = min(first + stride, stop)
                     multiply(first, last)
                     advance(last - first)
-                tighten()
-        return candidates, counts
-
-    def _decide(
-        self,
-        queries: Coordinates,
-        rows: Array,
-        limits: Array,
-        k: int,
-        candidates: Array,
-        counts: Array,
-    ) -> Found:
-        index, device = self.index, self.index.device
-        columns, capacity = queries.columns, candidates.shape[1]
-        squared, found = empty_lists(device, len(rows), k)
-        for part in device.in_turns(len(rows), LAUNCH_VALUES // (capacity * max(columns, k))):
-            count = part.stop - part.start
-            device.launch(
-                LISTS,
-                instance_for("decide", k),
-                blocks_for(count * WARP_SIZE, DECIDE_THREADS),
-                DECIDE_THREADS,
-                *as_arguments(device, index.points),
-                *(index.order, index.ranks, np.int32(columns)),
-                *as_arguments(device, queries),
-                *(rows[part], limits[part], np.int64(count)),
-                *(np.int32(capacity), candidates[part], counts[part]),
-                *(np.int32(k), squared[part], found[part]),
-            )
-        return Found(squared, found, counts > capacity)
+                lists.tighten()
+        return lists
 
 
-def _steps(columns: int) -> int:
+def steps(columns: int) -> int:
+    """How many steps of columns a packed row has. It is even."""
     return 2 * blocks_for(columns, 2 * STEP_COLUMNS)
 
 
@@ -206,7 +244,7 @@ def _doublings(total: int) -> list[tuple[int, int]]:
     return list(zip([0, *ends], [*ends, total], strict=True))
 
 
-def _shuffle(xp: Arrays, count: int) -> Array:
+def shuffle(xp: Arrays, count: int) -> Array:
     """An int32 permutation that looks random: the order of a multiplicative hash."""
     keys = xp.arange(count, np.uint32)
     for _ in range(3):
@@ -221,29 +259,3 @@ def _dealt(xp: Arrays, numbers: Array) -> Array:
     slots = xp.arange(tiles * TILE_SLOTS)
     padded = xp.concatenate([numbers, xp.full(len(slots) - len(numbers), EMPTY_SLOT, np.int32)])
     return xp.take(padded, slots % TILE_SLOTS * tiles + slots // TILE_SLOTS)
-
-
-def _pack(
-    device: Device, matrix: Coordinates, rows: Array, numbers: Array, centre: Array, scale: float
-) -> Halves:
-    """`rows` gives the row of `matrix` that each of the slots' `numbers` stands for."""
-    xp, slots, columns = device.xp, len(numbers), matrix.columns
-    halves = Halves(
-        numbers,
-        packed=xp.full(slots * _steps(columns) * STEP_COLUMNS, 0, np.uint16),
-        norms=xp.empty(slots, np.float64),
-        errors=xp.empty(slots, np.float64),
-        starts=xp.empty(slots, np.float32),
-        share=xp.full(1, 0, np.float32),
-    )
-    slot_rows = xp.where(numbers == EMPTY_SLOT, numbers, xp.take(rows, xp.maximum(numbers, 0)))
-    device.launch_warps(
-        PACK,
-        "pack_halves",
-        slots,
-        *as_arguments(device, matrix),
-        *(slot_rows, np.int64(slots), np.int32(columns), np.int32(_steps(columns))),
-        *(centre, np.float64(scale), np.float64(slip(columns))),
-        *(halves.packed, halves.norms, halves.errors, halves.starts, halves.share.view(np.int32)),
-    )
-    return halves

@@ -8,6 +8,7 @@ import numpy as np
 from gpuclust.backends.coordinates import Coordinates
 from gpuclust.backends.cuda.device import TURING, Device
 from gpuclust.backends.cuda.tensor import TensorSearch
+from gpuclust.backends.cuda.tensor_cells import CellSearch
 from gpuclust.backends.cuda.tiles import TileIndex
 
 # Three tiles, the last not full, and columns that do not fill their last step.
@@ -41,19 +42,25 @@ def tensor_cores_work(device: Device) -> bool:
 
 
 def tensor_fault(device: Device) -> str | None:
-    """What goes wrong when the tensor search is held against the plain one, if anything."""
+    """What goes wrong when the tensor searches are held against the plain one, if anything."""
     xp = device.xp
     rows = np.random.default_rng(0).normal(size=CHECK_SHAPE)
     rows += np.resize([CHECK_OFFSET, -CHECK_OFFSET], (len(rows), 1))
     everyone = xp.arange(len(rows))
     values = xp.to_device(rows)
-    index = TileIndex.build(device, Coordinates(values, everyone), everyone)
+    index = TileIndex.build(device, Coordinates(values, everyone), everyone, everyone % 2)
     no_limits = xp.full(len(rows), np.inf, np.float64)
     _, expected = index.nearest(xp.take(values, index.order), CHECK_K, everyone, no_limits)
+    both_cells = xp.to_device(np.tile(np.arange(2, dtype=np.int32), (len(rows), 1)))
     try:
-        found = TensorSearch.build(index).nearest_of_all(CHECK_K).found
+        exact = TensorSearch.build(index)
+        answers = (
+            exact.nearest_of_all(CHECK_K),
+            CellSearch.build(exact).nearest_of_all(CHECK_K, both_cells),
+        )
     except MemoryError:
         raise
     except Exception as error:
         return f"failed ({type(error).__name__}: {error})"
-    return "gave wrong neighbours in a test" if xp.any(found != expected) else None
+    is_wrong = any(xp.any(answer.found != expected) for answer in answers)
+    return "gave wrong neighbours in a test" if is_wrong else None

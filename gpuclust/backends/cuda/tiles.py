@@ -137,6 +137,9 @@ class TileIndex:
     def nearest_of_all(self, k: int, stage: str | None) -> None:
         return None
 
+    def nearest_of_all_in(self, k: int, cells: Array, stage: str | None) -> None:
+        return None
+
     def chunk_rows(self, k: int) -> int:
         return len(self.order)
 
