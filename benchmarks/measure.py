@@ -45,7 +45,7 @@ class Measurement:
     kernels: dict[str, float]
     """Seconds in each of our kernels, in one more run that waits for every launch."""
     score: float
-    """For knn the share of exact rows, for a tree its length, and otherwise the ARI."""
+    """For knn the share of exact rows, or its recall; for a tree its length; otherwise the ARI."""
 
     @property
     def median(self) -> float:
@@ -58,8 +58,8 @@ def measure(job: Job, contender: str, device: str, repeats: int) -> Measurement:
     wait = discovery.open_device().wait if device == "cuda" else lambda: None
     run = partial(run_gpuclust, device=device) if contender == US else PEERS[contender].run
     X, truth = job.data(job.rows, job.columns)
-    placed = backend.move(X)
-    run(job.task, backend.move(X[:WARM_UP_ROWS]), job.k)
+    placed = backend.export(backend.move(X))
+    run(job.task, placed[:WARM_UP_ROWS], job.k)
 
     seconds: list[float] = []
     while len(seconds) < repeats and max(seconds, default=0) < LONG_SECONDS:
@@ -127,12 +127,14 @@ def _gpu_memory_in_use() -> int:
 
 
 def _score(job: Job, X: np.ndarray, truth: np.ndarray, answer: np.ndarray) -> float:
-    if job.task == "knn":
+    if job.task.endswith("knn"):
         rows = np.linspace(0, len(X) - 1, CHECKED_ROWS).astype(int)
         wide = X.astype(np.float64)
         with ThreadPoolExecutor() as pool:
-            exact = pool.map(lambda row: _is_exact(wide, row, answer[row], job.k), rows)
-            return float(np.mean(list(exact)))
+            recalls = np.array(
+                [*pool.map(lambda row: _recall(wide, row, answer[row], job.k), rows)]
+            )
+        return float(np.mean(recalls == 1 if job.task == "knn" else recalls))
     if job.task == "tree":
         links = coo_array((np.ones(len(answer)), tuple(answer.T)), (len(X), len(X)))
         spans = len(answer) == len(X) - 1 and connected_components(links)[0] == 1
@@ -143,9 +145,10 @@ def _score(job: Job, X: np.ndarray, truth: np.ndarray, answer: np.ndarray) -> fl
     return noise_aware_ari(truth, answer)
 
 
-def _is_exact(X: np.ndarray, row: int, listed: np.ndarray, k: int) -> bool:
-    """Whether the listed rows are as near as the true k nearest, however ties were settled."""
+def _recall(X: np.ndarray, row: int, listed: np.ndarray, k: int) -> float:
+    """The share of the true k nearest that are listed. Rows that tie for k-th place count alike."""
     distances = cdist(X[row, None], X)[0]
     distances[row] = np.inf
-    true = np.sort(np.partition(distances, k - 1)[:k])
-    return np.array_equal(np.sort(distances[np.unique(listed)])[:k], true)
+    kth, found = np.partition(distances, k - 1)[k - 1], distances[np.unique(listed)]
+    tied = min(np.sum(found == kth), k - np.sum(distances < kth))
+    return float(np.sum(found < kth) + tied) / k

@@ -243,4 +243,5 @@ def _beside(matrices: list[Any], backend: Backend, result: Array) -> Array:
     """Return `result` on a GPU if any input was there, and otherwise on the host."""
     if not any(discovery.is_on_gpu(matrix) for matrix in matrices):
         return backend.xp.to_host(result)
-    return result if discovery.is_on_gpu(result) else discovery.open_device().xp.to_device(result)
+    gpu = select_backend("cuda")
+    return gpu.export(gpu.move(result))

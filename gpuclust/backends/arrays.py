@@ -88,15 +88,15 @@ class Arrays:
 
     def add_at(self, array: Array, indices: Array, values: Array) -> None:
         """Add into a 1-D int32 or int64 array; indices may repeat."""
-        self._module.add.at(_as_bits(array), indices, _as_bits(values.astype(array.dtype)))
+        self._update_at("add", *_as_bits(array, indices, values))
 
     def minimum_at(self, array: Array, indices: Array, values: Array) -> None:
         """Lower a 1-D array to `values`. It is int32, or int64 or float64 with no negatives."""
-        self._module.minimum.at(_as_bits(array), indices, _as_bits(values.astype(array.dtype)))
+        self._update_at("minimum", *_as_bits(array, indices, values))
 
     def maximum_at(self, array: Array, indices: Array, values: Array) -> None:
         """Raise a 1-D array to `values`. It is int32, or int64 or float64 with no negatives."""
-        self._module.maximum.at(_as_bits(array), indices, _as_bits(values.astype(array.dtype)))
+        self._update_at("maximum", *_as_bits(array, indices, values))
 
     def bincount(self, indices: Array, length: int) -> Array:
         """Count each value of [0, length), as int64."""
@@ -147,8 +147,12 @@ class Arrays:
         """One entry of a 1-D array."""
         return array[index].item()
 
+    def _update_at(self, function: str, array: Array, indices: Array, values: Array) -> None:
+        getattr(self._module, function).at(array, indices, values)
 
-def _as_bits(array: Array) -> Array:
-    # CuPy has no atomic minimum of int64, and rounds that of float64 to float32. Non-negative
-    # numbers of both kinds are ordered like their bits.
-    return array.view(np.uint64) if array.dtype.itemsize == 8 else array
+
+def _as_bits(array: Array, indices: Array, values: Array) -> tuple[Array, Array, Array]:
+    # A GPU has no atomic sum of int64 or minimum of float64. Non-negative numbers of both kinds are
+    # ordered like their bits.
+    dtype = np.uint64 if array.dtype.itemsize == 8 else array.dtype
+    return array.view(dtype), indices, values.astype(array.dtype).view(dtype)

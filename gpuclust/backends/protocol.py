@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from gpuclust.backends.arrays import Array, Arrays
@@ -43,6 +44,15 @@ class Backend(Protocol):
 
     def free_bytes(self) -> int:
         """The memory that new arrays can take."""
+
+    def pooled(self) -> AbstractContextManager[None]:
+        """Within it, this thread's new arrays reuse freed memory, whoever supplies that.
+
+        Importing cuML or cuDF moves CuPy onto RMM, which by default asks the driver each time.
+        """
+
+    def export(self, array: Array) -> Array:
+        """`array` for a user or a model to keep: of the plain class, and in no pool of ours."""
 
     def map_chunks(
         self,

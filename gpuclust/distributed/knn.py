@@ -159,4 +159,5 @@ def _on_gpus(table: da.Array) -> da.Array:
 
 
 def _on_gpu(chunk: np.ndarray) -> Any:
-    return discovery.open_device().xp.to_device(chunk)
+    device = discovery.open_device()
+    return device.export(device.xp.to_device(chunk))

@@ -54,4 +54,5 @@ def _fit(
     choice: DeviceChoice, fit: FitRows, weights: np.ndarray | None, matrix: np.ndarray
 ) -> Fitted:
     backend = choice.backend(whole_worker=True)
-    return Fitted.by(fit, backend, matrix, summable_weights(backend, weights, len(matrix)))
+    with backend.pooled():
+        return Fitted.by(fit, backend, matrix, summable_weights(backend, weights, len(matrix)))

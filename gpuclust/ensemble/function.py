@@ -46,7 +46,8 @@ def consensus(
     backend = select_backend(device, data=rows[0])
     labels = combine(backend.xp, [_as_labels(backend, row) for row in rows], rule, threshold)
     if is_on_gpu(rows[0]):
-        return select_backend("cuda").move(labels)
+        gpu = select_backend("cuda")
+        return gpu.export(gpu.move(labels))
     return backend.xp.to_host(labels)
 
 

@@ -28,7 +28,7 @@ _STATE_KEY = "_gpuclust_model"
 
 
 class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
-    """A scikit-learn clusterer that runs on a backend and keeps only host arrays."""
+    """A scikit-learn clusterer that runs on a backend. Its public attributes are on the host."""
 
     assign_noise: bool
     device: str
@@ -80,7 +80,7 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             matrix = self._as_input(X)
             backend = select_backend(self.device, self.n_jobs, matrix)
             weights = self._as_weights(backend, sample_weight, matrix.shape[0])
-            with progress.bar(bool(self.verbose)), naming_rows(matrix):
+            with progress.bar(bool(self.verbose)), naming_rows(matrix), backend.pooled():
                 self._fit(backend, matrix, weights)
             validate_data(self, X, skip_check_array=True)
             self.n_features_in_ = matrix.shape[1]
@@ -106,7 +106,7 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
                 raise
             # The model was fitted on a GPU and has been loaded where there is none.
             backend = select_backend("auto", self.n_jobs, matrix)
-        with progress.bar(bool(self.verbose)), naming_rows(matrix):
+        with progress.bar(bool(self.verbose)), naming_rows(matrix), backend.pooled():
             return self._predict(backend, matrix)
 
     @property

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from typer.testing import CliRunner
 
-from gpuclust.backends.cuda import discovery
+from gpuclust.backends.cuda import discovery, elementwise
 from gpuclust.cli.app import app
 from tests.kernels.nvrtc import shipped_kernel_files
 
@@ -17,10 +17,10 @@ def test_info_checks_every_file_of_kernels_and_prints_times(cuda_device, monkeyp
     launch = gpu.launch
     monkeypatch.setattr(gpu, "launch", lambda file, *rest: (files.add(file), launch(file, *rest)))
     result = CliRunner().invoke(app, ["info"])
-    assert (result.exit_code, result.stdout.count("same as the CPU")) == (0, 9)
+    assert (result.exit_code, result.stdout.count("same as the CPU")) == (0, 10)
     assert "tensor cores passed" in result.stdout
     assert len(re.findall(r"90 × \d+: \d+\.\d+ s", result.stdout)) == 4
-    assert files == set(shipped_kernel_files())
+    assert files == set(shipped_kernel_files()) - {elementwise.KERNELS}  # The arrays launch that.
 
 
 def test_info_fails_if_the_gpu_differs(emulator, monkeypatch):

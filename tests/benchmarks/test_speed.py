@@ -18,6 +18,7 @@ def test_gpu_suite_runs_with_input_on_the_device(cuda_device, capsys, monkeypatc
     assert output.count("100% exact") == 4
     assert "finding neighbours" in output
     assert "`filter_tiles`" in output
+    assert "| recall " in output
 
 
 def test_a_missing_peer_is_named(capsys, monkeypatch):

@@ -3,12 +3,15 @@
 `python -m tests.kernels.nvrtc [ARCHITECTURE ...]` prints what each kernel needs of a GPU.
 """
 
-import importlib
+import importlib.util
 import io
+import os
 import pkgutil
 import re
 import sys
 from dataclasses import dataclass
+
+import pytest
 
 from gpuclust.backends import cuda
 from gpuclust.backends.cuda.sources import COMPILER_OPTIONS, KernelFile
@@ -18,6 +21,11 @@ ARCHITECTURES = (75, 80, 90, 120)
 
 # What CuPy adds to a RawModule's options.
 _CUPY_OPTIONS = ("-ftz=true", "--device-as-default-execution-space")
+
+needs_nvrtc = pytest.mark.skipif(
+    importlib.util.find_spec("cupy") is None and os.environ.get("CI") != "true",
+    reason="Compiling the kernels needs the nvrtc extra.",
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ def shipped_kernel_files() -> list[KernelFile]:
     """Every KernelFile that a launcher declares."""
     found = set()
     for module in pkgutil.walk_packages(cuda.__path__, f"{cuda.__name__}."):
-        if not module.name.endswith(".cupy_device"):  # It launches nothing, and needs CuPy.
+        if ".cupy_" not in module.name:  # Those declare no kernels, and need CuPy.
             members = vars(importlib.import_module(module.name)).values()
             found.update(member for member in members if isinstance(member, KernelFile))
     return sorted(found, key=lambda file: (file.filename, file.names))

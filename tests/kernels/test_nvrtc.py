@@ -1,19 +1,19 @@
 """Every kernel compiles with CuPy's own compiler and the shipped options."""
 
-import importlib.util
-import os
 import re
 
 import pytest
 
 from gpuclust.backends.cuda.sources import COMPILER_OPTIONS, KERNEL_FOLDER
 from tests.emulator.fixtures import INTRINSICS, MATRIX, PATTERNS, READS, kernel_from_text
-from tests.kernels.nvrtc import ARCHITECTURES, compile_for, ptx_of, shipped_kernel_files
-
-needs_nvrtc = pytest.mark.skipif(
-    importlib.util.find_spec("cupy") is None and os.environ.get("CI") != "true",
-    reason="Compiling the kernels needs the nvrtc extra.",
+from tests.kernels.nvrtc import (
+    ARCHITECTURES,
+    compile_for,
+    needs_nvrtc,
+    ptx_of,
+    shipped_kernel_files,
 )
+
 each_shipped_file = pytest.mark.parametrize(
     "file", shipped_kernel_files(), ids=lambda file: file.filename
 )

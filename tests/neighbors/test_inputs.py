@@ -62,7 +62,7 @@ def test_input_on_a_gpu_gives_results_there(cuda_device, function, chosen):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
 def test_pytorch_tensors_on_a_gpu(dtype):
     torch = pytest.importorskip("torch")
     tensor = torch.tensor(ROWS.T, device="cuda", dtype=getattr(torch, dtype), requires_grad=True).T

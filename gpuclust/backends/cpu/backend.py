@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +72,12 @@ class CpuBackend:
 
     def free_bytes(self) -> int:
         return free_host_bytes(self.threads)
+
+    def pooled(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def export(self, array: np.ndarray) -> np.ndarray:
+        return array
 
     def map_chunks(
         self,

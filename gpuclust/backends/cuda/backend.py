@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +62,12 @@ class CudaBackend:
 
     def free_bytes(self) -> int:
         return self.device.free_bytes()
+
+    def pooled(self) -> AbstractContextManager[None]:
+        return self.device.pooled()
+
+    def export(self, array: Array) -> Array:
+        return self.device.export(array)
 
     def map_chunks(
         self,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,14 @@ class Device(ABC):
         self, file: KernelFile, name: str, blocks: int, threads: int, arguments: tuple[Any, ...]
     ) -> None:
         """Launch a kernel whose arguments have been checked."""
+
+    def pooled(self) -> AbstractContextManager[None]:
+        """See `Backend.pooled`."""
+        return nullcontext()
+
+    def export(self, array: Array) -> Array:
+        """See `Backend.export`."""
+        return array
 
     def in_turns(self, total: int, most: int) -> Iterator[slice]:
         """Cover `total` items with slices of up to `most`, and wait for the device between them."""
