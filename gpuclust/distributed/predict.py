@@ -33,14 +33,14 @@ def _share(
     locator: CoordinateLocator, choice: DeviceChoice, token: str
 ) -> tuple[SharedPoints, CoordinateLocator]:
     """The fitted points, and a locator that holds none of them."""
-    backend = choice.backend()
+    backend, locator = choice.backend(), locator.on_host()
     count, columns = locator.rows.shape
     what = f"Searching {count:,} fitted rows on every worker"
     needed = count * limits.search_bytes(backend.name, columns, columns * locator.rows.itemsize)
     require_memory(backend, needed, what, "Give the workers more memory.")
     coordinates = locator.coordinates(backend).moved(backend.xp.to_host)
     points = share_points(token, coordinates, np.arange(count, dtype=np.int32), count)
-    return points, replace(locator, rows=locator.rows[:0].copy(), _host_space=None)
+    return points, replace(locator, rows=locator.rows[:0].copy())
 
 
 def _answer_chunk(

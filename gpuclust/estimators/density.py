@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from gpuclust.backends import Array, Backend
+from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.estimators.base import Clusterer
 from gpuclust.inputs import RowWeights, as_count, as_sparse_rows, host_rows
 from gpuclust.neighbors.approximate import check_neighbors
@@ -59,6 +60,9 @@ class DensityClusterer(Clusterer):
 
     _lenders: np.ndarray | None = None
     """The ranks of the points that label new rows, if not all. The locator has no others."""
+
+    _gpu_points: Points | None = None
+    """During a fit on a GPU, if every row has a point there: rows take their values on it."""
 
     _needs_rows = False
     """Whether the fit reads the rows at will, so that on Dask one worker must hold them all."""
@@ -178,9 +182,15 @@ class DensityClusterer(Clusterer):
     def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
         points = self._as_points(backend, matrix, weights)
         widths = self._table_widths(len(points), points.source.most_neighbors)
-        for width in widths:
-            if self._fit_table(NeighborGraph.search(points, width), matrix, width == widths[-1]):
-                break
+        if is_on_gpu(points.ranks) and not backend.xp.any(points.point_of_row == NO_POINT):
+            self._gpu_points = points
+        try:
+            for width in widths:
+                is_widest = width == widths[-1]
+                if self._fit_table(NeighborGraph.search(points, width), matrix, is_widest):
+                    break
+        finally:
+            self.__dict__.pop("_gpu_points", None)
         if not hasattr(self, "_locator"):
             self._keep_rows(points, matrix)
 
@@ -237,6 +247,9 @@ class DensityClusterer(Clusterer):
         self._rank_labels = renumbering.apply(self._rank_labels)
 
     def _for_rows(self, rank_values: np.ndarray, absent: int) -> np.ndarray:
+        if (points := self._gpu_points) is not None:
+            xp = points.backend.xp
+            return points.for_rows(xp.take(xp.to_device(rank_values), points.ranks), absent)
         # NO_POINT, being -1, takes the last entry.
         return np.append(rank_values, rank_values.dtype.type(absent)).take(self._row_ranks)
 

@@ -16,6 +16,10 @@ from gpuclust.neighbors.space import Searchable
 # The unit of stored distances need only be right within many orders of magnitude.
 UNIT_SAMPLE = 32
 
+# Gathering rows within a cache line costs the host a miss for each, which is more than it takes to
+# copy them to a GPU and back.
+NARROW_ROW_BYTES = 64
+
 
 @dataclass
 class IndexSource:
@@ -48,12 +52,15 @@ class IndexSource:
         return found[:, 0]
 
     def locator(self, points: Points, matrix: Any) -> Locator:
-        xp = points.backend.xp
+        backend, xp = points.backend, points.backend.xp
         del self.space
-        if is_on_gpu(matrix) and is_on_gpu(points.ranks):
-            rows = xp.to_host(xp.take(matrix, xp.take(points.first_rows, points.by_rank)))
+        first_rows = xp.take(points.first_rows, points.by_rank)
+        if is_on_gpu(first_rows) and is_on_gpu(matrix):
+            rows = backend.export(xp.take(matrix, first_rows))
+        elif is_on_gpu(first_rows) and matrix[0].nbytes <= NARROW_ROW_BYTES:
+            rows = xp.to_host(xp.take(xp.to_device(matrix), first_rows))
         else:
-            rows = CpuBackend().move(matrix).take(points.for_ranks(points.first_rows), axis=0)
+            rows = CpuBackend().move(matrix).take(xp.to_host(first_rows), axis=0)
         return CoordinateLocator(rows, points.metric, points.scale, points.metric)
 
 

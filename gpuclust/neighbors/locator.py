@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gpuclust.backends import Backend, Coordinates
-from gpuclust.backends.cuda.discovery import is_on_gpu
+from gpuclust.backends import Array, Backend, Coordinates
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.backends.cuda.discovery import is_on_gpu, open_device
 from gpuclust.neighbors.coordinates import (
     LARGEST_COORDINATE,
     extent,
@@ -23,8 +24,11 @@ from gpuclust.neighbors.space import Space
 class CoordinateLocator:
     """Implements `Locator`."""
 
-    rows: np.ndarray
-    """One for each point, in rank order, and in the dtype in which they were given."""
+    rows: Array
+    """One for each point, in rank order, and in the dtype in which they were given.
+
+    Rows that were given on a GPU stay there. A pickle or a file gets a host copy.
+    """
 
     row_metric: str
     """What turns `rows` into coordinates: `metric`, or "euclidean" if that has been done."""
@@ -43,14 +47,21 @@ class CoordinateLocator:
         return rescaled(backend, load_coordinates(backend, self.rows, self.row_metric), self.scale)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_host_space": None}
+        return vars(self.on_host())
+
+    def on_host(self) -> Self:
+        return replace(self, rows=CpuBackend(1).move(self.rows), _host_space=None)
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
         queries = self.as_queries(backend, matrix.toarray() if sparse.issparse(matrix) else matrix)
         return self.locate_in(self._space(backend, is_on_gpu(queries.rows)), queries)
 
     def among(self, ranks: np.ndarray) -> Self:
-        return replace(self, rows=self.rows[ranks], _host_space=None)
+        if not is_on_gpu(self.rows):
+            return replace(self, rows=self.rows[ranks], _host_space=None)
+        gpu = open_device()
+        rows = gpu.xp.take(gpu.adopt(self.rows), gpu.xp.to_device(ranks))
+        return replace(self, rows=gpu.export(rows), _host_space=None)
 
     def locate_in(self, space: Space, queries: Coordinates) -> tuple[np.ndarray, np.ndarray]:
         """Like `locate`, with an index of the coordinates and the result of `as_queries`."""
@@ -70,7 +81,7 @@ class CoordinateLocator:
         return rescaled(backend, queries, self.scale)
 
     def _space(self, backend: Backend, on_gpu: bool) -> Space:
-        """The host's index is kept for the next call. A model holds no GPU memory."""
+        """The host's index is kept for the next call. A GPU's is not, to spare its memory."""
         if self._host_space is not None and not on_gpu:
             return replace(self._host_space, backend=backend)
         coordinates = self.coordinates(backend)

@@ -25,7 +25,7 @@ NO_POINT = -1
 
 
 class Locator(Protocol):
-    """Finds fitted points for new rows. It holds host arrays only, so it can be pickled."""
+    """Finds fitted points for new rows. Its pickle holds host arrays only."""
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
         """The rank of each row's nearest point (or NO_POINT), and the distance to it."""

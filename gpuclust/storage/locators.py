@@ -24,6 +24,9 @@ from gpuclust.storage.fields import (
 
 
 class _Coordinates(Record):
+    def stored(self, value: Any) -> Any:
+        return super().stored(value.on_host())
+
     def check(self, plain: Any, name: str, axes: Axes) -> None:
         super().check(plain, name, axes)
         metric, row_metric = plain["metric"], plain["row_metric"]

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from numpy.testing import assert_array_equal
 import gpuclust
 from benchmarks.workloads import blobs
 from gpuclust.backends import select_backend
+from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.space import Space
 from tests import oracle
@@ -41,5 +43,18 @@ def test_a_model_keeps_its_rows_in_their_own_dtype(device, dtype, metric):
     given = X if device == "cpu" else select_backend(device).move(X)
     model = gpuclust.MSTDC(metric=metric, device=device).fit(given)
     assert model._locator.rows.dtype == dtype
-    assert not np.shares_memory(model._locator.rows, X)
-    assert_array_equal(model.predict(X), model.labels_)
+    given[:] = 1
+    assert_array_equal(model.predict((blobs(200, 3)[0] * 2).astype(dtype)), model.labels_)
+
+
+@pytest.mark.parametrize("kind", [gpuclust.MSTDC, partial(gpuclust.DBSCAN, 2.0)])
+def test_rows_from_a_gpu_stay_there_and_are_stored_from_there(cuda_device, tmp_path, kind):
+    X = blobs(200, 3)[0]
+    model = kind(device=cuda_device).fit(select_backend(cuda_device).move(X))
+    model.save(tmp_path / "model")
+    for copy in (pickle.loads(pickle.dumps(model)), gpuclust.load(tmp_path / "model")):
+        assert isinstance(copy._locator.rows, np.ndarray)
+        assert_array_equal(copy.predict(X), model.labels_)
+    assert is_on_gpu(model._locator.rows)
+    assert_array_equal(model.set_params(device="cpu").predict(X), model.labels_)
+    assert isinstance(kind(device=cuda_device).fit(X)._locator.rows, np.ndarray)
