@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 from gpuclust.backends import select_backend
 from gpuclust.backends.cuda import discovery
 from gpuclust.backends.cuda.backend import CudaBackend
+from tests import stand_ins
 from tests.emulator import EmulatedDevice, is_available
+from tests.stand_ins import capsules
 
 # A GPU host may lack the libraries that read files, and needs none of those tests.
 collect_ignore = [] if all(map(find_spec, ["chardet", "python_calamine"])) else ["cli"]
@@ -25,6 +27,24 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--stand-ins", action="store_true", help="serve the GPU tests by real CuPy with no card"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--stand-ins"):
+        stand_ins.install()
+
+
+@pytest.fixture(autouse=True)
+def _no_stand_in_failed():
+    yield
+    failures, capsules.failures[:] = list(capsules.failures), []
+    assert failures == []
 
 
 def pytest_runtest_setup(item):

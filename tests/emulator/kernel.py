@@ -100,6 +100,20 @@ class Kernel:
         self._check_aliases(arguments)
         buffers = [np.asarray(argument) for argument in arguments]
         packed = (_Argument * len(buffers))(*map(_pack, buffers, self._parameters))
+        self._launch(blocks, threads, packed, seed, measure_traffic)
+        return {
+            position: Traffic(used.bytes_read, used.sectors_touched, used.fewest_sectors)
+            for position, used in enumerate(packed)
+            if measure_traffic and used.is_array
+        }
+
+    def run_packed(self, blocks, threads, table: int, seed) -> None:
+        """Take arguments as the driver does: `table` is the address of their addresses."""
+        addresses = (ctypes.c_void_p * len(self._parameters)).from_address(table)
+        packed = (_Argument * len(addresses))(*map(_Argument, addresses))
+        self._launch(blocks, threads, packed, seed, False)
+
+    def _launch(self, blocks, threads, packed, seed, measure_traffic) -> None:
         launch = _Launch(
             entry=ctypes.cast(self._library.emulator_entry, ctypes.c_void_p),
             arguments=packed,
@@ -116,11 +130,6 @@ class Kernel:
             self._library.launch_grid(ctypes.byref(launch))
         if launch.fault:
             raise KernelError(self._describe_fault(launch))
-        return {
-            position: Traffic(used.bytes_read, used.sectors_touched, used.fewest_sectors)
-            for position, used in enumerate(packed)
-            if measure_traffic and used.is_array
-        }
 
     def _map_shared_memory(self) -> bytes:
         variables = compiler.shared_variables(self._path)

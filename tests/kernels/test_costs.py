@@ -1,5 +1,7 @@
 """The GPU path's work, counted in the emulator, grows as it should."""
 
+import json
+
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -9,7 +11,7 @@ from gpuclust.auto import cells
 from gpuclust.backends.cuda import graph, tiles, tree
 from gpuclust.methods import choice_of_k
 from gpuclust.neighbors.points import Points
-from tests.kernels.costs import host_cost, search_cost
+from tests.kernels.costs import FITS, RECORD, host_cost, recorded_counts, search_cost
 
 pytestmark = pytest.mark.usefixtures("make_emulator")
 
@@ -35,27 +37,30 @@ def test_launches_and_transfers_grow_slowly(monkeypatch, task):
     # Ten times the rows add a few levels to the tree and a few rounds of Borůvka.
     assert large.launches - small.launches < 40
     assert large.transfers - small.transfers < 40
-    assert large.bytes_up - small.bytes_up < 100
-    if task != "MSTDC":  # An estimator's results come back to the host.
+    if task == "MSTDC":  # An estimator's rows take their one-byte labels on the device.
+        assert large.bytes_up - small.bytes_up == pytest.approx(4_500, abs=100)
+    else:
+        assert large.bytes_up - small.bytes_up < 100
         assert large.bytes_down < 1000
 
 
 def test_a_round_of_the_spanning_tree_makes_few_passes_and_waits():
     cost = host_cost("minimum_spanning_tree", blobs(2000, 3)[0])
-    assert cost.waits <= 30
-    assert cost.passes <= 95
+    assert cost.waits <= 24
+    assert cost.passes <= 90
 
 
-@pytest.mark.parametrize(("columns", "most_waits"), [(3, 391), (24, 369)])
-def test_a_default_fit_seldom_waits_for_the_device(columns, most_waits):
-    cost = host_cost("AutoCluster", blobs(1000, columns)[0])
-    assert cost.waits <= most_waits
-    assert cost.passes <= 1300
+@pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
+@pytest.mark.parametrize("fit", FITS)
+def test_a_default_fit_costs_what_was_recorded(fit):
+    """After a change that is worth its cost, run `python -m tests.kernels.costs --record`."""
+    recorded = json.loads(RECORD.read_text(encoding="utf-8"))[fit]
+    assert recorded_counts(fit) == pytest.approx(recorded, rel=0.1)
 
 
 @pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
 @pytest.mark.parametrize(("columns", "metric"), [(3, "euclidean"), (24, "cosine")])
-def test_a_default_fit_brings_back_little_beyond_its_input(monkeypatch, columns, metric):
+def test_a_default_fit_brings_back_little_and_not_its_rows(monkeypatch, columns, metric):
     # Samples and cells are bounded in number. These inputs are too small to reach the bounds.
     monkeypatch.setattr(cells, "MOST_CELLS", 100)
     sample = Points.sample
@@ -63,7 +68,7 @@ def test_a_default_fit_brings_back_little_beyond_its_input(monkeypatch, columns,
     small, large = (
         host_cost("AutoCluster", blobs(rows, columns)[0], metric=metric) for rows in (600, 2600)
     )
-    assert (large.bytes_down - small.bytes_down) / 2000 <= 40 + 4 * columns
+    assert (large.bytes_down - small.bytes_down) / 2000 <= 48
 
 
 @pytest.mark.parametrize("columns", [3, 20])

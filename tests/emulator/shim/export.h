@@ -6,20 +6,25 @@ namespace emulator {
 
 // Repeated as a ctypes structure in kernel.py.
 struct Parameter {
-  char kind;  // NumPy's letter: b, f, i or u.
+  char kind;  // NumPy's letter: b, f, i, u, or V for a struct.
   int item_size;
   bool is_array;
   bool is_writable;
 };
 
-template <class Value>
+template <class Value, bool IS_STRUCT = __is_class(Value)>
 struct Describe {
   static constexpr char number_kind = Value(0.5) != 0 ? 'f' : Value(-1) < 0 ? 'i' : 'u';
   static constexpr Parameter value = {__is_same(Value, bool) ? 'b' : number_kind, sizeof(Value)};
 };
 
+template <class Struct>
+struct Describe<Struct, true> {
+  static constexpr Parameter value = {'V', sizeof(Struct)};
+};
+
 template <class Item>
-struct Describe<Item*> {
+struct Describe<Item*, false> {
   static constexpr Parameter item = Describe<decltype(Item())>::value;
   static constexpr bool is_writable = !__is_same(Item, const Item);
   static constexpr Parameter value = {item.kind, item.item_size, true, is_writable};
