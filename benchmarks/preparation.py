@@ -34,7 +34,7 @@ def read_tables(source: str) -> Iterator[tuple[str, pa.Table, Labelled]]:
 def score(preparer: gpuclust.TablePreparer, table: pa.Table, data: Labelled) -> float:
     """Rows with too few cells take no part, as on the command line."""
     matrix, _, usable = preparer.fit(table).prepare(table)
-    labels = gpuclust.AutoCluster(metric=preparer.metric_).fit_predict(matrix[usable])
+    labels = gpuclust.AutoCluster().fit_predict(matrix[usable])
     return data._replace(references=[known[usable] for known in data.references]).score(labels)
 
 

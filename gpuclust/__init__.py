@@ -22,6 +22,7 @@ _HOMES = {
     "minimum_spanning_tree": "functions",
     "natural_neighbors": "functions",
     "pairwise_distances": "functions",
+    "read_table": "tables.io.whole",
     "reverse_knn_counts": "functions",
 }
 _SUBMODULES = ("datasets", "metrics", "plot", "report", "storage", "tables")
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from gpuclust.loading import load as load
     from gpuclust.tables import TablePreparer as TablePreparer
     from gpuclust.tables import describe as describe
+    from gpuclust.tables.io.whole import read_table as read_table
 
 
 def __getattr__(name: str) -> Any:

@@ -45,7 +45,7 @@ def _file_command(run: Callable[[Any], None]) -> None:
     kind = run.__annotations__["options"]
 
     def command(**given: Any) -> None:
-        with reporting_errors(given["file"]):
+        with reporting_errors(given["file"], is_fitting=kind is FitOptions):
             run(kind(**given))
 
     command.__annotations__ = {one.name: one.type for one in fields(kind)}

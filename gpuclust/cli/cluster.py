@@ -10,10 +10,10 @@ from distributed import Client, KilledWorker
 
 from gpuclust import progress
 from gpuclust.cli.errors import UserError, tell
-from gpuclust.cli.runners import Runner
 from gpuclust.distributed.cluster import Cluster
 from gpuclust.distributed.local import loopback_cluster
 from gpuclust.distributed.tasks import Tasks, each
+from gpuclust.tables.files.runners import Runner
 
 # A scheduler that is up answers at once, and Dask's own 30 seconds look like a hang.
 _CONNECT_SECONDS = 10
@@ -21,6 +21,8 @@ _CONNECT_SECONDS = 10
 
 class DaskRunner(Runner):
     """What it holds for a file is a `Tasks` of one finished task."""
+
+    is_local = False
 
     def __init__(self) -> None:
         self._cluster = Cluster()

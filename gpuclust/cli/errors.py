@@ -1,6 +1,7 @@
 """Failures that the command line reports as one message, with no traceback."""
 
 import os
+import re
 import sys
 import unicodedata
 import warnings
@@ -11,17 +12,19 @@ from typing import TextIO
 
 import typer
 
+# How the library's messages name a parameter, which has an option of the same name.
+_PARAMETER = re.compile(
+    r"`(columns|exclude|truth|weights|scale|metric|latitude|longitude|probabilities|separator|"
+    r'decimal|header|skip_lines|no_quotes|encoding|sheet|array)(?:="?(\w+)"?)?`'
+)
+
 
 class UserError(Exception):
     """Something to mend in the file or the options. The message says what, and how."""
 
 
-class NoRowsError(UserError):
-    """A table with no rows, which is no mistake in one file among many."""
-
-
 @contextmanager
-def reporting_errors(file: Path | None = None) -> Iterator[None]:
+def reporting_errors(file: Path | None = None, is_fitting: bool = True) -> Iterator[None]:
     """Print warnings and an error as plain lines on standard error; an error exits with 1."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
@@ -32,17 +35,19 @@ def reporting_errors(file: Path | None = None) -> Iterator[None]:
         except Exception as error:
             if os.environ.get("GPUCLUST_TRACEBACK"):
                 raise
-            tell(f"error: {'' if file is None else f'{file}: '}{_explain(error)}")
+            place = "" if file is None else f"{file}: "
+            tell(f"error: {place}{with_flags(_explain(error, is_fitting))}")
             raise typer.Exit(1) from error
 
 
-@contextmanager
-def writing() -> Iterator[None]:
-    """The atomic writer's errors name their destination."""
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from error
+def with_flags(message: str) -> str:
+    """Name the library's parameters as the options that set them."""
+
+    def flag(named: re.Match[str]) -> str:
+        name, value = named[1].replace("_", "-"), named[2] or "True"
+        return {"True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}")
+
+    return _PARAMETER.sub(flag, message)
 
 
 def tell(message: str) -> None:
@@ -56,11 +61,16 @@ def printable(text: str, stream: TextIO) -> str:
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: Exception, is_fitting: bool) -> str:
+    from gpuclust.tables.errors import TableError
+
+    if isinstance(error, TableError):
+        return str(error if is_fitting else TableError(error.problem, error.row))
     if isinstance(error, UserError):
         return str(error)
-    if isinstance(error, MemoryError):
-        return str(error) or "There is not enough memory."
+    if isinstance(error, MemoryError):  # NumPy and Arrow have their own kinds, for one allocation.
+        is_refusal = type(error) is MemoryError and error.args
+        return str(error) if is_refusal else "The memory ran out. Use fewer rows or columns."
     if isinstance(error, OSError):
         return f"{error.strerror or error}."
     return f"{type(error).__name__}: {error} (set GPUCLUST_TRACEBACK=1 to see where)"

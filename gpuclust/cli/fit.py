@@ -12,18 +12,20 @@ from sklearn.pipeline import Pipeline
 from gpuclust import progress
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.cli import methods, pictures, printing, summary
-from gpuclust.cli.dataset import Dataset
-from gpuclust.cli.errors import UserError, writing
-from gpuclust.cli.files import matching_files, with_flags
+from gpuclust.cli.errors import UserError
 from gpuclust.cli.options import FitOptions
-from gpuclust.cli.outcomes import NO_PART, Outcome, Tally
-from gpuclust.cli.predict import SavedModel
+from gpuclust.cli.predict import load_model
 from gpuclust.cli.request import FitRequest
-from gpuclust.cli.runners import Runner
-from gpuclust.cli.sample import Sample
 from gpuclust.cli.scores import score_files
 from gpuclust.storage import Renumbering, renumber_like
 from gpuclust.tables import TableError
+from gpuclust.tables.files.dataset import Dataset
+from gpuclust.tables.files.destinations import writing
+from gpuclust.tables.files.labelling import Labeller
+from gpuclust.tables.files.outcomes import NO_PART, Outcome, Tally
+from gpuclust.tables.files.runners import Runner
+from gpuclust.tables.files.sample import Sample
+from gpuclust.tables.io.paths import matching_files
 
 _CHANGES = ("kept", "new", "retired")
 
@@ -31,14 +33,14 @@ _CHANGES = ("kept", "new", "retired")
 def run_fit(options: FitOptions) -> None:
     started = time.perf_counter()
     request = FitRequest(options)
-    files = matching_files(options.file, options)
+    files = matching_files(options.file, request.reading)
     output = request.check(files)
     estimator = methods.build_estimator(request.method, request.parameters, request.is_on_dask)
-    earlier = SavedModel(options.like, options) if options.like else None
+    earlier = load_model(options.like, options) if options.like else None
     with methods.progress_on_terminal(), _runner(request) as runner:
         if output:
             output.require_shared(runner)
-        data = Dataset(runner, files, options, request.preparer())
+        data = Dataset(runner, files, request.selection, request.preparer())
         if earlier:
             earlier.matched(data.plan.telling)
         outcomes = _cluster(runner, data, estimator, options.probabilities)
@@ -53,6 +55,7 @@ def run_fit(options: FitOptions) -> None:
         with progress.stage("Summarising"):
             result = summary.counts(options.file, tally, data.notations, output)
             summary.add_findings(result, request, model, sample)
+            result["columns_left_out"] = data.plan.left_out
             result["like"] = change and {key: getattr(change, key) for key in _CHANGES}
             result["scores"] = options.truth and score_files(runner, data.truths, outcomes)
         if output:
@@ -79,7 +82,7 @@ def _cluster(runner: Runner, data: Dataset, estimator: Any, has_strengths: bool)
     pa.default_memory_pool().release_unused()  # Of the cells that were read.
     if "metric" in estimator.get_params():
         estimator.set_params(metric=data.preparer.metric_)
-    with methods.clustering(estimator):
+    with methods.clustering():
         estimator.fit(data.matrix, sample_weight=data.weights)
         labels = runner.split(estimator.labels_, data.lengths)
     strengths: list[Any] = [None] * len(labels)
@@ -90,13 +93,13 @@ def _cluster(runner: Runner, data: Dataset, estimator: Any, has_strengths: bool)
     return runner.hold(None, Outcome.of, data.included, data.incomplete, labels, strengths)
 
 
-def _renumber(estimator: Any, earlier: SavedModel, sample: Sample) -> Renumbering:
+def _renumber(estimator: Any, earlier: Labeller, sample: Sample) -> Renumbering:
     """The estimator and the sample take the earlier model's numbers."""
     try:
-        with methods.clustering(earlier.estimator):
-            before = earlier.label(sample.table).cluster
+        with methods.clustering():
+            before = earlier.label(sample.with_excluded).cluster
     except TableError as error:
-        raise UserError(f"--like: {with_flags(error.problem)}") from error
+        raise UserError(f"--like: {error.problem}") from error
     known = before != NO_PART
     rows = {"labels": sample.labels[known], "weights": sample.stands_for[known]}
     change = renumber_like(estimator, earlier.estimator, before[known], **rows)

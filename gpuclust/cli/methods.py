@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import fields
 from typing import Any
 
 from numba.core import event
@@ -13,6 +14,7 @@ import gpuclust
 from gpuclust import progress
 from gpuclust.backends.cuda.discovery import GpuUnavailableError, open_device
 from gpuclust.cli.errors import UserError, tell
+from gpuclust.cli.options import Parameters
 from gpuclust.tables import TableError
 
 ESTIMATORS = {
@@ -37,7 +39,7 @@ def build_estimator(method: str, parameters: Mapping[str, Any], is_on_dask: bool
     if "n_std" in parameters and parameters.get("cut") != "global":
         raise UserError("--n-std needs --cut global.")
     estimator.set_params(**{name: _parsed(name, value) for name, value in parameters.items()})
-    with clustering(estimator):
+    with clustering():
         estimator._check_parameters()
         if estimator.device == "cuda" and not is_on_dask:  # There, the workers say.
             open_device()
@@ -45,8 +47,8 @@ def build_estimator(method: str, parameters: Mapping[str, Any], is_on_dask: bool
 
 
 @contextmanager
-def clustering(estimator: Any) -> Iterator[None]:
-    """Say so if loops are being compiled, and reword the estimator's errors."""
+def clustering(offered: type = Parameters) -> Iterator[None]:
+    """Say so if loops are being compiled, and word an estimator's errors in `offered` options."""
     try:
         with compiling_notice(), warnings.catch_warnings():
             warnings.simplefilter("ignore", gpuclust.WeakAgreementWarning)  # The summary says so.
@@ -54,7 +56,7 @@ def clustering(estimator: Any) -> Iterator[None]:
     except TableError:
         raise
     except (ValueError, GpuUnavailableError) as error:
-        names = "|".join(name for name in estimator.get_params() if "_" in name)
+        names = "|".join(one.name for one in fields(offered) if "_" in one.name)
         raise UserError(re.sub(rf"\b({names})\b", lambda m: _flag(m[0]), str(error))) from error
 
 

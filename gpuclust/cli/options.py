@@ -1,6 +1,6 @@
 """The commands' options. Each is declared once, as a field with its help."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -34,13 +34,17 @@ _dask = partial(_option, "Many processes or machines (needs the dask extra)")
 _reading = partial(_option, "Reading (found from the file unless given)")
 
 _FILE = (
-    "CSV and similar text, a workbook, Parquet, JSON Lines, .npy, .npz or .h5ad. A quoted pattern "
+    "CSV and similar text, a workbook, Parquet, JSON, .npy, .npz or .h5ad. A quoted pattern "
     "such as 'parts/*.parquet' makes one table of many files."
 )
 _OUTPUT = (
     "Write the rows with a cluster column (.csv, .tsv, .parquet), or the labels (.npy). For many "
     "files, a new folder."
 )
+
+
+def values_of(options: Any, group: type) -> dict[str, Any]:
+    return {one.name: getattr(options, one.name) for one in fields(group)}
 
 
 @dataclass(frozen=True, kw_only=True)

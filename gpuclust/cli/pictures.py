@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gpuclust
-from gpuclust.cli.errors import UserError, writing
+from gpuclust.cli.errors import UserError
 from gpuclust.storage.atomic import written_whole
+from gpuclust.tables.files.destinations import writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import fields
 
-from gpuclust.cli import destinations, pictures
+from gpuclust.cli import pictures
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.files import InputFile, is_pattern
-from gpuclust.cli.options import FitOptions, Parameters
-from gpuclust.cli.output import Output
+from gpuclust.cli.options import Columns, FitOptions, Parameters, Reading, values_of
 from gpuclust.tables import TablePreparer
+from gpuclust.tables.files import destinations
+from gpuclust.tables.files.output import Output
+from gpuclust.tables.files.selection import Selection
 from gpuclust.tables.geography import METRES, RADIUS_METRES
+from gpuclust.tables.io.options import ReadOptions
+from gpuclust.tables.io.paths import InputFile, is_pattern
 
 _EPS_PARAMETERS = {"hdbscan": "cluster_selection_epsilon", "dbscan": "eps"}
 _LENGTH = re.compile(rf"\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*({'|'.join(METRES)}|)\s*")
@@ -24,7 +26,9 @@ class FitRequest:
         self.draws_every_row = options.plot_kind in ("parents", "tree")
         paths = (options.output, options.save, options.plot, options.report)
         self.destinations = [path for path in paths if path is not None]
-        given = {one.name: getattr(options, one.name) for one in fields(Parameters)}
+        self.reading = ReadOptions(**values_of(options, Reading))
+        self.selection = Selection(**values_of(options, Columns))
+        given = values_of(options, Parameters)
         self.parameters = {name: value for name, value in given.items() if value is not None}
         self.eps = self.eps_unit = ""
         if options.eps is not None:

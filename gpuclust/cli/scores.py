@@ -7,8 +7,8 @@ import pyarrow as pa
 from sklearn.metrics import adjusted_mutual_info_score
 
 from gpuclust import metrics
-from gpuclust.cli.outcomes import NO_PART, Outcome
-from gpuclust.cli.runners import Runner
+from gpuclust.tables.files.outcomes import NO_PART, Outcome
+from gpuclust.tables.files.runners import Runner
 
 # More rows than this are scored as so many in the same proportions.
 _MOST_SCORED = 10**7

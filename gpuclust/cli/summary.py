@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from gpuclust.cli import findings
-from gpuclust.cli.formats.reader import Notation
-from gpuclust.cli.outcomes import Tally
-from gpuclust.cli.output import Output
+from gpuclust.cli.errors import with_flags
 from gpuclust.cli.printing import Summary
 from gpuclust.cli.request import FitRequest
-from gpuclust.cli.sample import Sample
 from gpuclust.tables import profile_clusters
+from gpuclust.tables.files.outcomes import Tally
+from gpuclust.tables.files.output import Output
+from gpuclust.tables.files.sample import Sample
 from gpuclust.tables.geography import USUAL_UNIT
+from gpuclust.tables.io.reader import Notation
 from gpuclust.wording import counted, excerpt, listed
 
 
@@ -55,7 +56,6 @@ def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Samp
         cluster |= {"set_apart_by": profile.traits, "place": profile.place}
     summary |= {
         "columns_used": preparer.columns_,
-        "columns_left_out": preparer.left_out_,
         "scaled": preparer.scaled_,
         "logged": preparer.logged_,
         "preparation": preparer.notes_,
@@ -73,6 +73,6 @@ def _file_notes(notations: Mapping[str, Notation | None]) -> list[str]:
     names = defaultdict(list)
     for name, notation in notations.items():
         for note in notation.notes if notation else ["There are no rows."]:
-            names[note].append(name)
+            names[with_flags(note)].append(name)
     homes = (some[0] if len(some) == 1 else counted(len(some), "file") for some in names.values())
     return list(names) if len(notations) == 1 else list(map("In {}: {}".format, homes, names))

@@ -16,6 +16,7 @@ from gpuclust.backends import Backend, select_backend
 from gpuclust.backends.cuda.discovery import GpuUnavailableError
 from gpuclust.estimators.migration import from_first_release
 from gpuclust.inputs import RowWeights, as_matrix, as_weights, is_dask
+from gpuclust.marked_rows import prepared_metric
 from gpuclust.neighbors.undefined import naming_rows
 from gpuclust.storage import Renumbering, models
 from gpuclust.storage.atomic import AnyPath
@@ -40,6 +41,9 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
 
     n_clusters_: int
     device_: str
+
+    _prepared_metric = "euclidean"
+    """During a fit: that for which a `TablePreparer` made the rows. It replaces the default."""
 
     _numbers_used: int
     """After `renumber_like`: how many numbers this model and those before it have given out."""
@@ -81,7 +85,11 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             backend = select_backend(self.device, self.n_jobs, matrix)
             weights = self._as_weights(backend, sample_weight, matrix.shape[0])
             with progress.bar(bool(self.verbose)), naming_rows(matrix), backend.pooled():
-                self._fit(backend, matrix, weights)
+                self._prepared_metric = prepared_metric(X)
+                try:
+                    self._fit(backend, matrix, weights)
+                finally:
+                    del self._prepared_metric
             validate_data(self, X, skip_check_array=True)
             self.n_features_in_ = matrix.shape[1]
             self.device_ = backend.name

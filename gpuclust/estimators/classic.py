@@ -39,7 +39,7 @@ class ClassicClusterer(DensityClusterer):
 
     def _host_metric(self) -> HostMetric:
         search = {"algorithm": self.algorithm, "leaf_size": self.leaf_size, "n_jobs": self.n_jobs}
-        return HostMetric(self.metric, dict(self.metric_params or {}), search)
+        return HostMetric(super()._host_metric().metric, dict(self.metric_params or {}), search)
 
     def _indexed_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
         return exact_points(backend, matrix, self._engine_metric(), weights)

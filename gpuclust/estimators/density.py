@@ -151,7 +151,8 @@ class DensityClusterer(Clusterer):
         return summable_weights(backend, sample_weight, n_rows)
 
     def _host_metric(self) -> HostMetric:
-        return HostMetric(self.metric, search={"n_jobs": self.n_jobs})
+        metric = self._prepared_metric if self.metric == "euclidean" else self.metric
+        return HostMetric(metric, search={"n_jobs": self.n_jobs})
 
     def _engine_metric(self) -> str:
         """The metric's name in the neighbour engine, or "" if it has none."""

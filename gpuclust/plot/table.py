@@ -146,10 +146,7 @@ def _round_amounts(knee: float, amounts: np.ndarray) -> list[float]:
 
 def _calendar_columns(table: Any, preparer: "TablePreparer") -> list[str]:
     """Durations and times of day are prepared as dates are, but are no days of the calendar."""
-    import pyarrow as pa
-
     from gpuclust.tables.frames import columns_of
 
     dates = [one["column"] for one in preparer.encodings_ if one["kind"] == "date"]
-    types = {name: column.cells.type for name, column in columns_of(table, dates).items()}
-    return [n for n, t in types.items() if not (pa.types.is_duration(t) or pa.types.is_time(t))]
+    return [name for name, column in columns_of(table, dates).items() if not column.is_length]

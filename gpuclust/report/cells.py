@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from gpuclust.tables import Profile, dates, marks
-from gpuclust.tables.frames import Column, Kind
+from gpuclust.tables import Profile, dates
+from gpuclust.tables.column import Column, Kind
 
 MOST_COLUMNS = 20
 # The first columns of text say which row this is.
@@ -27,19 +27,21 @@ def shown_columns(columns: dict[str, Column], profiles: Iterable[Profile]) -> li
 
 
 def heading(column: Column) -> str:
-    unit = marks.unit_of(column.field)
-    return f"{column.name} ({unit})" if unit else column.name
+    is_in_cells = column.is_written and column.parsed.unit
+    return f"{column.name} ({column.unit})" if column.unit and not is_in_cells else column.name
 
 
 def cell_text(column: Column, row: int) -> str:
-    cell = Column(column.field, column.cells.slice(row, 1))
+    if column.is_written:
+        return column.spellings[row].as_py() or ""
+    cell = Column(pa.field(column.name, column.cells.type), column.cells.slice(row, 1))
     if cell.n_filled == 0:
         return ""
     if cell.kind == Kind.LISTS:
         return ", ".join(map(_number, cell.numbers[0]))
     if cell.kind == Kind.DATES:
-        [days] = dates.as_days(cell).tolist()
-        return dates.spelled(cell.cells.type, days, 1 / dates.SECONDS_A_DAY)
+        [days] = dates.stored_days(cell.cells).tolist()
+        return dates.spelled(cell.is_length, days, 1 / dates.SECONDS_A_DAY)
     if pa.types.is_floating(cell.cells.type):
         return _number(cell.numbers[0])
     return str(cell.cells[0]) if cell.kind == Kind.OTHER else cell.texts[0].as_py()

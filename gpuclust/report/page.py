@@ -15,7 +15,8 @@ from gpuclust.report.levels import JUDGED_ROWS, other_levels
 from gpuclust.report.pictures import Pictures
 from gpuclust.report.subject import Subject
 from gpuclust.storage.atomic import AnyPath, written_whole
-from gpuclust.tables.frames import Kind
+from gpuclust.tables.column import Kind
+from gpuclust.tables.marks import EXCLUDED
 from gpuclust.wording import counted, excerpt, listed, listed_by_reason, rounded
 
 # These bound the page's size, whatever the table's.
@@ -54,7 +55,8 @@ def write_report(
         Integers from any method, with -1 for noise. A row with a lower label took no part.
     model : fitted estimator or Pipeline, optional
         That the labels came from. A `TablePreparer` as its first step says which columns were
-        used, and how. An `AutoCluster` adds the other levels.
+        used, and how, and the page shows nothing of those that it excludes. An `AutoCluster`
+        adds the other levels.
     X : array-like of shape (n_rows, n_columns), optional
         What was clustered, if that is not in `table`, such as embeddings of its texts.
     title : str, optional
@@ -121,7 +123,8 @@ def _preparation(subject: Subject) -> list[tuple[str, str]]:
     if subject.preparer is None or not subject.has_own_preparer:
         return []
     facts = [("Used", listed([excerpt(name) for name in subject.preparer.columns_]))]
-    if left_out := subject.preparer.left_out_:
+    reasons = subject.preparer.left_out_.items()
+    if left_out := {name: why for name, why in reasons if why != EXCLUDED}:
         facts.append(("Left out", listed_by_reason(left_out)))
     return facts + [("Prepared", note) for note in subject.preparer.notes_]
 

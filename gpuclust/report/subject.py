@@ -12,13 +12,15 @@ from gpuclust.inputs import as_matrix, host_rows
 from gpuclust.plot.palette import NOISE
 from gpuclust.plot.view import as_labels
 from gpuclust.tables import Prepared, Profile, TableError, TablePreparer, frames, profile_clusters
+from gpuclust.tables.column import Column, Kind
+from gpuclust.tables.profiles import shown_columns
 from gpuclust.wording import counted
 
 
 @dataclass(frozen=True)
 class Subject:
     table: Any
-    columns: dict[str, frames.Column]
+    columns: frames.Columns
     labels: np.ndarray
     estimator: Any
 
@@ -35,17 +37,18 @@ class Subject:
 
     @classmethod
     def of(cls, table: Any, labels: Any, model: Any, X: Any) -> Self:
-        columns, labels = frames.columns_of(table), as_labels(labels)
+        steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
+        if model is not None:
+            check_is_fitted(steps[-1])
+        has_own_preparer = isinstance(steps[0], TablePreparer)
+        columns = shown_columns(table, steps[0] if has_own_preparer else None)
+        labels = as_labels(labels)
         if len(labels) != (n_rows := frames.length_of(columns)):
             raise ValueError(
                 f"There are {counted(len(labels), 'label')} for {counted(n_rows, 'row')}."
             )
         if not np.any(labels >= NOISE):
             raise ValueError("No row has a label of -1 or more, so there is nothing to report.")
-        steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
-        if model is not None:
-            check_is_fitted(steps[-1])
-        has_own_preparer = isinstance(steps[0], TablePreparer)
         preparer = steps[0]
         if not has_own_preparer:
             copies = [name for name, column in columns.items() if _holds(column, labels)]
@@ -65,7 +68,7 @@ class Subject:
         masked = np.ma.MaskedArray(np.where(np.isin(labels, wanted), labels, NOISE), labels < NOISE)
         is_map = self.preparer is not None and self.preparer.metric_ == "haversine"
         prepared = None if is_map and self.has_own_matrix else self.prepared  # Places need radians.
-        found = profile_clusters(self.table, masked, self.preparer, prepared)
+        found = profile_clusters(self.columns, masked, self.preparer, prepared)
         return {profile.cluster: profile for profile in found}
 
     def as_fitted(self, rows: np.ndarray) -> np.ndarray:
@@ -88,8 +91,8 @@ def _guessed_preparer(table: Any, estimator: Any, copies: list[str]) -> TablePre
     return None
 
 
-def _holds(column: frames.Column, labels: np.ndarray) -> bool:
-    if column.kind != frames.Kind.NUMBERS:
+def _holds(column: Column, labels: np.ndarray) -> bool:
+    if column.kind != Kind.NUMBERS:
         return False
     return bool(np.all((column.numbers == labels) | (labels < 0)) and labels.max() > 0)
 

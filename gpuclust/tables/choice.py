@@ -1,26 +1,27 @@
 """Choosing the columns to cluster on, with a reason for each one that is left out."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gpuclust.tables import dates, encoding, identifiers, marks, units
+from gpuclust.tables import encoding, identifiers, marks, parsing, units
+from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
-from gpuclust.tables.frames import Column, Kind
+from gpuclust.tables.texts import is_text
 from gpuclust.wording import excerpt, listed
 
 _WRITTEN_NUMBERS = "numbers stored as text"
 _CALENDAR = {"year": range(1800, 2101), "month": range(1, 13), "day": range(1, 32)}
 # What is used where a table has no measurements.
-_SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES, _WRITTEN_NUMBERS)
+_SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES)
 
 
 def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
     """The reason against each column that should not be used."""
     reasons = {c.name: why for c in columns if (why := reason_against(c)) is not None}
-    for rule in (_mostly_empty, _beside_embedding, _calendar_parts, _unnamed_labels):
+    for rule in (_mostly_empty, _kept_as_text, _beside_embedding, _calendar_parts, _unnamed_labels):
         remaining = [column for column in columns if column.name not in reasons]
         found = rule(remaining) if len(remaining) > 1 else {}
         if len(found) < len(remaining):
@@ -42,39 +43,60 @@ def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
 
 def reason_against(column: Column) -> str | None:
     """Say what the column holds, unless that is measurements."""
-    if reason := marks.reason_of(column.field):
-        return reason
+    return marks.reason_of(column.field) or reason_in_cells(column)
+
+
+def reason_in_cells(column: Column) -> str | None:
+    """The same, whatever part its file gives the column."""
     if column.n_filled == 0:
         return "empty"
     if getattr(column.field.type, "extension_name", None) == "pandas.period":
         return identifiers.DATES
+    if column.parsed.reason:
+        return column.parsed.reason
     match column.kind:
-        case Kind.NUMBERS if pa.types.is_dictionary(column.field.type):
+        case Kind.NUMBERS if column.is_categorical:
             return marks.CATEGORIES
         case Kind.NUMBERS:
             name = None if marks.is_unnamed(column.field) else column.name
-            return identifiers.why_no_measurement(name, column.numbers)
+            return identifiers.why_no_measurement(name, column.numbers) or _long_ids(column)
         case Kind.LISTS:
             return "lists of differing lengths" if column.is_ragged else None
-        case Kind.TEXT if dates.are_written(column):
-            return identifiers.DATES
-        case Kind.TEXT if column.mostly_spells_numbers:
-            with suppress(TableError):
-                if reason := identifiers.why_no_measurement(column.name, column.numbers):
-                    return reason
-            return _WRITTEN_NUMBERS
         case Kind.OTHER:
             return f"of type {column.field.type}"
     return column.kind.value
 
 
 def names_rows(column: Column) -> bool:
-    """Whether it holds text or ids that mostly differ."""
-    if column.kind not in (Kind.TEXT, Kind.NUMBERS):
+    """Whether it holds text or ids that mostly differ. Any other number is a measurement."""
+    if column.kind == Kind.NUMBERS:
+        if reason_in_cells(column) not in (parsing.IDS, parsing.PADDED_CODES):
+            return False
+    elif column.kind != Kind.TEXT:
         return False
-    reason = reason_against(column)
-    is_name = reason not in (None, identifiers.DATES, identifiers.ROW_NUMBERS, _WRITTEN_NUMBERS)
-    return is_name and 2 * column.n_distinct > len(column.stored)
+    return 2 * column.n_distinct > len(column.stored)
+
+
+def _long_ids(column: Column) -> str | None:
+    is_exact = not pa.types.is_floating(column.cells.type)
+    is_long = is_exact and parsing.has_long_values(column.numbers)
+    return parsing.IDS if is_long and parsing.are_long_ids(column.texts) else None
+
+
+def _kept_as_text(columns: Sequence[Column]) -> dict[str, str]:
+    """Where other numbers are stored as such, plain integers in text are codes by intent.
+
+    One cell such as n/a is reason enough for a library to have read a whole column as text.
+    """
+    if all(column.is_written for column in columns):
+        return {}
+    return {
+        column.name: _WRITTEN_NUMBERS
+        for column in columns
+        if is_text(column.plain.type)
+        and column.parsed.is_exact
+        and pc.all(pc.match_substring_regex(column.plain, r"^\d*$")).as_py()
+    }
 
 
 def _can_stand_in(column: Column) -> bool:

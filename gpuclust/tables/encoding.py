@@ -4,23 +4,18 @@ from collections.abc import Sequence
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from gpuclust.tables import dates, identifiers, marks
-from gpuclust.tables.errors import MEND, TableError
-from gpuclust.tables.frames import Column, Kind
+from gpuclust.tables import durations, identifiers, levels
+from gpuclust.tables.column import Column, Kind, list_names, place_names
+from gpuclust.tables.errors import LEAVE_OUT, MEND, TableError
 from gpuclust.wording import counted
-
-# Each level is a column of the matrix, so their number bounds its size.
-MOST_LEVELS = 100
 
 
 class Encoding(TypedDict):
     """Plain values, so that a model file can hold them."""
 
     column: str
-    kind: Literal["number", "list", "truth", "date", "category"]
+    kind: Literal["number", "list", "truth", "date", "category", "rank", "place"]
     width: int
     unit: NotRequired[str]
     form: NotRequired[str]
@@ -34,45 +29,45 @@ def learn_encoding(column: Column) -> Encoding:
     if column.n_filled == 0:
         raise TableError(f"Column {name!r} is empty.")
     if column.kind == Kind.LISTS:
-        return Encoding(column=name, kind="list", width=column.width)
+        return Encoding(
+            column=name, kind="place" if column.is_place else "list", width=column.width
+        )
+    if column.is_ordered:
+        return Encoding(column=name, kind="rank", width=1, levels=levels.in_order(column))
     if column.kind == Kind.TRUTHS:
         return Encoding(column=name, kind="truth", width=1)
     if holds_dates(column):
-        return Encoding(column=name, kind="date", width=1, form=dates.written_form(column))
+        return Encoding(column=name, kind="date", width=1, form=column.date_form())
     if not takes_levels(column):
         number = Encoding(column=name, kind="number", width=1)
-        if unit := marks.unit_of(column.field):
-            number["unit"] = unit
+        if column.unit:
+            number["unit"] = column.unit
         return number
-    levels, counts = _commonest_levels(column)
-    if 2 * sum(counts) < column.n_filled:
+    counts = levels.commonest(column)
+    if 2 * sum(counts.values()) < column.n_filled:
         raise TableError(
             f"Column {name!r} holds no numbers, and too many different values for categories: "
-            f"the commonest {len(levels)} fill only {counted(sum(counts), 'row')}."
+            f"the commonest {len(counts)} fill only {counted(sum(counts.values()), 'row')}."
         )
-    return Encoding(column=name, kind="category", width=len(levels), levels=sorted(levels))
+    return Encoding(column=name, kind="category", width=len(counts), levels=sorted(counts))
 
 
 def holds_dates(column: Column) -> bool:
     if column.kind == Kind.NUMBERS:
         return identifiers.are_calendar_digits(column.numbers)
-    return column.kind == Kind.DATES or (column.kind == Kind.TEXT and dates.are_written(column))
+    return column.kind == Kind.DATES
 
 
 def takes_levels(column: Column) -> bool:
     """Whether the column is declared as categories, or is text but neither numbers nor dates."""
     if column.kind not in (Kind.NUMBERS, Kind.TEXT) or holds_dates(column):
         return False
-    if marks.reason_of(column.field) == marks.CATEGORIES:
-        return True
-    if pa.types.is_dictionary(column.field.type):
-        return True
-    return column.kind == Kind.TEXT and not column.mostly_spells_numbers
+    return column.is_categorical or column.kind == Kind.TEXT
 
 
 def repeats_levels(column: Column) -> bool:
     """Whether most cells hold one of a few values, unlike names or free text."""
-    _, counts = _commonest_levels(column)
+    counts = levels.commonest(column).values()
     return 2 * sum(count for count in counts if count > 1) > column.n_filled
 
 
@@ -83,7 +78,9 @@ def feature_names(encodings: Sequence[Encoding]) -> list[str]:
         if encoding["kind"] == "category":
             names += [f"{name}={level}" for level in encoding["levels"]]
         elif encoding["kind"] == "list":
-            names += [f"{name}[{index}]" for index in range(encoding["width"])]
+            names += list_names(name, encoding["width"])
+        elif encoding["kind"] == "place":
+            names += place_names(name)
         else:
             names.append(name)
     return names
@@ -100,20 +97,50 @@ def encode(columns: dict[str, Column], encodings: Sequence[Encoding]) -> np.ndar
     parts = [_encode_column(columns[encoding["column"]], encoding) for encoding in encodings]
     for part, encoding in zip(parts, encodings, strict=True):
         if len(infinite := np.flatnonzero(np.isinf(part).any(axis=1))):
-            raise TableError(
-                f"column {encoding['column']!r} is infinite. {MEND}",
-                int(infinite[0]),
-            )
+            problem = f"column {encoding['column']!r} is infinite. {MEND}"
+            raise TableError(problem, int(infinite[0]), LEAVE_OUT)
     return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
+def is_length(encoding: Encoding) -> bool:
+    return encoding.get("form") in durations.FORMS
+
+
+def takes_numbers(encoding: Encoding) -> bool:
+    return encoding["kind"] not in ("category", "rank", "date")
+
+
 def _encode_column(column: Column, encoding: Encoding) -> np.ndarray:
-    if column.n_filled == 0:  # Whatever its type: a reader cannot tell that from empty cells.
-        return np.full((len(column.stored), encoding["width"]), np.nan, np.float32)
-    if encoding["kind"] == "category":
-        return _indicators(column, encoding["levels"])
+    if takes_numbers(encoding):
+        return _numbers(column, encoding)
+    if column.stored.null_count == len(column.stored):
+        return _all_empty(column, encoding)
     if encoding["kind"] == "date":
-        return dates.as_days(column, encoding["form"])[:, None]
+        return column.days(encoding["form"])[:, None]
+    places = levels.places_among(encoding["levels"], column)[:, None]
+    if encoding["kind"] == "rank":  # A new level has no place in the order.
+        return np.where(places >= 0, places, np.nan).astype(np.float32)
+    # Any other value gets only zeros, which is equally far from every level.
+    indicators = (places == np.arange(encoding["width"])).astype(np.float32)
+    indicators[places[:, 0] == levels.EMPTY] = np.nan
+    return indicators
+
+
+def _numbers(column: Column, encoding: Encoding) -> np.ndarray:
+    """A unit may be left unsaid, unless it is per cent: 45% is often saved as 0.45."""
+    column = column.as_numbers()
+    column.require_sound()
+    if column.n_filled == 0:
+        return _all_empty(column, encoding)
+    unit, fitted = column.unit, encoding.get("unit", "")
+    is_comparable = unit == fitted or not ((unit and fitted) or "%" in unit + fitted)
+    if encoding["kind"] == "number" and not is_comparable:
+        raise TableError(
+            f"The numbers in column {column.name!r} have {unit or 'no unit'}, while the model's "
+            f"have {fitted or 'no unit'}."
+        )
+    if encoding["kind"] == "place" and not column.is_place:
+        raise column.holds_no("points in degrees")
     if column.width != encoding["width"]:
         raise TableError(
             f"Column {column.name!r} holds {counted(column.width, 'number')} a row, but had "
@@ -122,16 +149,6 @@ def _encode_column(column: Column, encoding: Encoding) -> np.ndarray:
     return column.numbers.reshape(-1, column.width)
 
 
-def _indicators(column: Column, levels: list[str]) -> np.ndarray:
-    """Any other value gets only zeros, which is equally far from every level."""
-    known = pa.array(levels, pa.large_string())
-    places = pc.index_in(column.texts, known).fill_null(-1).to_numpy()
-    indicators = (places[:, None] == np.arange(len(levels))).astype(np.float32)
-    indicators[pc.is_null(column.texts).to_numpy()] = np.nan
-    return indicators
-
-
-def _commonest_levels(column: Column) -> tuple[list[str], list[int]]:
-    tally = pa.Table.from_struct_array(pc.value_counts(column.texts.drop_null()))
-    top = tally.sort_by([("counts", "descending"), ("values", "ascending")])[:MOST_LEVELS]
-    return top["values"].to_pylist(), top["counts"].to_pylist()
+def _all_empty(column: Column, encoding: Encoding) -> np.ndarray:
+    """Whatever the column's type, which a reader cannot tell from empty cells."""
+    return np.full((len(column.stored), encoding["width"]), np.nan, np.float32)

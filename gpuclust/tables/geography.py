@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
-from gpuclust.tables.frames import Column, Kind
-from gpuclust.tables.names import LATITUDES, LONGITUDES, words_of
+from gpuclust.tables.names import LATITUDES, LONGITUDES, degree_columns, words_of
 from gpuclust.wording import listed
 
 # The Earth's mean radius. Distances on this sphere are within 0.6% of the true ones.
@@ -17,7 +17,7 @@ USUAL_UNIT = "km"
 
 _ROLES = ("latitude", "longitude")
 _WORDS = (LATITUDES, LONGITUDES)
-_MOST_DEGREES = (90, 360)
+MOST_DEGREES = (90, 360)
 # Unit vectors are summed as integers, which no order of the rows can change. A step is 1.5 mm.
 _STEPS = 2**32
 
@@ -47,20 +47,24 @@ def find_coordinates(names: Sequence[str], given: Sequence[str | None]) -> list[
 
 
 def as_coordinates(columns: Sequence[Column]) -> list[Column] | None:
-    """Latitude, then longitude, if the columns are just these by their names and their values."""
-    by_name = {column.name: column for column in columns if column.kind == Kind.NUMBERS}
-    names = [name for words in _WORDS for name in _named(list(by_name), words)]
-    if not len(columns) == len(names) == len(set(names)) == 2:
-        return None
-    if not all(_named(names, words) for words in _WORDS):
-        return None
-    pair = [by_name[name] for name in names]
-    limits = zip(pair, _MOST_DEGREES, strict=True)
-    return None if any(np.any(np.abs(c.numbers) > most) for c, most in limits) else pair
+    """Latitude, then longitude, if the columns are just these by their names and their values.
+
+    One column of points holds both.
+    """
+    if len(columns) == 1 and columns[0].is_place:
+        pair, degrees = list(columns), list(columns[0].numbers.T)
+    else:
+        axes = degree_columns(column.name for column in columns if column.kind == Kind.NUMBERS)
+        if len(columns) != 2 or sorted(axes.values()) != [0, 1]:
+            return None
+        pair = sorted(columns, key=lambda column: axes[column.name])
+        degrees = [column.numbers for column in pair]
+    limits = zip(degrees, MOST_DEGREES, strict=True)
+    return None if any(np.any(np.abs(values) > most) for values, most in limits) else pair
 
 
 def as_radians(degrees: np.ndarray, names: Sequence[str]) -> np.ndarray:
-    for values, name, role, most in zip(degrees.T, names, _ROLES, _MOST_DEGREES, strict=True):
+    for values, name, role, most in zip(degrees.T, names, _ROLES, MOST_DEGREES, strict=True):
         if len(outside := np.flatnonzero(np.abs(values) > most)):
             raise TableError(
                 f"column {name!r} holds {values[outside[0]]:g}, which is no {role} in degrees. "
@@ -84,4 +88,6 @@ def place_of(radians: np.ndarray, unit: str) -> Place:
 
 def _named(names: Sequence[str], words: set[str]) -> list[str]:
     exact = [name for name in names if "".join(words_of(name)) in words]
-    return exact or [name for name in names if words & set(words_of(name))]
+    loose = [name for name in names if words & set(words_of(name))]
+    plain = degree_columns(names)
+    return exact or [name for name in loose if name in plain] or loose

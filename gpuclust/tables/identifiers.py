@@ -8,7 +8,8 @@ import re
 
 import numpy as np
 
-from gpuclust.tables.names import LATITUDES, LONGITUDES, words_of
+from gpuclust.tables.names import degree_columns, words_of
+from gpuclust.tables.parsing import IDS
 
 # The words below are matched against whole words of a column's name, so "acid" is no id.
 _CODES = {"id", "ids", "uuid", "guid", "code", "zip", "zipcode", "postcode", "phone", "telephone"}
@@ -32,7 +33,6 @@ _WRITTEN_INDEX = re.compile(
 
 DATES = "dates"
 LABELS = "labels"
-IDS = "ids"
 ROW_NUMBERS = "row numbers"
 
 # Fewer rows than these may count up by chance: in ones, and in any other step.
@@ -44,7 +44,12 @@ _FEW_REPEATS = 0.05
 # Where chance would give this many repeats, it gives none once in 20,000 times.
 _EXPECTED_REPEATS = 10
 _MOST_LABELS = 100
-_EARLIEST_DAY = 10_000  # 1927, as a spreadsheet counts.
+# So many classes need not recur in a small table.
+_FEW_LABELS = 20
+# What a number can be that is named as a date: a spreadsheet's day from 1927 to 2100, a Julian day,
+# digits such as 240131, 202401, 2024013112 or 20240131120000, and s, ms, µs or ns since 1970.
+_ANY_DATES = [(10_000, 73_051), (2.4e6, 2.5e6), (1.9e7, 2.1e7), (1.9e11, 2.1e11), (1.9e13, 2.1e13)]
+_ANY_DATES += [(1e8 * 1000**n, 4.2e9 * 1000**n) for n in range(4)]
 # From 2000 to 2040: in a spreadsheet's days, and in s, ms, µs and ns since 1970.
 _RECENT_DAYS = [(36_526, 51_136)]
 _RECENT_INSTANTS = [(0.946e9 * 1000**n, 2.209e9 * 1000**n) for n in range(4)]
@@ -58,11 +63,12 @@ def why_no_measurement(name: str | None, values: np.ndarray) -> str | None:
         return None
     if _are_times(words, values) or are_calendar_digits(values):
         return DATES
-    if not is_whole(values) or (LATITUDES | LONGITUDES) & set(words):
+    if not is_whole(values) or degree_columns([name or ""]):
         return None
-    if _is_named(words, _CLASSES) or words == ["target"]:
-        return LABELS
     distinct, counts = np.unique(values, return_counts=True)
+    do_recur = len(distinct) <= max(_FEW_LABELS, len(values) // 3)
+    if do_recur and (_is_named(words, _CLASSES) or words == ["target"]):
+        return LABELS
     if len(distinct) == len(values) and _count_rows(distinct):
         return ROW_NUMBERS
     is_varied = _seldom_meet(counts)
@@ -107,8 +113,10 @@ def _are_times(words: list[str], values: np.ndarray) -> bool:
     lowest, highest = values.min(), values.max()
     ends = {*words[:1], *words[-1:]}
     is_running_total = words[-2:] == ["to", "date"]
-    if _CALENDARS & ends and not is_running_total and lowest >= _EARLIEST_DAY:
-        return True
+    if _CALENDARS & ends and not is_running_total:
+        is_short = lowest >= 10_000 and highest <= 991_231 and np.all(values % 100 <= 31)
+        if is_short or any(first <= lowest <= highest <= last for first, last in _ANY_DATES):
+            return True
     is_event = words[-1:] == ["at"] or "".join(words).removeprefix("last") in _EVENTS
     # A time near 40,000 may be a duration, so a spreadsheet's days need the name of an event.
     spans = _RECENT_DAYS if is_event else []

@@ -1,6 +1,7 @@
 """What a column's name says: its words, its unit, and the series that it is numbered in."""
 
 import re
+from collections.abc import Iterable
 
 LATITUDES = {"lat", "latitude"}
 LONGITUDES = {"lon", "lng", "long", "longitude"}
@@ -10,6 +11,7 @@ _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 _UNITS = {"mm", "cm", "m", "km", "ft", "mi", "mg", "g", "kg", "lb", "lbs", "oz", "ml", "kcal"}
 _UNITS |= {"ms", "sec", "seconds", "minutes", "hours", "days", "months", "years", "hz", "kw"}
 _UNITS |= {"kwh", "mph", "kmh", "usd", "eur", "gbp", "pct", "percent", "kb", "mb", "gb", "bytes"}
+_DEGREES = {"deg", "degree", "degrees", "dd", "dec", "decimal", "wgs", "n", "e", "north", "east"}
 _AXES = {"x", "y", "z"}
 _LEARNED = {"emb", "embed", "embedding", "embeddings", "vec", "vector", "latent"}
 _PROJECTED = {"pc", "pca", "component", "svd", "umap", "tsne"}
@@ -38,8 +40,26 @@ def is_axis(name: str) -> bool:
     return bool(_AXES & set(words_of(name))) and not re.fullmatch(r"[xX]\W*_?\d+\W*", name)
 
 
-def is_map_axis(name: str) -> bool:
-    return bool((LATITUDES | LONGITUDES | {"easting", "northing"}) & set(words_of(name)))
+def degree_columns(names: Iterable[str]) -> dict[str, int]:
+    """0 for each name of a latitude, and 1 for each of a longitude.
+
+    A short form that qualifies another word, as in long_jump, needs a twin such as lat_jump.
+    """
+    found = {}
+    for name in names:
+        words = [word for word in words_of(name) if word not in _DEGREES]
+        for axis, spellings in enumerate((LATITUDES, LONGITUDES)):
+            if own := spellings.intersection(words):
+                rest = tuple(word for word in words if word not in own)
+                is_last = words[-1] in own - {"long"}
+                is_plain = is_last or not rest or bool(own & {"latitude", "longitude"})
+                found[name] = axis, rest, is_plain
+    twins = {(1 - axis, rest) for axis, rest, _ in found.values()}
+    return {n: axis for n, (axis, rest, plain) in found.items() if plain or (axis, rest) in twins}
+
+
+def is_grid_axis(name: str) -> bool:
+    return bool({"easting", "northing"} & set(words_of(name)))
 
 
 def is_learned(name: str) -> bool:

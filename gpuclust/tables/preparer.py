@@ -1,7 +1,7 @@
 """TablePreparer: choose, encode, scale and fill."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,15 +9,20 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from gpuclust.marked_rows import with_metric
 from gpuclust.storage.fields import Record
-from gpuclust.tables import choice, encoding, frames, geography, scaling, units
+from gpuclust.tables import choice, decimals, encoding, frames, geography, marks, scaling, units
+from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.filling import Donors
-from gpuclust.tables.frames import Column, require_names
+from gpuclust.tables.frames import Columns, require_names
+from gpuclust.tables.memory import require_room
 from gpuclust.tables.stored import PREPARER
 from gpuclust.wording import counted, excerpt, listed
 
 _METRICS = ("auto", "euclidean", "cosine", "haversine")
+# At the least, a value is held in single precision before and after it is scaled.
+_BYTES_A_VALUE = 8
 _METRIC_NOTES = {
     "cosine": "Embeddings are compared by angle (cosine distance).",
     "haversine": "Latitude and longitude are compared along the Earth's surface (haversine).",
@@ -25,7 +30,9 @@ _METRIC_NOTES = {
 _ENCODING_NOTES = {
     "category": "Used as categories",
     "truth": "Used as 1 for true and 0 for false",
+    "rank": "Used as steps in their order",
     "date": "Used as points in time",
+    "length": "Used as lengths of time",
 }
 
 
@@ -40,7 +47,24 @@ class Prepared(NamedTuple):
     """Whether it had at least half of its cells, or on a map both of them."""
 
 
-class TablePreparer(TransformerMixin, BaseEstimator):
+class _Transformer(TransformerMixin):
+    """scikit-learn puts this `transform`'s result in a frame, if `set_output` asks for one."""
+
+    prepare: Callable[[Any], Prepared]
+    get_feature_names_out: Callable[..., np.ndarray]
+
+    def transform(self, X: Any) -> Any:
+        matrix, _, usable = self.prepare(X)
+        if n_guessed := int(np.sum(~usable)):
+            warnings.warn(
+                f"Too few cells are filled to place {counted(n_guessed, 'row')}, whose values in "
+                "the matrix are guesses. TablePreparer.prepare tells which.",
+                stacklevel=5,
+            )
+        return matrix
+
+
+class TablePreparer(_Transformer, BaseEstimator):
     """Turn a table into the matrix to cluster, as the command line does.
 
     It takes a pandas or Polars frame, a PyArrow table, a dict of columns, or a matrix. Its matrix
@@ -61,6 +85,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         for an embedding, and otherwise Euclidean.
     latitude, longitude : str, optional
         The two columns, in degrees, where their names do not show it. They imply haversine.
+    decimal : {"point", "comma"}, optional
+        The decimal mark of numbers that are stored as text, where they do not show it.
 
     Attributes
     ----------
@@ -69,7 +95,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     left_out_ : dict of str to str
         The reason for each other column.
     metric_ : str
-        The metric to give the estimator.
+        The matrix carries it to any estimator of gpuclust's that is left at the default metric.
     scaled_ : bool
         Whether the columns are standardised.
     logged_ : list of str
@@ -88,6 +114,10 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     [False, False, True]
     """
 
+    # What a preparer from before these existed has.
+    decimal: str | None = None
+    habits_ = marks.Habits()
+
     def __init__(
         self,
         columns: Sequence[str] | None = None,
@@ -97,6 +127,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         metric: str = "auto",
         latitude: str | None = None,
         longitude: str | None = None,
+        decimal: str | None = None,
     ) -> None:
         self.columns = columns
         self.exclude = exclude
@@ -104,13 +135,15 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.metric = metric
         self.latitude = latitude
         self.longitude = longitude
+        self.decimal = decimal
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the columns, and learn how to encode, scale and fill them."""
         table, used, left_out, metric = self._survey(X)
         encodings = [encoding.learn_encoding(column) for column in used]
-        if metric == "haversine" and any(e["kind"] != "number" for e in encodings):
+        if metric == "haversine" and any(e["kind"] not in ("number", "place") for e in encodings):
             raise TableError("Haversine needs single numbers as latitude and longitude.")
+        self.habits_ = max((column.habits for column in used), key=lambda one: bool(one.decimal))
         values = self._read(table, encodings, metric)
         usable = _gaps(values, encodings, metric)[1]
         if not usable.any():
@@ -138,24 +171,20 @@ class TablePreparer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """The matrix, with a row for each of the table's. Columns are matched by name."""
-        matrix, _, usable = self.prepare(X)
-        if n_guessed := int(np.sum(~usable)):
-            warnings.warn(
-                f"Too few cells are filled to place {counted(n_guessed, 'row')}, whose values in "
-                "the matrix are guesses. TablePreparer.prepare tells which.",
-                stacklevel=2,
-            )
-        return matrix
+        return with_metric(super().transform(X), self.metric_)
 
     def prepare(self, X: Any) -> Prepared:
         """The matrix of `transform`, with which rows are `incomplete` and which are `usable`."""
-        values = self._values(X)
+        try:
+            values = self._values(X)
+        except TableError as error:
+            raise TableError(error.problem, error.row) from None  # Too late to leave a column out.
         incomplete, usable = _gaps(values, self.encodings_, self.metric_)
         matrix = scaling.Scaling(self.knees_, self.centres_, self.spreads_).apply(values)
         if incomplete.any():
             matrix = matrix.copy()
             matrix[incomplete] = Donors(self.donors_, self.blur_).fill(matrix[incomplete])
-        return Prepared(matrix, incomplete, usable)
+        return Prepared(with_metric(matrix, self.metric_), incomplete, usable)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of the matrix, such as 'age', 'city=Oslo' or 'vector[3]'."""
@@ -196,39 +225,39 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def _is_on_map(self) -> bool:
         return self.metric == "haversine" or (self.latitude, self.longitude) != (None, None)
 
-    def _survey(self, X: Any) -> tuple[dict[str, Column], list[Column], dict[str, str], str]:
+    def _survey(self, X: Any) -> tuple[Columns, list[Column], dict[str, str], str]:
         self._check_parameters()
-        table = frames.columns_of(X)
+        table = frames.columns_of(X, decimal=self.decimal)
         if not frames.length_of(table):
             raise TableError("The table has no rows.")
-        used, reasons = self._choose(table, frames.has_names(X))
+        is_matrix = not frames.has_names(X) and all(map(_is_plain, table.values()))
+        used, reasons = self._choose(table, is_matrix)
         used, metric = self._settle_metric(used)
         return table, used, {name: reasons[name] for name in table if name in reasons}, metric
 
-    def _choose(
-        self, table: dict[str, Column], has_names: bool
-    ) -> tuple[list[Column], dict[str, str]]:
-        reasons = dict.fromkeys(require_names(table, self.exclude, "exclude"), "excluded")
+    def _choose(self, table: Columns, is_matrix: bool) -> tuple[list[Column], dict[str, str]]:
+        reasons = dict.fromkeys(require_names(table, self.exclude, "exclude"), marks.EXCLUDED)
         remaining = [name for name in table if name not in reasons]
         asked = [n for n in require_names(table, self.columns, "columns") if n not in reasons]
         if not remaining or (self.columns is not None and not asked):
             raise TableError("No column is left to use. Check `columns` and `exclude`.")
         if self._is_on_map:
             asked = self._coordinates(table, asked, remaining)
-        if asked or not has_names:
+        if asked or is_matrix:
             asked = asked or remaining
             others = table.keys() - set(asked)
             return [table[n] for n in asked], {n: reasons.get(n, "not asked for") for n in others}
         reasons |= choice.choose_columns([table[name] for name in remaining])
         return [table[name] for name in remaining if name not in reasons], reasons
 
-    def _coordinates(
-        self, table: dict[str, Column], asked: list[str], remaining: list[str]
-    ) -> list[str]:
+    def _coordinates(self, table: Columns, asked: list[str], remaining: list[str]) -> list[str]:
         given = [
             next(iter(require_names(table, getattr(self, role), role)), None)
             for role in ("latitude", "longitude")
         ]
+        places = [name for name in asked or remaining if table[name].is_place]
+        if len(places) == 1 and not any(given) and len(asked) <= 1:
+            return places
         pair = geography.find_coordinates(asked or remaining, given)
         if pair[0] == pair[1] or not set(asked) <= set(pair):
             raise TableError("Haversine uses two columns: one latitude and one longitude.")
@@ -262,8 +291,11 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         if self.logged_:
             names = listed([excerpt(name) for name in self.logged_])
             notes.append(f"Took logarithms of amounts with long tails: {names}.")
+        kinds = {
+            e["column"]: "length" if encoding.is_length(e) else e["kind"] for e in self.encodings_
+        }
         for kind, words in _ENCODING_NOTES.items():
-            if found := [excerpt(e["column"]) for e in self.encodings_ if e["kind"] == kind]:
+            if found := [excerpt(name) for name in kinds if kinds[name] == kind]:
                 notes.append(f"{words}: {listed(found)}.")
         if self.metric == "auto" and self.metric_ in _METRIC_NOTES:
             notes.append(_METRIC_NOTES[self.metric_])
@@ -272,20 +304,28 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def _values(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         if frames.has_names(X):
-            table = frames.columns_of(X, self.columns_)
+            table = frames.columns_of(X, self.columns_, self.decimal, self.habits_)
         else:
-            table = frames.renamed(frames.columns_of(X), self.names_in_)
+            table = frames.renamed(
+                frames.columns_of(X, None, self.decimal, self.habits_), self.names_in_
+            )
         if missing := [repr(name) for name in self.columns_ if name not in table]:
             raise TableError(
                 f"The table lacks {counted(len(missing), 'column')} that the model was fitted on: "
                 f"{listed(missing)}."
             )
+        for one in filter(encoding.takes_numbers, self.encodings_):
+            _require_same_mark(table[one["column"]], self.habits_)
         return self._read(table, self.encodings_, self.metric_)
 
-    def _read(
-        self, table: dict[str, Column], encodings: list[encoding.Encoding], metric: str
-    ) -> np.ndarray:
+    def _read(self, table: Columns, encodings: list[encoding.Encoding], metric: str) -> np.ndarray:
         """In the table's units, or in radians, with NaN for empty cells."""
+        n_rows, width = frames.length_of(table), sum(one["width"] for one in encodings)
+        require_room(
+            n_rows * width * _BYTES_A_VALUE,
+            f"A matrix of {counted(n_rows, 'row')} and {counted(width, 'column')}",
+            "Use fewer rows or columns.",
+        )
         values = encoding.encode(table, encodings)
         if metric == "haversine":
             return geography.as_radians(values, encoding.feature_names(encodings))
@@ -300,6 +340,18 @@ class TablePreparer(TransformerMixin, BaseEstimator):
             row = int(has_direction.argmin())
             raise TableError("only zeros are used, which have no direction for cosine.", row)
         return np.where(has_direction[:, None], values, np.nan)  # What a failed embedding leaves.
+
+
+def _is_plain(column: Column) -> bool:
+    return column.kind == Kind.NUMBERS and column.parsed.reason is None
+
+
+def _require_same_mark(column: Column, fitted: marks.Habits) -> None:
+    """A table that does not show its decimal mark may not be given another than the fitted one."""
+    habits = column.habits
+    differs = habits.doubtful and fitted.decimal and habits.decimal not in ("", fitted.decimal)
+    if differs and column.kind == Kind.NUMBERS and np.any(column.numbers % 1 > 0):
+        raise decimals.ambiguous(habits.doubtful, ", as it did when the model was fitted")
 
 
 def _gaps(

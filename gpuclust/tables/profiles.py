@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuclust.tables import choice, dates, encoding, frames, identifiers, marks, traits, units
+from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
-from gpuclust.tables.frames import Column, Kind
 from gpuclust.tables.geography import USUAL_UNIT, Place, place_of
 from gpuclust.tables.preparer import Prepared, TablePreparer
 from gpuclust.tables.statistics import row_hashes, spaced_evenly
@@ -62,7 +62,8 @@ def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> 
     labels : array-like of shape (n_rows,), or the name of a column
         Integers from any method. Negative ones are noise, and rows with none are ignored.
     preparer : TablePreparer, optional
-        The fitted preparer that the labels came from. By default one is fitted on `table`.
+        The fitted preparer that the labels came from. By default one is fitted on `table`. What it
+        was told to `exclude` is not described.
 
     Returns
     -------
@@ -78,11 +79,12 @@ def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> 
     >>> gpuclust.describe(table, [0, 0, 0, 1, 1])["set_apart_by"].to_pylist()
     ['age 23 vs 62.5', 'age 62.5 vs 23']
     """
-    columns = frames.columns_of(table)
+    columns = shown_columns(table, preparer)
     source = labels if isinstance(labels, str) else getattr(labels, "name", None)
     if isinstance(labels, str):
-        frames.require_names(columns, labels, "labels")
-        labels = columns[labels].cells
+        named = frames.columns_of(table, [labels]) or columns
+        frames.require_names(named, labels, "labels")
+        labels = named[labels].cells
     if preparer is None:
         with suppress(TableError):  # Texts alone, whose embeddings were clustered elsewhere.
             preparer = TablePreparer(exclude=[source] if source in columns else []).fit(table)
@@ -93,7 +95,7 @@ def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> 
     result = pa.table({name: [row.get(name) for row in rows] for name in names})
     if all(profile.name is None for profile in profiles):
         result = result.drop_columns("name")
-    if type(table).__module__.startswith("polars."):
+    if frames.is_polars(table):
         return import_module("polars").from_arrow(result)
     return result.to_pandas() if frames.is_pandas(table) else result
 
@@ -106,23 +108,21 @@ def profile_clusters(
     unit: str = USUAL_UNIT,
 ) -> list[Profile]:
     """What `describe` tabulates. `prepared` saves preparing the table again."""
-    columns = frames.columns_of(table)
+    columns = shown_columns(table, preparer)
     labels = _as_labels(labels)
     if len(labels) != (n_rows := frames.length_of(columns)):
         raise ValueError(f"There are {counted(len(labels), 'label')} for {counted(n_rows, 'row')}.")
     numbers, groups = _grouped(labels)
     if not len(numbers):
         return []
-    if preparer is not None and not frames.has_names(table):
-        columns = frames.renamed(columns, preparer.names_in_)
-    used = [] if preparer is None else preparer.columns_
+    used = {} if preparer is None else {one["column"]: one for one in preparer.encodings_}
     is_map = preparer is not None and preparer.metric_ == "haversine"
     if preparer is not None and prepared is None:
-        prepared = preparer.prepare(table)
+        prepared = preparer.prepare(columns)
 
     mute = units.anonymous(list(columns.values())) | set(used if is_map else ())
     telling = [column for name, column in columns.items() if name not in mute]
-    own = [each for c in telling if c.name in used for each in _of_used(c, preparer, groups)]
+    own = [each for c in telling if c.name in used for each in _of_used(c, used[c.name], groups)]
     beside = [c for c in telling if c.name not in used and not _repeats(c, labels)]
     others, words_held = _of_left_out(beside, groups)
     typical = _typical_rows(prepared, words_held, groups)
@@ -151,6 +151,16 @@ def profile_clusters(
     return profiles
 
 
+def shown_columns(table: Any, preparer: TablePreparer | None) -> frames.Columns:
+    """As the preparer reads them, and without those that it was told to exclude."""
+    if preparer is None:
+        return frames.columns_of(table)
+    columns = frames.columns_of(table, None, preparer.decimal, preparer.habits_)
+    if not frames.has_names(table):
+        columns = frames.renamed(columns, preparer.names_in_)
+    return {n: c for n, c in columns.items() if preparer.left_out_.get(n) != marks.EXCLUDED}
+
+
 def _as_labels(labels: Any) -> np.ma.MaskedArray:
     given = np.ma.asarray(labels if isinstance(labels, np.ndarray) else np.asarray(labels))
     if given.ndim == 1 and given.dtype.kind in "iufO":
@@ -174,15 +184,14 @@ def _repeats(column: Column, labels: np.ma.MaskedArray) -> bool:
     return column.kind == Kind.NUMBERS and bool(np.all(labels == column.numbers))
 
 
-def _of_used(column: Column, preparer: Any, groups: Groups) -> list[Contrast]:
-    how = preparer.encodings_[preparer.columns_.index(column.name)]
+def _of_used(column: Column, how: encoding.Encoding, groups: Groups) -> list[Contrast]:
     if column.n_filled == 0:
         return []
-    if how["kind"] in ("category", "truth"):
+    if how["kind"] in ("category", "rank", "truth"):
         return [traits.contrast_levels(column.name, column.texts, groups, True)]
     if how["kind"] == "date":
         return [_of_dates(column, how["form"], groups, True)]
-    return _of_numbers(column, groups, True)
+    return _of_numbers(column.as_numbers(), groups, True)
 
 
 def _of_left_out(columns: Sequence[Column], groups: Groups) -> tuple[list[Contrast], np.ndarray]:
@@ -190,12 +199,12 @@ def _of_left_out(columns: Sequence[Column], groups: Groups) -> tuple[list[Contra
     for column in columns:
         if column.kind in (Kind.LISTS, Kind.OTHER) or column.n_filled == 0:
             continue
-        reason = choice.reason_against(column)
-        if reason is None:
+        reason = choice.reason_in_cells(column)
+        if reason is None and marks.reason_of(column.field) != marks.STORED_INDEX:
             contrasts += _of_numbers(column, groups, False)
         elif encoding.holds_dates(column):
             with suppress(TableError):  # Dates that cannot be read have nothing to say.
-                contrasts.append(_of_dates(column, dates.written_form(column), groups, False))
+                contrasts.append(_of_dates(column, column.date_form(), groups, False))
         elif reason != identifiers.DATES and _are_levels(column):
             contrasts.append(traits.contrast_levels(column.name, column.texts, groups, False))
         elif reason == Kind.TEXT:
@@ -213,7 +222,7 @@ def _are_levels(column: Column) -> bool:
 
 
 def _of_numbers(column: Column, groups: Groups, is_used: bool) -> list[Contrast]:
-    spell = partial(_with_unit, marks.unit_of(column.field))
+    spell = partial(_with_unit, column.unit)
     parts = column.numbers.reshape(-1, column.width).T
     return [
         traits.contrast_numbers(name, "number", values, spell, groups, is_used)
@@ -224,7 +233,7 @@ def _of_numbers(column: Column, groups: Groups, is_used: bool) -> list[Contrast]
 def _of_dates(column: Column, form: str, groups: Groups, is_used: bool) -> Contrast:
     if getattr(column.cells.type, "tz", None):  # As the table shows them.
         column = Column(column.field, pc.local_timestamp(column.cells))
-    days, spell = dates.as_days(column, form), partial(dates.spelled, column.cells.type)
+    days, spell = column.days(form), partial(dates.spelled, column.is_length)
     return traits.contrast_numbers(column.name, "date", days, spell, groups, is_used)
 
 
@@ -280,7 +289,7 @@ def _names_of(rows: np.ndarray, naming: Sequence[Column]) -> list[str | None]:
     column = min(naming, key=lambda column: column.kind != Kind.TEXT, default=None)
     if column is None:
         return [None] * len(rows)
-    return column.texts.take(rows).to_pylist()
+    return column.spellings.take(rows).to_pylist()
 
 
 def _as_row(profile: Profile, n_labelled: int) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpuclust.tables import units
+from gpuclust.tables.column import Column
 from gpuclust.tables.encoding import Encoding, feature_names, spans_of
-from gpuclust.tables.frames import Column
 from gpuclust.tables.statistics import Shape, chunks
 from gpuclust.wording import excerpt, rounded
 
@@ -68,7 +68,7 @@ def scale_if_needed(
     blocks = [block for block in blocks if _spread(block, shapes) > 0]
     scaling = Scaling.none(values.shape[1])
     for block in blocks:
-        if len(block.places) == 1 and block.unit not in ("date", "truth"):
+        if len(block.places) == 1 and block.unit not in units.STEPPED:
             (place,) = block.places
             scaling.knees[place] = _knee(values[:, place], shapes[place])
     evidence = _evidence(blocks, shapes, encodings, int(np.count_nonzero(scaling.knees)))
@@ -89,7 +89,7 @@ def _evidence(
     has_categories = any(encoding["kind"] == "category" for encoding in encodings)
     if not blocks or stated == {"truth"}:
         return None
-    if has_categories or (len(stated) > 1 and stated & {"date", "truth"}):
+    if has_categories or (len(stated) > 1 and stated.intersection(units.STEPPED)):
         return "the columns are of different kinds"
     if len(stated - {""}) > 1:
         return f"they are in different units ({', '.join(sorted(stated - {''}))})"

@@ -14,6 +14,7 @@ from gpuclust.storage.fields import (
     Record,
     require,
 )
+from gpuclust.tables.marks import Habits
 
 _TEXTS = ListOf(TEXT)
 _BY_COLUMN = Array("f", "columns")
@@ -29,7 +30,8 @@ _ENCODING = Record(
         "levels": Entry("levels", _TEXTS, is_required=False),
     },
 )
-_KINDS = ("number", "list", "truth", "date", "category")
+_HABITS = Record(Habits, dict.fromkeys(Habits._fields, TEXT))
+_KINDS = ("number", "list", "truth", "date", "category", "rank", "place")
 
 
 class _Encodings(ListOf):
@@ -49,6 +51,7 @@ class _Encodings(ListOf):
             require(kind != "date" or "form" in encoding, "a date's form", "given")
             has_levels = kind != "category" or len(encoding.get("levels", ())) == width
             require(has_levels, "a category's width", "the number of its levels")
+            require(kind != "rank" or "levels" in encoding, "the order of levels", "given")
         axes.agree("columns", sum(encoding["width"] for encoding in plain), name)
 
 
@@ -68,5 +71,6 @@ PREPARER = Record(
         "spreads_": _BY_COLUMN,
         "donors_": Array("f", "donors", "columns"),
         "blur_": _BY_COLUMN,
+        "habits_": Entry("habits_", _HABITS, is_required=False),
     },
 )

@@ -7,10 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuclust.tables import marks, names
+from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.encoding import Encoding, spans_of
-from gpuclust.tables.frames import Column, Kind
+from gpuclust.tables.geography import MOST_DEGREES
 from gpuclust.tables.statistics import Shape
 
+STEPPED = ("date", "truth", "rank")
+"""The kinds whose steps are their own unit, and which are no amounts."""
+
+# The series of a map's axes. No name has this one, since `series_of` leaves no digit but 0.
+_MAP = "map 1"
 # Shorter lists are coordinates or colours.
 _SHORTEST_VECTOR = 8
 # Tables of measurements seldom have this many numbered columns, and embeddings seldom fewer.
@@ -40,9 +46,10 @@ class Block:
 def vectors(columns: Sequence[Column]) -> set[str]:
     """The columns that are long lists, or are named as the parts of one: emb_0, emb_1 and so on."""
     found = {column.name for column in columns if column.width >= _SHORTEST_VECTOR}
-    for name, parts in _series(columns).items():
+    for name, parts in _series([c for c in columns if c.kind == Kind.NUMBERS]).items():
         if len(parts) >= _SHORTEST_VECTOR and names.is_learned(name):
-            found |= {part.name for part in parts}
+            sizes = np.array([np.nanmax(np.abs(part.numbers), initial=0) for part in parts])
+            found |= {part.name for part in parts} if _are_alike(sizes, _LONGEST_SCENE) else set()
     return found
 
 
@@ -72,16 +79,20 @@ def find_blocks(
 ) -> list[Block]:
     """Every column of numbers or dates is in one block. Categories are in none."""
     blocks = []
+    degrees = names.degree_columns(column.name for column in columns)
     series: dict[tuple[str, str], list[int]] = defaultdict(list)
     for column, encoding, span in zip(columns, encodings, spans_of(encodings), strict=True):
-        unit = marks.unit_of(column.field) or names.unit_in(column.name)
-        if encoding["kind"] in ("date", "truth"):
+        unit = column.unit or names.unit_in(column.name)
+        if encoding["kind"] in STEPPED:
             blocks.append(Block(span, encoding["kind"]))
         elif column.width >= _SHORTEST_VECTOR and not marks.is_unnamed(column.field):
             blocks.append(Block(span, is_embedding=True))
         elif encoding["kind"] != "category":
             name = "" if marks.is_unnamed(column.field) else names.series_of(column.name)
-            series["latitude" if names.is_map_axis(name) else name, unit] += span
+            is_on_map = column.is_place or column.name in degrees or names.is_grid_axis(name)
+            series[
+                _MAP if is_on_map or marks.content_of(column.field) == marks.SHAPES else name, unit
+            ] += span
     for (name, unit), places in series.items():
         if _share_a_unit(name, [shapes[place] for place in places if shapes[place].spread > 0]):
             blocks.append(Block(places, unit))
@@ -108,14 +119,21 @@ def _share_a_unit(name: str, shapes: Sequence[Shape]) -> bool:
     if len(shapes) < 2:
         return False
     means, spreads, reaches, _ = np.array(shapes).T
-    if names.is_map_axis(name) or names.is_learned(name) or names.is_projected(name):
+    are_centred = np.all(np.abs(means) <= _OFF_CENTRE * spreads)
+    if name == _MAP and len(set(np.abs(means) <= max(MOST_DEGREES))) == 1:
+        return True  # All may be degrees, or none.
+    is_named = names.is_learned(name) or names.is_projected(name)
+    if is_named and (np.all(np.abs(means) <= reaches) or _are_alike(spreads, _LONGEST_SCENE)):
         return True
     if len(shapes) <= _MOST_AXES:
         longest = _LONGEST_NAMED_SCENE if names.is_axis(name) else _LONGEST_SCENE
         return spreads.max() / longest <= spreads.min()
     if len(shapes) < _SHORTEST_VECTOR:
         return False
-    widest = np.quantile(reaches, _BUT_FOR_A_FEW, method="higher")
-    are_pixels = widest / _RANGE_RATIO <= np.median(reaches)
-    are_components = np.all(np.abs(means) <= _OFF_CENTRE * spreads) and spreads.argmax() == 0
-    return bool(are_pixels or are_components)
+    return _are_alike(reaches, _RANGE_RATIO) or bool(are_centred and spreads.argmax() == 0)
+
+
+def _are_alike(sizes: np.ndarray, ratio: float) -> bool:
+    """Whether, but for a few, none is over `ratio` times the median."""
+    largest = np.quantile(sizes, _BUT_FOR_A_FEW, method="higher")
+    return bool(largest / ratio <= (np.median(sizes) if len(sizes) > 2 else sizes.min()))

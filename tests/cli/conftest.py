@@ -18,3 +18,15 @@ def save(tmp_path):
 @pytest.fixture
 def read_text(save):
     return lambda text, **options: read(save(text), **options)
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def anndata():
+    """Before 0.13, it cannot write the strings of pandas 3."""
+    with pytest.importorskip("pandas").option_context("future.infer_string", False):
+        yield pytest.importorskip("anndata")

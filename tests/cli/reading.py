@@ -4,24 +4,30 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from gpuclust.cli.dataset import Dataset
-from gpuclust.cli.files import matching_files
+from gpuclust.cli.errors import with_flags
 from gpuclust.cli.options import FitOptions
-from gpuclust.cli.outcomes import Outcome, Tally
-from gpuclust.cli.output import Output
 from gpuclust.cli.request import FitRequest
-from gpuclust.cli.runners import Runner
+from gpuclust.tables import TableError
+from gpuclust.tables.files.dataset import Dataset
+from gpuclust.tables.files.outcomes import Outcome, Tally
+from gpuclust.tables.files.output import Output
+from gpuclust.tables.files.runners import Runner
+from gpuclust.tables.io.paths import matching_files
 
 
 def read(path, **given):
     options = FitOptions(file=path, scale=False, **given)
-    files = matching_files(path, options)
-    data = Dataset(Runner(1), files, options, FitRequest(options).preparer())
+    request = FitRequest(options)
+    try:
+        files = matching_files(path, request.reading)
+        data = Dataset(Runner(1), files, request.selection, request.preparer())
+    except TableError as error:
+        raise TableError(with_flags(str(error))) from error
     return SimpleNamespace(
         data=data,
         names=data.plan.used,
         left_out=data.plan.left_out,
-        notes=data.notations[path.name].notes,
+        notes=list(map(with_flags, data.notations[path.name].notes)),
         rows=data.matrix.tolist(),
         included=data.included[0].tolist(),
         incomplete=data.incomplete[0].tolist(),

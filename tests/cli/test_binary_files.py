@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from gpuclust.cli.errors import UserError
+from gpuclust.tables import TableError
 from tests.cli.reading import read
 from tests.cli.test_commands import fit_json
 
@@ -85,13 +85,13 @@ def test_an_embedding_is_used_alone_and_stays_single_precision(save_parquet):
 
 
 def test_an_embedding_of_another_length_names_its_row(save_parquet):
-    with pytest.raises(UserError, match=r"row 13.*3 numbers, where most rows have 10"):
+    with pytest.raises(TableError, match=r"row 13.*3 numbers, where most rows have 10"):
         read(save_parquet({"e": [*MATRIX, MATRIX[0, :3]]}))
 
 
 def test_a_damaged_parquet_file(save):
     pytest.importorskip("pyarrow")
-    with pytest.raises(UserError, match="cannot be read as Parquet"):
+    with pytest.raises(TableError, match="cannot be read as Parquet"):
         read(save("x,y\n1,2\n", "fake.parquet"))
 
 
@@ -114,7 +114,7 @@ def test_an_archives_matrix_is_found_or_asked_for(tmp_path):
     result = read(tmp_path / "a.npz")
     assert (result.rows, result.left_out) == (MATRIX.tolist(), {"y": "another array"})
     np.savez(tmp_path / "b.npz", train=MATRIX, test=MATRIX[:3])
-    with pytest.raises(UserError, match=r"--array.*train \(12, 10\), test \(3, 10\)"):
+    with pytest.raises(TableError, match=r"--array.*train \(12, 10\), test \(3, 10\)"):
         read(tmp_path / "b.npz")
     assert read(tmp_path / "b.npz", part="test").rows == MATRIX[:3].tolist()
 
@@ -131,13 +131,13 @@ def test_an_archives_matrix_is_found_or_asked_for(tmp_path):
 )
 def test_unusable_arrays(tmp_path, array, message):
     np.save(tmp_path / "a.npy", array)
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(TableError, match=message):
         read(tmp_path / "a.npy")
 
 
 def test_a_sparse_matrix(tmp_path):
     scipy.sparse.save_npz(tmp_path / "a.npz", scipy.sparse.csr_array(MATRIX))
-    with pytest.raises(UserError, match="matrix is sparse"):
+    with pytest.raises(TableError, match="matrix is sparse"):
         read(tmp_path / "a.npz")
 
 

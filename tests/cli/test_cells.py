@@ -3,16 +3,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpuclust.cli.errors import UserError
-from gpuclust.cli.formats.cells import is_blank, read_number
-from gpuclust.cli.formats.decimals import settle_mark
-from gpuclust.cli.formats.numbers import parse_column
+from gpuclust.tables import TableError
+from gpuclust.tables.cells import is_blank, read_number
+from gpuclust.tables.decimals import settle_mark
+from gpuclust.tables.marks import Habits
+from gpuclust.tables.parsing import parse_column
 
 
 def settle_decimal_mark(runs, usual):
     """For the first column of each run."""
     tables = (pa.table(columns, list("ab"[: len(columns)])) for columns in runs)
-    return settle_mark(tables, ["a"], usual)
+    return settle_mark(tables, ["a"], Habits(separator=";" if usual == "," else ","))
 
 
 @pytest.mark.parametrize(
@@ -74,10 +75,10 @@ def test_the_mark_is_settled_by_the_whole_file(runs, usual, mark):
     assert settle_decimal_mark(runs, usual).mark == mark
 
 
-@pytest.mark.parametrize(("text", "usual"), [("45,000", "."), ("45.000", ",")])
-def test_a_mark_that_nothing_settles_is_ambiguous(text, usual):
-    with pytest.raises(UserError, match=f"'{text}' are ambiguous.*--decimal"):
-        settle_decimal_mark([[[text, "950"]]], usual)
+@pytest.mark.parametrize(("text", "separator"), [("45,000", ","), ("45.000", ";")])
+def test_a_mark_that_nothing_settles_is_ambiguous(read_text, text, separator):
+    with pytest.raises(TableError, match=f"'{text}' are ambiguous.*--decimal"):
+        read_text(f'a{separator}b\n"{text}"{separator}1\n950{separator}7\n')
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpuclust.cli.errors import UserError
+from gpuclust.tables import TableError
 
 N_ROWS = 200
 random = np.random.default_rng(0)
@@ -79,7 +79,7 @@ def test_options_override_the_choice(read_text, options, names):
     ],
 )
 def test_wrong_options_are_refused(read_text, options, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(TableError, match=message):
         read_text(TABLE, **options)
 
 
@@ -87,12 +87,12 @@ def test_haversine_takes_degrees_in_any_column_order(read_text):
     text = "pickup_lng,depth,Lat (deg)\n180,1.5,45\n-90,2.5,0\n"
     expected = [[np.pi / 4, np.pi], [0, -np.pi / 2]]
     np.testing.assert_allclose(read_text(text, metric="haversine").data.matrix, expected)
-    with pytest.raises(UserError, match=r"line 2.*180, which is no latitude"):
+    with pytest.raises(TableError, match=r"line 2.*180, which is no latitude"):
         read_text(text, metric="haversine", latitude="1", longitude="3")
 
 
 def test_cosine_names_the_files_row_of_zeros(read_text):
-    with pytest.raises(UserError, match=r"row 3 \(line 4\)"):
+    with pytest.raises(TableError, match=r"row 3 \(line 4\)"):
         read_text("a,b\n1.5,\n1,2\n0,0\n", metric="cosine")
 
 

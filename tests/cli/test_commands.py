@@ -266,7 +266,7 @@ def test_info_says_why_there_is_no_gpu(no_gpu, present, status):
 def test_a_pattern_arrives_whole_on_windows(save, monkeypatch):
     patterns = []
     monkeypatch.setattr(
-        "gpuclust.cli.app.reporting_errors", lambda file: patterns.append(file) or sys.exit()
+        "gpuclust.cli.app.reporting_errors", lambda file, **_: patterns.append(file) or sys.exit()
     )
     monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     monkeypatch.setattr("sys.argv", ["gpuclust", "fit", "*.csv"])

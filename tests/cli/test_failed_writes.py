@@ -13,9 +13,9 @@ from sklearn.datasets import make_blobs
 from typer.testing import CliRunner
 
 import gpuclust
-from gpuclust.cli import destinations
 from gpuclust.cli.app import app
 from gpuclust.storage import atomic
+from gpuclust.tables.files import destinations
 
 X = make_blobs(900, centers=10 * np.eye(3, 2), random_state=0)[0]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="Needs POSIX limits and signals.")

@@ -26,7 +26,7 @@ def trips(tmp_path):
 
 @pytest.mark.parametrize(("eps", "radius", "unit"), [("200m", 80, "m"), ("0.2 KM", 0.08, "km")])
 def test_a_length_finds_hot_spots_and_gives_their_places(trips, monkeypatch, eps, radius, unit):
-    monkeypatch.setattr("gpuclust.cli.sample.SAMPLE_ROWS", 20)
+    monkeypatch.setattr("gpuclust.tables.files.sample.SAMPLE_ROWS", 20)
     found = fit_json(trips, "--eps", eps)
     assert (found["method"], found["metric"], found["n_noise"]) == ("dbscan", "haversine", 40)
     for cluster, spot in zip(found["clusters"], SPOTS, strict=True):
@@ -47,7 +47,7 @@ def test_hdbscan_takes_its_options_and_draws_its_tree(trips, tmp_path):
     options = ("--method", "hdbscan", "--min-cluster-size", 20, "--min-samples", 4)
     picture = ("--plot", tmp_path / "tree.png", "--plot-kind", "hierarchy")
     found = fit_json(trips, *options, "--metric", "haversine", *picture, "-o", tmp_path / "out.npy")
-    rows = np.radians(pd.read_csv(trips, float_precision="round_trip")[["lat", "lon"]])
+    rows = np.radians(gpuclust.read_table(trips).to_pandas()[["lat", "lon"]])
     expected = gpuclust.HDBSCAN(20, 4, metric="haversine").fit_predict(rows)
     assert np.load(tmp_path / "out.npy").tolist() == expected.tolist()
     assert (tmp_path / "tree.png").stat().st_size > 5000

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from gpuclust.cli.errors import UserError
+from gpuclust.tables import TableError
 from tests.cli.reading import read, write
 
 ROWS = [[1.5, 20], [-3.25, 4], [5.75, 6]]
@@ -43,12 +43,12 @@ def test_a_sheet_is_laid_out_as_freely_as_text(save_workbook):
     assert result.notes[0] == "Read the largest sheet, 'Data'. --sheet names another."
     assert write(path, "out.csv").read_text("utf-8-sig").splitlines()[1] == "2024-01-31,1.5,20,-1"
     assert read(path, part="About").rows == [[7.5], [8.5]]
-    with pytest.raises(UserError, match="sheets are Sheet, About, Data"):
+    with pytest.raises(TableError, match="sheets are Sheet, About, Data"):
         read(path, part="Other")
 
 
 def test_a_stray_word_is_named_by_the_sheets_row(save_workbook):
-    with pytest.raises(UserError, match=r"\(line 7\), column 'y' holds 'oops'"):
+    with pytest.raises(TableError, match=r"\(line 7\), column 'y' holds 'oops'"):
         read(save_workbook(Data=[[], [], ["x", "y"], *ROWS, [1, "oops"]]))
 
 
@@ -84,7 +84,7 @@ def test_json(save, name, content):
 
 
 def test_json_as_programs_really_write_it(save, monkeypatch):
-    monkeypatch.setattr("gpuclust.cli.formats.records._PARSED_ROWS", 2)
+    monkeypatch.setattr("gpuclust.tables.io.records._PARSED_ROWS", 2)
     lines = [
         '{"id": 1, "x": 1, "y": NaN}',
         '{"id": 2, "x": 2, "y": 7.5}',
@@ -108,7 +108,7 @@ def test_json_as_programs_really_write_it(save, monkeypatch):
     ],
 )
 def test_bad_json_names_its_place(save, last, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(TableError, match=message):
         read(save(f"{LINES}\n{last}", "a.jsonl"))
 
 
@@ -141,11 +141,11 @@ def test_h5ad_gives_its_components_beside_its_annotations(cells):
         "5.75,6,é,B,7,1",
     ]
     assert read(cells, part="X_umap").rows[0] == [-1.5, -20]
-    with pytest.raises(UserError, match=r"is sparse.*scanpy\.pp\.pca"):
+    with pytest.raises(TableError, match=r"is sparse.*scanpy\.pp\.pca"):
         read(cells, part="X")
 
 
 def test_h5ad_names_its_extra(save, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(UserError, match=r"pip install .*h5ad"):
+    with pytest.raises(TableError, match=r"pip install .*h5ad"):
         read(save("x", "a.h5ad"))

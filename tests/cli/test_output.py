@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gpuclust.cli.errors import UserError
+from gpuclust.tables import TableError
 from tests.cli.reading import read, write, write_read
 
 TEXT = 'id,zip,x,n,note\n12345678901234567890,007,1.50,3,"a, ""b"""\n2,010,NA,1,\n3,020,2e0,8,NA\n'
@@ -114,12 +114,12 @@ def test_bad_destinations(save, tmp_path):
         ("nowhere/out.csv", "there is no folder"),
         ("out.xlsx", "must end in .csv"),
     ]:
-        with pytest.raises(UserError, match=message):
+        with pytest.raises(TableError, match=message):
             write(source, name)
 
 
 def test_an_input_that_changed_is_not_labelled(save, tmp_path):
     result = read(save(TEXT))
     save(TEXT + "4,030,5,5,c\n")
-    with pytest.raises(UserError, match="changed"):
+    with pytest.raises(TableError, match="changed"):
         write_read(result.data, tmp_path / "out.csv")

@@ -52,9 +52,9 @@ def test_the_fitted_rows_get_the_same_file_in_runs_of_any_size(monkeypatch, opti
     fitted = fit_json(
         "table.csv", "--save", "model", "-o", f"fit-{output}", "--probabilities", *options.split()
     )
-    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS", 2000)
-    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS_A_COLUMN", 0)
-    monkeypatch.setattr("gpuclust.cli.predict.RUN_BYTES", 1)
+    monkeypatch.setattr("gpuclust.tables.io.splitting._BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr("gpuclust.tables.io.splitting._BLOCK_CHARACTERS_A_COLUMN", 0)
+    monkeypatch.setattr("gpuclust.tables.files.labelling.RUN_BYTES", 1)
     counts = predict("table.csv", "-o", output, "--probabilities")
     if output.endswith(".parquet"):
         pd.testing.assert_frame_equal(pd.read_parquet(output), pd.read_parquet(f"fit-{output}"))
@@ -94,9 +94,9 @@ def test_one_far_row_is_noise(labels):
 
 
 def test_mistakes_are_named_and_write_nothing(labels, monkeypatch):
-    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS", 8)
-    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS_A_COLUMN", 0)
-    monkeypatch.setattr("gpuclust.cli.predict.RUN_BYTES", 1)
+    monkeypatch.setattr("gpuclust.tables.io.splitting._BLOCK_CHARACTERS", 8)
+    monkeypatch.setattr("gpuclust.tables.io.splitting._BLOCK_CHARACTERS_A_COLUMN", 0)
+    monkeypatch.setattr("gpuclust.tables.files.labelling.RUN_BYTES", 1)
     Path("cut").write_bytes(Path("model").read_bytes()[:-99])
     top = "length_mm,mass_g\n" + "1.5,3000\n" * 4
     for text, arguments, message in [

@@ -7,7 +7,7 @@ import io
 import numpy as np
 import pytest
 
-from gpuclust.cli.errors import UserError
+from gpuclust.tables import TableError
 from tests.cli.reading import read
 
 BODY = "1.5,20.25\n-3.5,4\n5.75,6.5\n"
@@ -159,11 +159,11 @@ def test_another_code_page_is_named(read_text):
 
 @pytest.mark.parametrize("size", [7, 40])
 def test_blocks_may_end_anywhere(read_text, monkeypatch, size):
-    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS", size)
-    monkeypatch.setattr("gpuclust.cli.formats.splitting._BLOCK_CHARACTERS_A_COLUMN", 0)
+    monkeypatch.setattr("gpuclust.tables.io.splitting._BLOCK_CHARACTERS", size)
+    monkeypatch.setattr("gpuclust.tables.io.splitting._BLOCK_CHARACTERS_A_COLUMN", 0)
     for name in ("quoted text", "footnotes", "doubled CR", "aligned", "repeated header"):
         assert read_text(WITH_HEADER[name]).rows == ROWS
-    with pytest.raises(UserError, match=r"row 3 \(line 6\)"):
+    with pytest.raises(TableError, match=r"row 3 \(line 6\)"):
         read_text('n,x\n"a\r\nb",1\n\nc,2\nd,oops\n')
 
 
@@ -212,7 +212,7 @@ REFUSED = {
 
 @pytest.mark.parametrize(("text", "message"), REFUSED.values(), ids=REFUSED)
 def test_is_refused_with_the_cause(read_text, text, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(TableError, match=message):
         read_text(text)
 
 
@@ -242,7 +242,7 @@ def test_options_settle_what_is_ambiguous(read_text, text, options, rows):
     ],
 )
 def test_other_files_are_refused(save, name, content, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(TableError, match=message):
         read(save(content, name))
 
 

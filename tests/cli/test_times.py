@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from gpuclust.cli.errors import UserError
+from gpuclust.tables import TableError
 from tests.cli.reading import read, write
 
 DAY = 86_400 * 10**9
@@ -73,7 +73,7 @@ def test_int96_that_no_arrow_time_holds_becomes_text(save_times):
     source = add_nanoseconds(save_times(far=FAR))
     expected = ["9999-12-31 23:59:59.999999999", None, "0001-01-01 00:00:00.000000000"]
     assert pq.read_table(write(source, "out.parquet"))["far"].to_pylist() == expected
-    with pytest.raises(UserError, match="'nested' nests times"):
+    with pytest.raises(TableError, match="'nested' nests times"):
         write(add_nanoseconds(save_times(nested=[FAR, None, []])), "out.parquet")
 
 

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 import gpuclust
 from gpuclust import progress
 from gpuclust.cli import cluster as cluster_module
-from gpuclust.cli import sample
 from gpuclust.cli.app import app
+from gpuclust.tables.files import sample
 from tests.distributed.helpers import tied_blobs
 
 X = tied_blobs()
@@ -118,7 +118,7 @@ def test_a_sample_keeps_exact_sizes_and_small_clusters(monkeypatch):
 
 def test_many_rows_are_scaled_as_a_sample_of_them_is(monkeypatch):
     summary_of("whole.csv", "--scale", "--method", "mst-dc", "--save", "whole")
-    monkeypatch.setattr("gpuclust.cli.dataset.POOLED_BYTES", 0)
+    monkeypatch.setattr("gpuclust.tables.files.dataset.POOLED_BYTES", 0)
     summary_of("parts/*.csv", "--scale", "--method", "mst-dc", "--save", "sampled")
     exact, sampled = (gpuclust.load(name)[0].spreads_ for name in ("whole", "sampled"))
     assert 0 < np.abs(sampled / exact - 1).max() < 0.1

@@ -63,7 +63,7 @@ def unnamed(table):
         ("month", 1 + COUNTS % 12, "dates"),
         ("children", ["0", "1", "2", "3+"] * 10, "text"),
         ("tokens", [[1] * length for length in range(9)], "lists of differing lengths"),
-        ("charges", ["29.85", " ", "1889.5"] * 10, "numbers stored as text"),
+        ("branch", ["29", "", "1889"] * 10, "numbers stored as text"),
         ("user_id", COUNTS.astype(str), "ids"),
         ("member", [True, False] * 10, "true or false"),
         ("gap", [""] * 10, "empty"),
@@ -75,6 +75,11 @@ def test_is_left_out_with_its_reason(name, values, reason):
         ["length"],
         {name: reason},
     )
+
+
+def test_amounts_that_one_blank_turned_into_text_are_used_as_in_a_file():
+    table = beside_a_measurement("charges", ["29.85", " ", "1889.5"] * 10)
+    assert TablePreparer().choose(table) == (["length", "charges"], {})
 
 
 @pytest.mark.parametrize(

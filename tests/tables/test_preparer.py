@@ -163,7 +163,7 @@ def test_calendar_digits_are_dates():
     [
         (["01/02/2024", "03/04/2024"], "may start with the day or the month"),
         (["2024-01-01", "2024-02-30", "2024-03-01"], "row 1 .*'2024-02-30', which is no date"),
-        (["1", "2", "about 3"], "row 2 .*'about 3', which is no number"),
+        (["1", "2", "about 3"], "row 2 .*'about 3', which is not a number"),
         ([1.0, np.inf], "row 1 .*is infinite"),
         ([[1.0, 2.0], [1.0], [3.0, 4.0]], "row 1 .*1 number, where most rows have 2"),
         ([f"name {row}" for row in range(300)], "too many different values"),

@@ -1,0 +1,70 @@
+"""Some rows with all their cells, from which the clusters are described and drawn."""
+
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpuclust.tables.files.dataset import Dataset
+from gpuclust.tables.files.outcomes import NO_PART, Outcome, Tally
+from gpuclust.tables.files.parts import Plan
+from gpuclust.tables.files.runners import Runner
+from gpuclust.tables.frames import as_table, columns_of
+from gpuclust.tables.io.joining import concatenated
+from gpuclust.tables.io.paths import InputFile
+from gpuclust.tables.io.reader import Reader
+from gpuclust.tables.marks import Habits
+
+# Shares in a sample of this size are right to a few tenths of a per cent. Wide rows get fewer.
+SAMPLE_ROWS = 200_000
+_SAMPLE_VALUES = 2**23
+
+# The rows that a small cluster can expect in the sample. The chance of none is e^-50.
+_ROWS_OF_EACH = 50
+
+
+class Sample:
+    def __init__(self, runner: Runner, data: Dataset, outcomes: list[Any], is_whole: bool) -> None:
+        tally = Tally(runner, outcomes)
+        sizes = np.array([tally.sizes[label] for label in range(-1, max(tally.sizes) + 1)])
+        width = data.matrix.shape[1] + len(data.plan.left_out)
+        share = 1 if is_whole else min(SAMPLE_ROWS, _SAMPLE_VALUES // width) / sizes.sum()
+        chances = np.append(0, np.maximum(share, _ROWS_OF_EACH / sizes.clip(1)).clip(max=1))
+        habits = [data.notations[file.name].habits for file in data.files]
+        # Cells stay as they were written, unless the files' spellings could then be confused.
+        are_alike = len(habits) == 1 or len({(h.separator, h.mark) for h in habits}) == 1
+        task = partial(_draw, data.plan, chances, are_alike)
+        drawn = runner.fetch("Sampling", task, data.files, habits, range(len(outcomes)), outcomes)
+        tables, labels, places, lengths = zip(*drawn, strict=True)
+        self.with_excluded = whole = concatenated([table for table in tables if table is not None])
+        """Only for an earlier model to label, which may have used other columns."""
+        self.table = columns_of(whole, set(whole.column_names) - data.plan.excluded)
+        self.labels = np.concatenate(labels)
+        self.stands_for = 1 / chances[self.labels - NO_PART]
+        self.numbers = np.concatenate(list(map(np.add, places, accumulate(lengths, initial=1))))
+        """Of the rows through all the files, counting from 1."""
+
+
+def _draw(
+    plan: Plan,
+    chances: np.ndarray,
+    keeps_text: bool,
+    file: InputFile,
+    habits: Habits,
+    seed: int,
+    outcome: Outcome,
+) -> tuple:
+    labels = outcome.cluster
+    is_drawn = np.random.default_rng(seed).random(len(labels)) < chances[labels - NO_PART]
+    table, runs, start = None, [], 0
+    if is_drawn.any():
+        with file.opened() as source:
+            for run in source.read(plan.telling):
+                runs.append(run.filter(is_drawn[start : start + len(run)]))
+                start += len(run)
+            reader = Reader(source, plan.telling, plan.numeric, habits if habits.decimal else None)
+            columns = reader.columns(pa.concat_tables(runs)).values()
+            table = as_table(c if keeps_text and source.is_text else c.settled() for c in columns)
+    return table, labels[is_drawn], np.flatnonzero(is_drawn), len(labels)

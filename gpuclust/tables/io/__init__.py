@@ -1,0 +1,1 @@
+"""Users' files as Arrow tables, and back. A library reads each format."""
