@@ -1,6 +1,6 @@
 """Write sentence embeddings of labelled texts from a Debian system, for benchmarks.quality.
 
-Needs onnxruntime, tokenizers<0.23 and huggingface_hub, `apt-cache`, and the package `fortunes`.
+Needs the extra `text`, `apt-cache`, and the package `fortunes`.
 """
 
 import argparse
@@ -12,15 +12,11 @@ import sysconfig
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+
+import gpuclust
 
 Topics = dict[str, set[str]]
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
-MOST_TOKENS = 56
-BATCH_TEXTS = 32
 TEXTS_PER_TOPIC = 150
 FEWEST_CHARACTERS = 30
 
@@ -68,27 +64,6 @@ def docstrings() -> Topics:
     }
 
 
-def embed(texts: list[str]) -> np.ndarray:
-    """Unit vectors: the mean of the model's output over each text's tokens."""
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_truncation(MOST_TOKENS)
-    tokenizer.enable_padding()
-    session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
-    batches = []
-    for start in range(0, len(texts), BATCH_TEXTS):
-        encoded = tokenizer.encode_batch(texts[start : start + BATCH_TEXTS])
-        tokens = np.array([text.ids for text in encoded])
-        mask = np.array([text.attention_mask for text in encoded])
-        inputs = {
-            "input_ids": tokens,
-            "attention_mask": mask,
-            "token_type_ids": np.zeros_like(tokens),
-        }
-        batches.append((session.run(None, inputs)[0] * mask[..., None]).sum(axis=1))
-    vectors = np.vstack(batches)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
 def write_set(stem: Path, topics: Topics) -> None:
     texts, labels = [], []
     for label, candidates in enumerate(topics.values(), start=1):
@@ -96,7 +71,8 @@ def write_set(stem: Path, topics: Topics) -> None:
         drawn = random.Random(0).sample(usable, min(TEXTS_PER_TOPIC, len(usable)))
         texts += drawn
         labels += [label] * len(drawn)
-    np.savetxt(f"{stem}.data.gz", embed(texts), fmt="%.6f")
+    vectors = gpuclust.TablePreparer(text="text").fit_transform({"text": texts})
+    np.savetxt(f"{stem}.data.gz", vectors, fmt="%.6f")
     np.savetxt(f"{stem}.labels0.gz", labels, fmt="%d")
 
 

@@ -14,8 +14,8 @@ import typer
 
 # How the library's messages name a parameter, which has an option of the same name.
 _PARAMETER = re.compile(
-    r"`(columns|exclude|truth|weights|scale|metric|latitude|longitude|probabilities|separator|"
-    r'decimal|header|skip_lines|no_quotes|encoding|sheet|array)(?:="?(\w+)"?)?`'
+    r"`(columns|exclude|text|embedder|truth|weights|scale|metric|latitude|longitude|probabilities|"
+    r'separator|decimal|header|skip_lines|no_quotes|encoding|sheet|array)(?:="?(\w+)"?)?`'
 )
 
 

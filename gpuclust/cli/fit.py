@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from gpuclust import progress
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.cli import methods, pictures, printing, summary
-from gpuclust.cli.errors import UserError
+from gpuclust.cli.errors import UserError, with_flags
 from gpuclust.cli.options import FitOptions
 from gpuclust.cli.predict import load_model
 from gpuclust.cli.request import FitRequest
@@ -56,6 +56,7 @@ def run_fit(options: FitOptions) -> None:
             result = summary.counts(options.file, tally, data.notations, output)
             summary.add_findings(result, request, model, sample)
             result["columns_left_out"] = data.plan.left_out
+            result["hints"] = list(map(with_flags, data.plan.hints))
             result["like"] = change and {key: getattr(change, key) for key in _CHANGES}
             result["scores"] = options.truth and score_files(runner, data.truths, outcomes)
         if output:

@@ -62,6 +62,7 @@ class Reading:
 class Columns:
     columns: list[str] | None = _columns("A,B", "Use exactly these. Default: the measurements.")
     exclude: list[str] | None = _columns("A,B", "Leave these out.")
+    text: list[str] | None = _columns("NAME", "Cluster this free text by its meaning.")
     truth: str | None = _columns("NAME", "Score against these known labels.")
     weights: str | None = _columns("NAME", "Count each row this many times.")
     latitude: str | None = _columns("NAME", "In degrees, if its name does not show it.")
@@ -124,6 +125,7 @@ class FitOptions(Reading, Parameters, Columns, Results):
     scale: bool | None = _columns(
         "", "Standardise all, or none. Default: if their units differ.", "--scale/--no-scale"
     )
+    embedder: str | None = _columns("MODEL", "For --text: a sentence model's name or folder.")
     method: Method | None = _method(
         "NAME", "auto (default), rnn-ldh, mst-dc, path-length, hdbscan or dbscan."
     )
@@ -141,3 +143,4 @@ class PredictOptions(Reading, Running, Results):
     model: Path = _argument("MODEL", "From fit --save.")
     file: Path = _argument("FILE", _FILE)
     output: Path = _results("FILE", _OUTPUT, "--output", "-o", default=...)
+    embedder: str | None = _reading("FOLDER", "Where the model's sentence model is now.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import gpuclust
 from gpuclust.cli import methods, printing, summary
 from gpuclust.cli.errors import UserError
-from gpuclust.cli.options import PredictOptions, Reading, Running, values_of
+from gpuclust.cli.options import FitOptions, PredictOptions, Reading, Running, values_of
 from gpuclust.storage import ModelFileError
 from gpuclust.tables.files.labelling import Labeller
 from gpuclust.tables.files.outcomes import Tally
@@ -17,14 +17,14 @@ from gpuclust.tables.io.options import ReadOptions
 from gpuclust.tables.io.paths import is_pattern, matching_files
 
 
-def load_model(path: Path, options: Running) -> Labeller:
+def load_model(path: Path, options: FitOptions | PredictOptions) -> Labeller:
     try:
         model = Labeller(gpuclust.load(path))
     except ModelFileError as error:
         raise UserError(str(error)) from error
     except OSError as error:
         raise UserError(f"Cannot read the model {path}: {error.strerror or error}.") from error
-    model.estimator.set_params(**values_of(options, Running), verbose=False)
+    model.run_with(options.embedder, **values_of(options, Running))
     return model
 
 

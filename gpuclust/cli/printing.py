@@ -87,7 +87,9 @@ def _cluster_table(shown: list[dict[str, Any]], summary: Summary) -> Table:
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("Typical row", overflow="fold")
     if shown[0]["place"] is None:
-        table.add_column("Set apart by (median vs the rest)", overflow="fold")
+        has_topics = any(cluster["topic"] for cluster in shown)
+        heading = "Set apart by" if has_topics else "Set apart by (median vs the rest)"
+        table.add_column(heading, overflow="fold")
     else:
         table.add_column("Centre (latitude, longitude)", no_wrap=True)
         table.add_column("Radius", justify="right", no_wrap=True)
@@ -142,6 +144,7 @@ def _facts(summary: Summary) -> list[tuple[str, str]]:
         others = (f"{one['n_clusters']:,} (agreement {one['agreement']:.2f})" for one in found)
         facts.append(("Or try", f"--n-clusters {', '.join(others)}"))
     facts += [("Device", f"{summary['device']}, {summary['seconds']:.1f} s"), *rest]
+    facts += [("Hint", hint) for hint in summary["hints"]]
     hint = "-o labelled.csv saves the clusters, and --report clusters.html shows them."
     return facts + ([("Wrote", path) for path in summary["written"]] or [("Next", hint)])
 

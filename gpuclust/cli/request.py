@@ -8,6 +8,7 @@ from gpuclust.cli.errors import UserError
 from gpuclust.cli.options import Columns, FitOptions, Parameters, Reading, values_of
 from gpuclust.tables import TablePreparer
 from gpuclust.tables.files import destinations
+from gpuclust.tables.files.labelling import embedding_on
 from gpuclust.tables.files.output import Output
 from gpuclust.tables.files.selection import Selection
 from gpuclust.tables.geography import METRES, RADIUS_METRES
@@ -43,6 +44,8 @@ class FitRequest:
         return TablePreparer(
             scale=usual_scale if self.options.scale is None else self.options.scale,
             metric=self.parameters.get("metric", usual_metric),
+            embedder=self.options.embedder,
+            **embedding_on(self.options.device, self.options.n_jobs),
         )
 
     def check(self, files: Sequence[InputFile]) -> Output | None:
@@ -52,6 +55,8 @@ class FitRequest:
             raise UserError("--scheduler joins a cluster and --workers starts one. Pass only one.")
         if options.probabilities and options.output is None:
             raise UserError("--probabilities needs -o FILE.")
+        if options.embedder is not None and not options.text:
+            raise UserError("--embedder needs --text NAME.")
         if options.plot_kind is not None and options.plot is None:
             raise UserError("--plot-kind needs --plot FILE.")
         pictures.check_kind(options.plot_kind, self.method)

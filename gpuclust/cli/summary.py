@@ -53,7 +53,7 @@ def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Samp
         profile = profiles[cluster["cluster"]]
         row = int(sample.numbers[profile.typical_rows[0]])
         cluster["typical_row"] = {"row": row, "values": profile.values, "name": profile.name}
-        cluster |= {"set_apart_by": profile.traits, "place": profile.place}
+        cluster |= {"set_apart_by": profile.traits, "place": profile.place, "topic": profile.topic}
     summary |= {
         "columns_used": preparer.columns_,
         "scaled": preparer.scaled_,

@@ -139,6 +139,8 @@ def _encoded(value: Any, name: str, arrays: dict[int, tuple[str, np.ndarray]]) -
             return _encoded(value.item(), name, arrays)
         case None | str() | bool() | int():
             return value
+        case os.PathLike():
+            return os.fspath(value)
         case numbers.Real():
             return float(value) if math.isfinite(value) else {"$float": str(float(value))}
         case np.ndarray() if value.dtype.kind in _NUMBER_KINDS:

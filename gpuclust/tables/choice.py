@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuclust.tables import encoding, identifiers, marks, parsing, units
+from gpuclust.tables import encoding, identifiers, marks, parsing, prose, units
 from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.texts import is_text
@@ -31,10 +31,8 @@ def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
     others = [c for c in columns if reasons[c.name] in _SECOND_BEST and _can_stand_in(c)]
     if not others:
         given = listed([f"{excerpt(name)} ({why})" for name, why in reasons.items()])
-        raise TableError(
-            f"No column holds measurements or categories: {given}. Use `columns` to name some "
-            "anyway."
-        )
+        advice = prose.hints(columns) or ["Use `columns` to name some anyway."]
+        raise TableError(f"No column holds measurements or categories: {given}. {advice[0]}")
     sparse = _mostly_empty(others)
     sparse = sparse if len(sparse) < len(others) else {}
     used = {column.name for column in others} - set(sparse)

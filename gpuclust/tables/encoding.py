@@ -15,19 +15,21 @@ class Encoding(TypedDict):
     """Plain values, so that a model file can hold them."""
 
     column: str
-    kind: Literal["number", "list", "truth", "date", "category", "rank", "place"]
+    kind: Literal["number", "list", "truth", "date", "category", "rank", "place", "text"]
     width: int
     unit: NotRequired[str]
     form: NotRequired[str]
     levels: NotRequired[list[str]]
 
 
-def learn_encoding(column: Column) -> Encoding:
+def learn_encoding(column: Column, is_embedded: bool = False) -> Encoding:
     name = column.name
     if column.kind == Kind.OTHER:
         raise column.holds_no("numbers, categories or dates")
     if column.n_filled == 0:
         raise TableError(f"Column {name!r} is empty.")
+    if is_embedded:
+        return Encoding(column=name, kind="text", width=column.width)
     if column.kind == Kind.LISTS:
         return Encoding(
             column=name, kind="place" if column.is_place else "list", width=column.width
@@ -77,7 +79,7 @@ def feature_names(encodings: Sequence[Encoding]) -> list[str]:
         name = encoding["column"]
         if encoding["kind"] == "category":
             names += [f"{name}={level}" for level in encoding["levels"]]
-        elif encoding["kind"] == "list":
+        elif encoding["kind"] in ("list", "text"):
             names += list_names(name, encoding["width"])
         elif encoding["kind"] == "place":
             names += place_names(name)
@@ -107,11 +109,15 @@ def is_length(encoding: Encoding) -> bool:
 
 
 def takes_numbers(encoding: Encoding) -> bool:
-    return encoding["kind"] not in ("category", "rank", "date")
+    return encoding["kind"] not in ("category", "rank", "date", "text")
+
+
+def text_names(encodings: Sequence[Encoding]) -> list[str]:
+    return [encoding["column"] for encoding in encodings if encoding["kind"] == "text"]
 
 
 def _encode_column(column: Column, encoding: Encoding) -> np.ndarray:
-    if takes_numbers(encoding):
+    if takes_numbers(encoding) or encoding["kind"] == "text":  # Which has been embedded.
         return _numbers(column, encoding)
     if column.stored.null_count == len(column.stored):
         return _all_empty(column, encoding)

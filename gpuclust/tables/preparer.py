@@ -10,17 +10,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.marked_rows import with_metric
+from gpuclust.sentences.embedder import Identity
+from gpuclust.storage.atomic import AnyPath
 from gpuclust.storage.fields import Record
-from gpuclust.tables import choice, decimals, encoding, frames, geography, marks, scaling, units
+from gpuclust.tables import decimals, encoding, frames, geography, marks, prose, scaling
 from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.filling import Donors
-from gpuclust.tables.frames import Columns, require_names
+from gpuclust.tables.frames import Columns
 from gpuclust.tables.memory import require_room
 from gpuclust.tables.stored import PREPARER
+from gpuclust.tables.survey import Survey, Wishes
 from gpuclust.wording import counted, excerpt, listed
 
-_METRICS = ("auto", "euclidean", "cosine", "haversine")
+_DEVICES = ("auto", "cpu", "cuda")
 # At the least, a value is held in single precision before and after it is scaled.
 _BYTES_A_VALUE = 8
 _METRIC_NOTES = {
@@ -87,6 +90,15 @@ class TablePreparer(_Transformer, BaseEstimator):
         The two columns, in degrees, where their names do not show it. They imply haversine.
     decimal : {"point", "comma"}, optional
         The decimal mark of numbers that are stored as text, where they do not show it.
+    text : str or list of str, optional
+        Embed this column of free text, and use only that and any `columns`. It needs the extra
+        "text", and downloads the sentence model once.
+    embedder : str or path-like, optional
+        A sentence model in ONNX form: its folder, or its name on the Hugging Face Hub. By default
+        all-MiniLM-L6-v2. Once fitted, another value says where the same model is now.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+    n_jobs : int, optional
+        Where texts are embedded, and on how many threads of a CPU.
 
     Attributes
     ----------
@@ -100,6 +112,8 @@ class TablePreparer(_Transformer, BaseEstimator):
         Whether the columns are standardised.
     logged_ : list of str
         The columns whose logarithms are taken first.
+    embedder_ : named tuple or None
+        With `text`: the sentence model's `source`, `revision` and `checksum`.
     notes_ : list of str
         Sentences on what was done to the columns, and why.
 
@@ -116,6 +130,11 @@ class TablePreparer(_Transformer, BaseEstimator):
 
     # What a preparer from before these existed has.
     decimal: str | None = None
+    text: str | Sequence[str] | None = None
+    embedder: AnyPath | None = None
+    device = "auto"
+    n_jobs: int | None = None
+    embedder_: Identity | None = None
     habits_ = marks.Habits()
 
     def __init__(
@@ -128,6 +147,10 @@ class TablePreparer(_Transformer, BaseEstimator):
         latitude: str | None = None,
         longitude: str | None = None,
         decimal: str | None = None,
+        text: str | Sequence[str] | None = None,
+        embedder: AnyPath | None = None,
+        device: str = "auto",
+        n_jobs: int | None = None,
     ) -> None:
         self.columns = columns
         self.exclude = exclude
@@ -136,11 +159,20 @@ class TablePreparer(_Transformer, BaseEstimator):
         self.latitude = latitude
         self.longitude = longitude
         self.decimal = decimal
+        self.text = text
+        self.embedder = embedder
+        self.device = device
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the columns, and learn how to encode, scale and fill them."""
-        table, used, left_out, metric = self._survey(X)
-        encodings = [encoding.learn_encoding(column) for column in used]
+        survey = self._survey(X)
+        table, metric = {column.name: column for column in survey.used}, survey.metric
+        if len(table) == len(survey.texts) and self.scale in ("auto", False):
+            table = prose.some_rows(table)  # Nothing is learned from them but how to fill gaps.
+        table, identity = self._embedded(table, survey.texts, None)
+        used = list(table.values())
+        encodings = [encoding.learn_encoding(c, c.name in survey.texts) for c in used]
         if metric == "haversine" and any(e["kind"] not in ("number", "place") for e in encodings):
             raise TableError("Haversine needs single numbers as latitude and longitude.")
         self.habits_ = max((column.habits for column in used), key=lambda one: bool(one.decimal))
@@ -154,20 +186,21 @@ class TablePreparer(_Transformer, BaseEstimator):
         scaler, evidence = self._learn_scaling(values, used, encodings, metric)
         self.donors_, self.blur_ = Donors.choose(scaler.apply(values), usable)
         self.knees_, self.centres_, self.spreads_ = scaler
-        self.names_in_ = list(table)
+        self.names_in_ = list(survey.table)
         self.encodings_ = encodings
         self.columns_ = [column.name for column in used]
-        self.left_out_ = left_out
+        self.left_out_ = survey.left_out
+        self.embedder_ = identity
         self.metric_ = metric
         self.scaled_ = evidence is not None or self.scale not in ("auto", False)
         self.logged_ = self.get_feature_names_out()[scaler.knees > 0].tolist()
-        self.notes_ = self._notes(evidence)
+        self.notes_ = self._notes(evidence) + survey.hints
         return self
 
     def choose(self, X: Any) -> tuple[list[str], dict[str, str]]:
         """The `columns_` and `left_out_` that `fit` would give, without fitting."""
-        _, used, left_out, _ = self._survey(X)
-        return [column.name for column in used], left_out
+        survey = self._survey(X)
+        return [column.name for column in survey.used], survey.left_out
 
     def transform(self, X: Any) -> np.ndarray:
         """The matrix, with a row for each of the table's. Columns are matched by name."""
@@ -211,67 +244,18 @@ class TablePreparer(_Transformer, BaseEstimator):
     def _fitted_state(self) -> dict[str, Any]:
         return PREPARER.stored(self)
 
-    def _check_parameters(self) -> None:
-        if self.scale not in ("auto", True, False):
-            raise ValueError(f"scale must be 'auto', True or False, not {self.scale!r}.")
-        if self.metric not in _METRICS:
-            raise ValueError(f"metric must be one of {', '.join(_METRICS)}, not {self.metric!r}.")
-        if self._is_on_map and self.metric not in ("auto", "haversine"):
-            raise TableError("`latitude` and `longitude` need `metric` haversine.")
-        if self._is_on_map and self.scale not in ("auto", False):
-            raise TableError("`scale` would distort latitude and longitude. Leave it out.")
+    def _survey(self, X: Any) -> Survey:
+        if self.device not in _DEVICES:
+            raise ValueError(f"device must be one of {', '.join(_DEVICES)}, not {self.device!r}.")
+        return Wishes(*(getattr(self, name) for name in Wishes._fields)).survey(X)
 
-    @property
-    def _is_on_map(self) -> bool:
-        return self.metric == "haversine" or (self.latitude, self.longitude) != (None, None)
-
-    def _survey(self, X: Any) -> tuple[Columns, list[Column], dict[str, str], str]:
-        self._check_parameters()
-        table = frames.columns_of(X, decimal=self.decimal)
-        if not frames.length_of(table):
-            raise TableError("The table has no rows.")
-        is_matrix = not frames.has_names(X) and all(map(_is_plain, table.values()))
-        used, reasons = self._choose(table, is_matrix)
-        used, metric = self._settle_metric(used)
-        return table, used, {name: reasons[name] for name in table if name in reasons}, metric
-
-    def _choose(self, table: Columns, is_matrix: bool) -> tuple[list[Column], dict[str, str]]:
-        reasons = dict.fromkeys(require_names(table, self.exclude, "exclude"), marks.EXCLUDED)
-        remaining = [name for name in table if name not in reasons]
-        asked = [n for n in require_names(table, self.columns, "columns") if n not in reasons]
-        if not remaining or (self.columns is not None and not asked):
-            raise TableError("No column is left to use. Check `columns` and `exclude`.")
-        if self._is_on_map:
-            asked = self._coordinates(table, asked, remaining)
-        if asked or is_matrix:
-            asked = asked or remaining
-            others = table.keys() - set(asked)
-            return [table[n] for n in asked], {n: reasons.get(n, "not asked for") for n in others}
-        reasons |= choice.choose_columns([table[name] for name in remaining])
-        return [table[name] for name in remaining if name not in reasons], reasons
-
-    def _coordinates(self, table: Columns, asked: list[str], remaining: list[str]) -> list[str]:
-        given = [
-            next(iter(require_names(table, getattr(self, role), role)), None)
-            for role in ("latitude", "longitude")
-        ]
-        places = [name for name in asked or remaining if table[name].is_place]
-        if len(places) == 1 and not any(given) and len(asked) <= 1:
-            return places
-        pair = geography.find_coordinates(asked or remaining, given)
-        if pair[0] == pair[1] or not set(asked) <= set(pair):
-            raise TableError("Haversine uses two columns: one latitude and one longitude.")
-        return pair
-
-    def _settle_metric(self, used: list[Column]) -> tuple[list[Column], str]:
-        """Latitude comes before longitude, so the columns may change places."""
-        if self._is_on_map:
-            return used, "haversine"
-        if self.metric != "auto":
-            return used, self.metric
-        if self.scale in ("auto", False) and (pair := geography.as_coordinates(used)):
-            return pair, "haversine"
-        return used, "cosine" if units.are_embeddings(used) else "euclidean"
+    def _embedded(
+        self, table: Columns, texts: list[str], fitted: Identity | None
+    ) -> tuple[Columns, Identity | None]:
+        if not texts:
+            return table, None
+        embedder, identity = prose.opened(self.embedder, self.device, fitted)
+        return table | {n: prose.embedded(table[n], embedder, self.n_jobs) for n in texts}, identity
 
     def _learn_scaling(
         self,
@@ -297,6 +281,9 @@ class TablePreparer(_Transformer, BaseEstimator):
         for kind, words in _ENCODING_NOTES.items():
             if found := [excerpt(name) for name in kinds if kinds[name] == kind]:
                 notes.append(f"{words}: {listed(found)}.")
+        if self.embedder_ is not None:
+            names = listed([excerpt(name) for name in encoding.text_names(self.encodings_)])
+            notes.append(f"Embedded {names} with the sentence model {self.embedder_.name}.")
         if self.metric == "auto" and self.metric_ in _METRIC_NOTES:
             notes.append(_METRIC_NOTES[self.metric_])
         return notes
@@ -316,6 +303,7 @@ class TablePreparer(_Transformer, BaseEstimator):
             )
         for one in filter(encoding.takes_numbers, self.encodings_):
             _require_same_mark(table[one["column"]], self.habits_)
+        table, _ = self._embedded(table, encoding.text_names(self.encodings_), self.embedder_)
         return self._read(table, self.encodings_, self.metric_)
 
     def _read(self, table: Columns, encodings: list[encoding.Encoding], metric: str) -> np.ndarray:
@@ -340,10 +328,6 @@ class TablePreparer(_Transformer, BaseEstimator):
             row = int(has_direction.argmin())
             raise TableError("only zeros are used, which have no direction for cosine.", row)
         return np.where(has_direction[:, None], values, np.nan)  # What a failed embedding leaves.
-
-
-def _is_plain(column: Column) -> bool:
-    return column.kind == Kind.NUMBERS and column.parsed.reason is None
 
 
 def _require_same_mark(column: Column, fitted: marks.Habits) -> None:

@@ -24,6 +24,7 @@ from gpuclust.wording import LONGEST_EXCERPT, counted, rounded
 # Of the used columns, and again of the others.
 _MOST_TRAITS = 3
 _MOST_TYPICAL = 5
+_TOPIC_WORDS = 3
 # More columns than these are too many to take in.
 _MOST_SPELLED = 32
 # The median of this many rows is within a few per cent of the spread from that of all.
@@ -51,6 +52,9 @@ class Profile:
 
     place: Place | None = None
 
+    topic: str | None = None
+    """If texts were clustered: its most distinctive words."""
+
 
 def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> Any:
     """Say what each cluster is like, in the table's own units, categories and words.
@@ -70,7 +74,8 @@ def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> 
     pandas or Polars frame if `table` is one, else pyarrow.Table
         A row for each cluster, with `cluster`, `size`, `share`, `typical_row` (a position, from 0),
         that row's `name` if a column names the rows, and `set_apart_by`. Then comes each column's
-        median, or on a map the centre's `latitude` and `longitude` and `radius_km`.
+        median, or on a map the centre's `latitude` and `longitude` and `radius_km`. A cluster
+        of texts has a `topic`.
 
     Examples
     --------
@@ -127,7 +132,9 @@ def profile_clusters(
     others, words_held = _of_left_out(beside, groups)
     typical = _typical_rows(prepared, words_held, groups)
     firsts = np.array([rows[0] for rows in typical])
-    names = _names_of(firsts, [column for column in beside if choice.names_rows(column)])
+    texts = encoding.text_names(list(used.values()))
+    naming = [columns[name] for name in texts] or list(filter(choice.names_rows, beside))
+    names = _names_of(firsts, naming)
     values = _values_of(firsts, [columns[name] for name in used])
     sizes = groups.sizes(groups.of_row >= 0)
     profiles = [
@@ -142,6 +149,9 @@ def profile_clusters(
         )
         for group in range(len(numbers))
     ]
+    for profile in profiles:
+        words = (trait.inside.split(", ") for trait in profile.overview if trait.column in texts)
+        profile.topic = ", ".join(next(words, [])[:_TOPIC_WORDS]) or None
     if is_map and prepared is not None:
         rows = np.flatnonzero(prepared.usable & (groups.of_row >= 0))
         rows = rows[np.argsort(groups.of_row[rows])]
@@ -189,6 +199,8 @@ def _of_used(column: Column, how: encoding.Encoding, groups: Groups) -> list[Con
         return []
     if how["kind"] in ("category", "rank", "truth"):
         return [traits.contrast_levels(column.name, column.texts, groups, True)]
+    if how["kind"] == "text":
+        return [traits.contrast_words(column.name, column.texts, groups, True)[0]]
     if how["kind"] == "date":
         return [_of_dates(column, how["form"], groups, True)]
     return _of_numbers(column.as_numbers(), groups, True)
@@ -208,7 +220,7 @@ def _of_left_out(columns: Sequence[Column], groups: Groups) -> tuple[list[Contra
         elif reason != identifiers.DATES and _are_levels(column):
             contrasts.append(traits.contrast_levels(column.name, column.texts, groups, False))
         elif reason == Kind.TEXT:
-            contrast, held = traits.contrast_words(column.name, column.texts, groups)
+            contrast, held = traits.contrast_words(column.name, column.texts, groups, False)
             contrasts.append(contrast)
             words_held += held
     return contrasts, words_held
@@ -301,6 +313,8 @@ def _as_row(profile: Profile, n_labelled: int) -> dict[str, Any]:
         "name": profile.name,
         "set_apart_by": "; ".join(map(str, profile.traits)),
     }
+    if profile.topic is not None:
+        row["topic"] = profile.topic
     if profile.place is not None:
         place = asdict(profile.place)
         place[f"radius_{place.pop('unit')}"] = place.pop("radius")

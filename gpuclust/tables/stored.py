@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gpuclust.sentences.embedder import Identity
 from gpuclust.storage.fields import (
     FLAG,
     INTEGER,
@@ -11,6 +12,7 @@ from gpuclust.storage.fields import (
     ByName,
     Entry,
     ListOf,
+    OrNone,
     Record,
     require,
 )
@@ -31,7 +33,8 @@ _ENCODING = Record(
     },
 )
 _HABITS = Record(Habits, dict.fromkeys(Habits._fields, TEXT))
-_KINDS = ("number", "list", "truth", "date", "category", "rank", "place")
+_IDENTITY = Record(Identity, dict.fromkeys(Identity._fields, TEXT))
+_KINDS = ("number", "list", "truth", "date", "category", "rank", "place", "text")
 
 
 class _Encodings(ListOf):
@@ -72,5 +75,6 @@ PREPARER = Record(
         "donors_": Array("f", "donors", "columns"),
         "blur_": _BY_COLUMN,
         "habits_": Entry("habits_", _HABITS, is_required=False),
+        "embedder_": Entry("embedder_", OrNone(_IDENTITY), is_required=False),
     },
 )

@@ -1,5 +1,6 @@
 """Quick looks at a column of text."""
 
+import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -57,6 +58,12 @@ def holds_any(texts: pa.ChunkedArray, characters: str) -> bool:
         return False
     stored = (bytes(_characters(chunk)) for chunk in texts.chunks if len(chunk))
     return any(character.encode() in data for data in stored for character in characters)
+
+
+def text_keys(texts: pa.ChunkedArray) -> np.ndarray:
+    """An integer for each text that looks random, and is the same for equal ones."""
+    stored = texts.fill_null("").cast(pa.large_binary())
+    return np.fromiter(map(zlib.crc32, stored.to_numpy()), np.int64, len(texts))
 
 
 def in_runs(table: pa.Table) -> Iterator[pa.Table]:

@@ -5,8 +5,7 @@ chance that a member exceeds another row less the chance of the reverse, which f
 word is the difference in share. They rest on counts, so neither outliers nor row order matter.
 """
 
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -18,6 +17,7 @@ from scipy.special import xlogy
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from gpuclust.tables.statistics import spaced_evenly
+from gpuclust.tables.texts import text_keys
 from gpuclust.wording import excerpt
 
 # About that of means half a standard deviation apart, the usual mark of a visible difference.
@@ -27,9 +27,13 @@ _ODDS = 1000
 # Words such as "the" are about as common everywhere, in any language.
 _LEAST_WORD_RATIO = 3
 _STOP_WORD_HANDICAP = 3
+_STOP_WORD = rf"^(?:{'|'.join(sorted(ENGLISH_STOP_WORDS))})(?:'\pL+)?$|n't$"
 _MOST_WORDS = 5
 _TEXTS_READ = 500
-_BETWEEN_WORDS = r"[^\pL\pM\pN]+"
+_BETWEEN_WORDS = r"'*(?:[^\pL\pM\pN']'*)+|^'+|'+$"
+_ADDRESS = r"(?:https?://|www\.)\S+"
+# Words are forms of one, as are charge and charging, if they part only in an ending this long.
+_ENDING, _SHORTEST_STEM = 3, 3
 
 
 @dataclass(frozen=True)
@@ -139,22 +143,30 @@ def contrast_levels(name: str, texts: pa.ChunkedArray, groups: Groups, is_used: 
 
 
 def contrast_words(
-    name: str, texts: pa.ChunkedArray, groups: Groups
+    name: str, texts: pa.ChunkedArray, groups: Groups, is_used: bool
 ) -> tuple[Contrast, np.ndarray]:
     """Also gives how many of its cluster's words each row was seen to hold."""
     rows = np.flatnonzero(pc.is_valid(texts).to_numpy() & (groups.of_row >= 0))
-    keys = np.fromiter(map(zlib.crc32, texts.take(rows).cast(pa.large_binary()).to_numpy()), int)
+    keys = text_keys(texts.take(rows))
     rows = rows[np.concatenate(spaced_evenly(keys, groups.of_row[rows], _TEXTS_READ))]
     homes = groups.of_row[rows]
-    split = pc.split_pattern_regex(pc.utf8_lower(texts.take(rows)), _BETWEEN_WORDS)
+    lowered = pc.replace_substring(pc.utf8_lower(texts.take(rows)), "’", "'")
+    split = pc.split_pattern_regex(
+        pc.replace_substring_regex(lowered, _ADDRESS, ""), _BETWEEN_WORDS
+    )
     words = pc.list_flatten(split)
     is_word = pc.match_substring_regex(words, r"\pL.|.\pL")
     holders = pc.list_parent_indices(split).filter(is_word).to_numpy()
     tally = _Tally(words.filter(is_word), holders, homes, groups.n_clusters)
+    is_stop_word = tally.matches(_STOP_WORD)
     is_telling = tally.beats_chance & (tally.share >= _LEAST_WORD_RATIO * tally.share_elsewhere)
     # The list also has "bill" and "fire", so its words are only marked down.
-    scores = tally.evidence / np.where(tally.is_among(ENGLISH_STOP_WORDS), _STOP_WORD_HANDICAP, 1)
-    best = tally.best(np.where(is_telling, scores, -np.inf), _MOST_WORDS)
+    scores = tally.evidence / np.where(is_stop_word, _STOP_WORD_HANDICAP, 1)
+    if is_used:  # A topic needs a name, however small it is or however like the others.
+        is_telling |= tally.recurs & (tally.share > tally.share_elsewhere) & ~is_stop_word
+        scores = np.where(tally.has_others, scores, tally.share)
+    candidates = tally.best(np.where(is_telling, scores, -np.inf), 4 * _MOST_WORDS)
+    best = [some[_first_forms(list(map(tally.term, some)))][:_MOST_WORDS] for some in candidates]
 
     strengths, held, sizes = np.zeros(len(best)), np.zeros(len(texts), int), groups.sizes(rows)
     for group, entries in enumerate(best):
@@ -163,7 +175,7 @@ def contrast_words(
             is_member = homes[found] == group
             held[rows[found[is_member]]] = counts[is_member]
             strengths[group] = is_member.sum() / sizes[group]
-            strengths[group] -= np.sum(~is_member) / (len(rows) - sizes[group])
+            strengths[group] -= np.sum(~is_member) / max(len(rows) - sizes[group], 1)
 
     def trait(group: int) -> Trait | None:
         found = ", ".join(map(tally.term, best[group]))
@@ -190,7 +202,7 @@ class _Tally:
 
         sizes, everywhere = np.bincount(homes)[self._groups], np.bincount(codes)[self._codes]
         others = len(homes) - sizes
-        self.has_others = others > 0
+        self.has_others, self.recurs = others > 0, inside >= np.minimum(sizes, 2)
         self.share = inside / sizes
         self.share_elsewhere = (everywhere - inside) / np.maximum(others, 1)
         self.evidence = (
@@ -208,8 +220,8 @@ class _Tally:
         starts = np.searchsorted(self._groups[order], np.arange(1, self._n_groups))
         return [entries[:most] for entries in np.split(order, starts)]
 
-    def is_among(self, terms: Iterable[str]) -> np.ndarray:
-        found = pc.is_in(self._terms, pa.array(terms, self._terms.type))
+    def matches(self, pattern: str) -> np.ndarray:
+        found = pc.match_substring_regex(self._terms, pattern)
         return found.to_numpy(zero_copy_only=False)[self._codes]
 
     def term(self, entry: int) -> str:
@@ -217,6 +229,18 @@ class _Tally:
 
     def holders(self, entries: np.ndarray) -> np.ndarray:
         return self._holding[:, self._codes[entries]].indices
+
+
+def _first_forms(words: list[str]) -> np.ndarray:
+    """Whether each word is no other form of one before it."""
+
+    def are_forms(one: str, other: str) -> bool:
+        short, long = sorted(map(len, (one, other)))
+        stem = next((at for at in range(short) if one[at] != other[at]), short)
+        return stem >= max(_SHORTEST_STEM + (stem < short), short - 1, long - _ENDING)
+
+    repeats = (any(are_forms(word, one) for one in words[:at]) for at, word in enumerate(words))
+    return ~np.fromiter(repeats, bool, len(words))
 
 
 def _log_likelihood(share: np.ndarray, size: np.ndarray | int) -> np.ndarray:

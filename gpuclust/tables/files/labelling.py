@@ -25,6 +25,11 @@ from gpuclust.wording import counted, listed
 RUN_BYTES = 2**24
 
 
+def embedding_on(device: str, n_jobs: int | None) -> dict[str, Any]:
+    """A GPU that is required for the clustering need not be one that ONNX Runtime can use."""
+    return {"device": "cpu" if device == "cpu" else "auto", "n_jobs": n_jobs}
+
+
 class Labeller:
     """An estimator with no preparer takes the numbers as they are."""
 
@@ -36,6 +41,13 @@ class Labeller:
         encodings = getattr(self._preparer, "encodings_", [])
         self._numeric = {one["column"]: encoding.takes_numbers(one) for one in encodings}
         self._columns = list(self._numeric or getattr(model, "feature_names_in_", []))
+
+    def run_with(self, embedder: str | None, **running: Any) -> None:
+        """Set the device and the threads, and say where a sentence model is if it has moved."""
+        self.estimator.set_params(**running, verbose=False)
+        if self._preparer is not None:
+            self._preparer.set_params(**embedding_on(**running))
+            self._preparer.embedder = embedder or self._preparer.embedder
 
     def matched(self, names: Sequence[str]) -> dict[str, str]:
         """The model's name for each of these columns that it needs, in its order."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gpuclust.tables.column import NUMERIC
+from gpuclust.tables import prose
+from gpuclust.tables.column import NUMERIC, Kind
 from gpuclust.tables.errors import NoRowsError, TableError
 from gpuclust.tables.files.selection import Selection
 from gpuclust.tables.frames import Columns, columns_of
@@ -32,6 +33,7 @@ class Plan(NamedTuple):
     asked: Selection
     used: list[str]
     left_out: dict[str, str]
+    hints: list[str]
     numeric: dict[str, bool]
     preparer: TablePreparer
     """For the used columns, and not yet fitted."""
@@ -75,15 +77,18 @@ def lead(
         whole = n_shares * source.size(source.names).cells
         if keeps_rows := bool(local_bytes) and has_room(_ROOM_TO_KEEP * whole):
             file.keep(source)
-        reader, columns = _read(source, candidates, asked, {})
+        reader, columns = _read(source, candidates, asked, dict.fromkeys(asked.text or (), False))
         named = [name for name in asked.columns or () if name not in reasons] or None
-        preparer.set_params(columns=named, latitude=asked.latitude, longitude=asked.longitude)
+        preparer.set_params(columns=named, text=asked.text)
+        preparer.set_params(latitude=asked.latitude, longitude=asked.longitude)
         used, left_out = preparer.choose({name: columns[name] for name in candidates})
         reasons |= left_out
         left_out = {name: reasons[name] for name in source.names if name in reasons}
         numeric = {name: column.kind in NUMERIC for name, column in columns.items()}
         preparer.set_params(columns=used)
-        plan = Plan(file.name, source.names, asked, used, left_out, numeric, preparer, keeps_rows)
+        hints = prose.hints(columns[name] for name, why in left_out.items() if why == Kind.TEXT)
+        settled = used, left_out, hints, numeric, preparer, keeps_rows
+        plan = Plan(file.name, source.names, asked, *settled)
         return _part(plan, reader, columns)
     return None
 

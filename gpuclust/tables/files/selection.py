@@ -54,6 +54,7 @@ class Selection(NamedTuple):
 
     columns: list[str] | None = None
     exclude: list[str] | None = None
+    text: list[str] | None = None
     truth: str | None = None
     weights: str | None = None
     latitude: str | None = None
@@ -71,11 +72,18 @@ class Selection(NamedTuple):
 
     def taken_away(self, names: Sequence[str]) -> dict[str, str]:
         """Once resolved: the reason for each column that is kept from being used."""
-        wanted = {*(self.columns or names), self.latitude, self.longitude}
+        wanted = {
+            *(self.columns or self.text or names),
+            *(self.text or ()),
+            self.latitude,
+            self.longitude,
+        }
         reasons = {name: "not asked for" for name in names if name not in wanted}
         roles = {self.truth: "the true labels", self.weights: "the weights"}
         reasons |= {name: role for name, role in roles.items() if name is not None}
         reasons |= dict.fromkeys(self.exclude or (), EXCLUDED)
+        if taken := [name for name in self.text or () if name in reasons]:
+            raise TableError(f"`text`: {taken[0]!r} is {reasons[taken[0]]}, and so cannot be used.")
         if len(reasons) == len(names):
             raise TableError("No column is left, since the options take them all away.")
         return reasons

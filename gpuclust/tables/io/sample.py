@@ -76,6 +76,12 @@ class Sample:
         is_even = all(len(row) == self.width for _, row in self.records)
         return is_even and any(not re.search(r"\d", "".join(row)) for row in names)
 
+    def splits_sentences(self) -> bool:
+        """Whether this is one column with no quotes, in which the separator is punctuation."""
+        widths = [len(row) for _, row in self.records]
+        is_split = bool(widths) and widths[0] == 1 < max(widths)
+        return is_split and self.dialect.padded and not self.is_regular() and not self.is_spanned()
+
     def is_regular(self) -> bool:
         """Whether numbers line up in a fair share of the rows, as they do not in quoted prose."""
         n_rows = len(self.records) - len(self.preamble())
@@ -93,6 +99,8 @@ class Sample:
 
 def best_sample(lines: Sequence[str], first_line: int, quotes: bool) -> Sample:
     best = max((Sample.of(lines, first_line, mark, quotes) for mark in _SEPARATORS), key=_merit)
+    if best.splits_sentences():
+        best = Sample.of(lines, first_line, "\t", quotes)
     spaced = Sample.of(lines, first_line, WHITESPACE, quotes)
     return spaced if _is_spaced(spaced, best) else best
 
@@ -134,7 +142,7 @@ def _is_spaced(spaced: Sample, other: Sample) -> bool:
         or spaced.most_rows_hold(_SEPARATOR_BY_DIGIT.search)
     ):
         return False
-    if not spaced.is_headed() and (other.is_spanned() or _is_one_column_of_times(other)):
+    if not spaced.is_headed() and (other.is_spanned() or _is_one_column(spaced, other)):
         return False
     if not other.is_regular() or other.most_rows_hold(_is_several_numbers):
         return True
@@ -143,10 +151,12 @@ def _is_spaced(spaced: Sample, other: Sample) -> bool:
     return spaced.is_headed() and not other.is_headed()
 
 
-def _is_one_column_of_times(sample: Sample) -> bool:
-    """Such as 31 Jan 2024, or 1 days 02:00:00."""
-    texts = pa.chunked_array([[row[0].strip() for row in sample.body]], pa.string())
-    return sample.width == 1 and dates.are_written(texts)
+def _is_one_column(spaced: Sample, other: Sample) -> bool:
+    """Of sentences under a name, or of times such as 31 Jan 2024 or 1 days 02:00:00."""
+    texts = pa.chunked_array([[row[0].strip() for row in other.body]], pa.string())
+    has_name = len(spaced.records[0].cells) < spaced.width
+    are_sentences = has_name and 2 * len(spaced.numeric) < spaced.width
+    return other.width == 1 and (are_sentences or dates.are_written(texts))
 
 
 def _is_several_numbers(cell: str) -> bool:

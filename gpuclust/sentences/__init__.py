@@ -1,0 +1,1 @@
+"""Texts as vectors, by a sentence model that ONNX Runtime runs."""
