@@ -10,6 +10,7 @@ _HOMES = {
     "AutoCluster": "estimators.auto",
     "DBSCAN": "estimators.dbscan",
     "HDBSCAN": "estimators.hdbscan",
+    "KMeans": "estimators.kmeans",
     "MSTDC": "estimators.mst_dc",
     "PathLengthClustering": "estimators.path_length",
     "RNNLDH": "estimators.rnn_ldh",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from gpuclust.estimators.auto import WeakAgreementWarning as WeakAgreementWarning
     from gpuclust.estimators.dbscan import DBSCAN as DBSCAN
     from gpuclust.estimators.hdbscan import HDBSCAN as HDBSCAN
+    from gpuclust.estimators.kmeans import KMeans as KMeans
     from gpuclust.estimators.mst_dc import MSTDC as MSTDC
     from gpuclust.estimators.path_length import PathLengthClustering as PathLengthClustering
     from gpuclust.estimators.rnn_ldh import RNNLDH as RNNLDH

@@ -106,6 +106,13 @@ def require_finite(xp: Arrays, rows: Array, name: str = "X", first_row: int = 0)
         raise not_finite_error(xp.item(rows[row], column), name, first_row + row, column)
 
 
+def require_finite_entries(matrix: scipy.sparse.csr_array) -> None:
+    """`require_finite` for sparse rows."""
+    if len(faulty := np.flatnonzero(~np.isfinite(matrix.data))):
+        row = int(np.searchsorted(matrix.indptr, faulty[0], side="right")) - 1
+        raise not_finite_error(matrix.data[faulty[0]], "X", row, matrix.indices[faulty[0]])
+
+
 def not_finite_error(value: float, name: str, row: int, column: int) -> ValueError:
     return ValueError(
         f"{name} contains {'NaN' if math.isnan(value) else 'infinity'} at row {row}, column "
@@ -120,6 +127,14 @@ def as_count(value: Any, name: str, least: int = 1, alternatives: str = "") -> i
             f"{name} must be {alternatives}an integer of at least {least}, not {value!r}."
         )
     return int(value)
+
+
+def as_length(value: Any, name: str, allows_zero: bool = False) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not 0 <= float(value) < math.inf or (value == 0 and not allows_zero):
+        least = "at least 0" if allows_zero else "above 0"
+        raise ValueError(f"{name} must be a finite number {least}, not {value!r}.")
+    return float(value)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,15 @@ from gpuclust.storage.atomic import AnyPath
 from gpuclust.storage.models import read_steps, restored
 from gpuclust.storage.pipeline import TablePipeline
 
-ESTIMATORS = ("AutoCluster", "DBSCAN", "HDBSCAN", "MSTDC", "PathLengthClustering", "RNNLDH")
+ESTIMATORS = (
+    "AutoCluster",
+    "DBSCAN",
+    "HDBSCAN",
+    "KMeans",
+    "MSTDC",
+    "PathLengthClustering",
+    "RNNLDH",
+)
 
 
 def load(path: AnyPath) -> Any:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from gpuclust.backends.arrays import Array, Arrays
 
 if TYPE_CHECKING:
+    from gpuclust.backends.centre_protocol import CentrePrimitives
     from gpuclust.backends.graph_protocol import GraphPrimitives
     from gpuclust.backends.grid_protocol import GridPrimitives
     from gpuclust.backends.search_protocol import SearchPrimitives
@@ -17,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class Backend(Protocol):
-    """A device, with its arrays and its three families of primitives."""
+    """A device, with its arrays and its four families of primitives."""
 
     name: str
     """"cpu" or "cuda"."""
@@ -35,6 +36,9 @@ class Backend(Protocol):
 
     @property
     def grid(self) -> GridPrimitives: ...
+
+    @property
+    def centres(self) -> CentrePrimitives: ...
 
     def move(self, array: Any) -> Array:
         """Bring a host array or a GPU array to this device, keeping its dtype."""

@@ -13,6 +13,8 @@ def what_was_chosen(estimator: Any) -> dict[str, Any]:
             "cells": len(estimator.cells_),
             "techniques": list(estimator.technique_labels_),
         }
+    if hasattr(estimator, "inertia_"):
+        return {"n_clusters": int(estimator.n_clusters), "inertia": float(estimator.inertia_)}
     if hasattr(estimator, "min_samples"):
         return {"min_samples": int(estimator.min_samples or estimator.min_cluster_size)}
     chosen: dict[str, Any] = {"n_neighbors": int(estimator.n_neighbors_)}

@@ -39,6 +39,7 @@ def checks() -> dict[str, Callable[[str], np.ndarray]]:
             narrow, sample_weight=repeats
         ),
         "MSTDC": lambda device: gpuclust.MSTDC(device=device).fit_predict(narrow),
+        "KMeans": lambda device: gpuclust.KMeans(3, device=device).fit(wide).cluster_centers_,
         "grid cells": lambda device: grid(device).labels_,
         "line of sight": lambda device: grid(device).visibility(),
     }

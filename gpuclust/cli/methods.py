@@ -9,6 +9,7 @@ from dataclasses import fields
 from typing import Any
 
 from numba.core import event
+from sklearn.exceptions import ConvergenceWarning
 
 import gpuclust
 from gpuclust import progress
@@ -24,6 +25,7 @@ ESTIMATORS = {
     "path-length": "PathLengthClustering",
     "hdbscan": "HDBSCAN",
     "dbscan": "DBSCAN",
+    "k-means": "KMeans",
 }
 
 
@@ -52,6 +54,7 @@ def clustering(offered: type = Parameters) -> Iterator[None]:
     try:
         with compiling_notice(), warnings.catch_warnings():
             warnings.simplefilter("ignore", gpuclust.WeakAgreementWarning)  # The summary says so.
+            warnings.simplefilter("ignore", ConvergenceWarning)
             yield
     except TableError:
         raise

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import typer
 
-Method = Literal["auto", "rnn-ldh", "mst-dc", "path-length", "hdbscan", "dbscan"]
+Method = Literal["auto", "rnn-ldh", "mst-dc", "path-length", "hdbscan", "dbscan", "k-means"]
 Picture = Literal["clusters", "scales", "parents", "tree", "visibility", "techniques", "hierarchy"]
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -127,7 +127,7 @@ class FitOptions(Reading, Parameters, Columns, Results):
     )
     embedder: str | None = _columns("MODEL", "For --text: a sentence model's name or folder.")
     method: Method | None = _method(
-        "NAME", "auto (default), rnn-ldh, mst-dc, path-length, hdbscan or dbscan."
+        "NAME", "auto (default), rnn-ldh, mst-dc, path-length, hdbscan, dbscan or k-means."
     )
     eps: str | None = _classic(
         "LENGTH",

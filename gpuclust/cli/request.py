@@ -40,7 +40,7 @@ class FitRequest:
     def preparer(self) -> TablePreparer:
         """--eps and --range are in the file's units, so they leave those as they are."""
         usual_scale = False if self.eps or self.options.range else "auto"
-        usual_metric = "euclidean" if self.method == "path-length" else "auto"
+        usual_metric = "euclidean" if self.method in ("path-length", "k-means") else "auto"
         return TablePreparer(
             scale=usual_scale if self.options.scale is None else self.options.scale,
             metric=self.parameters.get("metric", usual_metric),

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
 
 _STATE_KEY = "_gpuclust_model"
+
+Answer = TypeVar("Answer")
 
 
 class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
@@ -104,18 +107,8 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         """
         check_is_fitted(self)
         if is_dask(X):
-            return self._predict_dask(X)
-        matrix = self._as_input(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        try:
-            backend = select_backend(self.device, self.n_jobs, matrix)
-        except GpuUnavailableError:
-            if self.device_ != "cuda":
-                raise
-            # The model was fitted on a GPU and has been loaded where there is none.
-            backend = select_backend("auto", self.n_jobs, matrix)
-        with progress.bar(bool(self.verbose)), naming_rows(matrix), backend.pooled():
-            return self._predict(backend, matrix)
+            return self._predict_job(self._job_for(X))
+        return self._applied(self._predict, X)
 
     @property
     def cluster_numbers_(self) -> np.ndarray:
@@ -175,14 +168,29 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             self.device_ = self._fit_job(job)
         validate_data(self, job.rows.template, skip_check_array=True)
 
-    def _predict_dask(self, X: Any) -> Any:
+    def _applied(self, answer: Callable[[Backend, Any], Answer], X: Any) -> Answer:
+        """Check new rows against the fitted ones, and answer for them on the device."""
+        matrix = self._as_input(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        try:
+            backend = select_backend(self.device, self.n_jobs, matrix)
+        except GpuUnavailableError:
+            if self.device_ != "cuda":
+                raise
+            # The model was fitted on a GPU and has been loaded where there is none.
+            backend = select_backend("auto", self.n_jobs, matrix)
+        with progress.bar(bool(self.verbose)), naming_rows(matrix), backend.pooled():
+            return answer(backend, matrix)
+
+    def _job_for(self, X: Any, sample_weight: Any = None) -> Job:
+        """New rows on Dask, checked against the fitted ones."""
         from gpuclust.distributed.job import Job
 
         # A model that was fitted on a GPU also predicts where there is none.
         device = "auto" if self.device == self.device_ == "cuda" else self.device
-        job = Job.open(X, device, self.n_jobs)
+        job = Job.open(X, device, self.n_jobs, sample_weight)
         validate_data(self, job.rows.template, reset=False, skip_check_array=True)
-        return self._predict_job(job)
+        return job
 
     def _as_input(self, X: Any) -> Any:
         return as_matrix(X)

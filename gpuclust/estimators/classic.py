@@ -1,7 +1,5 @@
 """What HDBSCAN and DBSCAN share: scikit-learn's options, and rows that are taken as they are."""
 
-import math
-import numbers
 from abc import abstractmethod
 from typing import Any
 
@@ -54,11 +52,3 @@ class ClassicClusterer(DensityClusterer):
     def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
         self._fit_points(graph, matrix)
         return True
-
-
-def as_length(value: Any, name: str, allows_zero: bool = False) -> float:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not is_number or not 0 <= float(value) < math.inf or (value == 0 and not allows_zero):
-        least = "at least 0" if allows_zero else "above 0"
-        raise ValueError(f"{name} must be a finite number {least}, not {value!r}.")
-    return float(value)

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpuclust.estimators.classic import ClassicClusterer, as_length
+from gpuclust.estimators.classic import ClassicClusterer
 from gpuclust.estimators.density import Metric
-from gpuclust.inputs import as_count, host_rows
+from gpuclust.inputs import as_count, as_length, host_rows
 from gpuclust.methods.dbscan import radius_clusters
 from gpuclust.methods.on_host import host_radius_clusters
 from gpuclust.neighbors.graph import NeighborGraph

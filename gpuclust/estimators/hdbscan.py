@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuclust import progress
 from gpuclust.backends import Backend
-from gpuclust.estimators.classic import ClassicClusterer, as_length
+from gpuclust.estimators.classic import ClassicClusterer
 from gpuclust.estimators.density import ANSWER, Metric
 from gpuclust.estimators.non_finite import MISSING, FiniteRows
-from gpuclust.inputs import RowWeights, as_count, host_rows
+from gpuclust.inputs import RowWeights, as_count, as_length, host_rows
 from gpuclust.methods.hdbscan.centres import centroids, medoids
 from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree, condense
 from gpuclust.methods.hdbscan.flat import cut_tree, number_on_host

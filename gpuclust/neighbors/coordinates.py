@@ -35,19 +35,25 @@ def require_searchable(rows: int, name: str = "X") -> None:
 
 
 def load_coordinates(
-    backend: Backend, matrix: Any, metric: str = "euclidean", name: str = "X", first_row: int = 0
+    backend: Backend,
+    matrix: Any,
+    metric: str = "euclidean",
+    name: str = "X",
+    first_row: int = 0,
+    is_indexed: bool = True,
 ) -> Coordinates:
     """Check `matrix` and bring it to the backend. Cosine and haversine give unit vectors.
 
-    Errors number the rows from `first_row`.
+    Errors number the rows from `first_row`. If they are to be indexed, that must fit too.
     """
     rows, columns = matrix.shape
     require_searchable(rows, name)
     kept = stored_dtype(matrix.dtype)
     is_in_place = kept == matrix.dtype and is_on_gpu(matrix) == (backend.name == "cuda")
+    index_bytes = backend.search.index_bytes(columns) if is_indexed else 0
     require_memory(
         backend,
-        rows * columns * (kept.itemsize * (not is_in_place) + backend.search.index_bytes(columns)),
+        rows * columns * (kept.itemsize * (not is_in_place) + index_bytes),
         f"Searching {rows:,} × {columns:,} values",
         "Use fewer rows or columns.",
     )
@@ -100,6 +106,15 @@ def rescaled(backend: Backend, coordinates: Coordinates, scale: float) -> Coordi
     if scale == 1:
         return coordinates
     return Coordinates.of(backend.xp, backend.search.widened(coordinates) * scale)
+
+
+def within_range(backend: Backend, coordinates: Coordinates, scale: float) -> Coordinates:
+    """New rows at a fitted scale, pulled in where their squares would overflow."""
+    xp, largest = backend.xp, LARGEST_COORDINATE / scale
+    if extent(backend, coordinates) > largest:
+        wide = backend.search.widened(coordinates)
+        coordinates = Coordinates.of(xp, xp.maximum(xp.minimum(wide, largest), -largest))
+    return rescaled(backend, coordinates, scale)
 
 
 def in_metric_units(lengths: Any, metric: str) -> Any:

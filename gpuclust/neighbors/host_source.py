@@ -8,7 +8,7 @@ from scipy import sparse
 
 from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.cpu.backend import CpuBackend
-from gpuclust.inputs import RowWeights, host_rows, not_finite_error, require_finite
+from gpuclust.inputs import RowWeights, host_rows, require_finite, require_finite_entries
 from gpuclust.neighbors.distinct import distinct_rows
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_distances import (
@@ -106,9 +106,8 @@ def _on_host(matrix: Any) -> Any:
     if not sparse.issparse(matrix):
         matrix = CpuBackend().move(matrix)
         require_finite(Arrays(np), matrix)
-    elif len(faulty := np.flatnonzero(~np.isfinite(matrix.data))):
-        row = int(np.searchsorted(matrix.indptr, faulty[0], side="right")) - 1
-        raise not_finite_error(matrix.data[faulty[0]], "X", row, matrix.indices[faulty[0]])
+    else:
+        require_finite_entries(matrix)
     return matrix
 
 

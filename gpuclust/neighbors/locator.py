@@ -9,13 +9,7 @@ from scipy import sparse
 from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.cuda.discovery import is_on_gpu, open_device
-from gpuclust.neighbors.coordinates import (
-    LARGEST_COORDINATE,
-    extent,
-    load_coordinates,
-    rescaled,
-    scaled,
-)
+from gpuclust.neighbors.coordinates import load_coordinates, rescaled, scaled, within_range
 from gpuclust.neighbors.knn import NeighborTable
 from gpuclust.neighbors.space import Space
 
@@ -72,13 +66,8 @@ class CoordinateLocator:
 
     def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Coordinates:
         """Rows as coordinates at the fitted scale, pulled in where squares would overflow."""
-        xp = backend.xp
         queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
-        largest = LARGEST_COORDINATE / self.scale
-        if extent(backend, queries) > largest:
-            wide = backend.search.widened(queries)
-            queries = Coordinates.of(xp, xp.maximum(xp.minimum(wide, largest), -largest))
-        return rescaled(backend, queries, self.scale)
+        return within_range(backend, queries, self.scale)
 
     def _space(self, backend: Backend, on_gpu: bool) -> Space:
         """The host's index is kept for the next call. A GPU's is not, to spare its memory."""

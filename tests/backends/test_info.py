@@ -17,7 +17,7 @@ def test_info_checks_every_file_of_kernels_and_prints_times(cuda_device, monkeyp
     launch = gpu.launch
     monkeypatch.setattr(gpu, "launch", lambda file, *rest: (files.add(file), launch(file, *rest)))
     result = CliRunner().invoke(app, ["info"])
-    assert (result.exit_code, result.stdout.count("same as the CPU")) == (0, 10)
+    assert (result.exit_code, result.stdout.count("same as the CPU")) == (0, 11)
     assert "tensor cores passed" in result.stdout
     assert len(re.findall(r"90 × \d+: \d+\.\d+ s", result.stdout)) == 4
     assert files == set(shipped_kernel_files()) - {elementwise.KERNELS}  # The arrays launch that.

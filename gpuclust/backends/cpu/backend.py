@@ -18,6 +18,7 @@ from gpuclust.backends.cuda import discovery
 from gpuclust.backends.protocol import Result
 
 if TYPE_CHECKING:
+    from gpuclust.backends.centre_protocol import CentrePrimitives
     from gpuclust.backends.graph_protocol import GraphPrimitives
     from gpuclust.backends.grid_protocol import GridPrimitives
     from gpuclust.backends.search_protocol import SearchPrimitives
@@ -61,6 +62,12 @@ class CpuBackend:
 
         return CpuGrid(self)
 
+    @cached_property
+    def centres(self) -> CentrePrimitives:
+        from gpuclust.backends.cpu.centres import CpuCentres
+
+        return CpuCentres()
+
     def move(self, array: Any) -> np.ndarray:
         if discovery.is_on_gpu(array):
             device = discovery.open_device()
@@ -91,8 +98,8 @@ class CpuBackend:
         size = max(1, min(CHUNK_BYTES // max(1, item_bytes), most or total))
         ranges = [(start, min(start + size, total)) for start in range(0, total, size)]
         # A pool for each call, because a shared one would not survive a fork.
-        pool = ThreadPoolExecutor(self.threads)
-        run = pool.map if self.threads > 1 and len(ranges) > 1 else map
+        pool = ThreadPoolExecutor(self.threads) if min(self.threads, len(ranges)) > 1 else None
+        run = map if pool is None else pool.map
         results = []
         try:
             with progress.stage(stage, total) as advance:
@@ -101,5 +108,6 @@ class CpuBackend:
                     results.append(outcome)
                     advance(stop - start)
         finally:
-            pool.shutdown(cancel_futures=True)
+            if pool is not None:
+                pool.shutdown(cancel_futures=True)
         return results

@@ -100,6 +100,10 @@ def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
+def _smaller(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", first, second), first, second)
+
+
 def _mask(comparison: str) -> Any:
     def emit(builder: Any, first: Any, second: Any) -> Any:
         flags = builder.fcmp_ordered(comparison, first, second)
@@ -113,10 +117,22 @@ add_integers = _binary(ir.IRBuilder.add)
 subtract = _binary(ir.IRBuilder.fsub)
 multiply = _binary(ir.IRBuilder.fmul)
 maximum = _binary(_larger)
+minimum = _binary(_smaller)
 
 # These give an integer with a bit for each lane where the comparison holds; never for NaN.
 mask_below = _mask("<")
 mask_at_most = _mask("<=")
+
+
+@intrinsic
+def where_below(typing: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
+    """The scalar `chosen` in the lanes where `left < right`, and `otherwise` in the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        repeated = _as_vector(context, builder, arguments[2], chosen, otherwise)
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), repeated, arguments[3])
+
+    return otherwise(left, right, chosen, otherwise), generate
 
 
 @intrinsic

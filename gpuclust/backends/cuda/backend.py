@@ -15,6 +15,7 @@ from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.backends.protocol import Result
 
 if TYPE_CHECKING:
+    from gpuclust.backends.centre_protocol import CentrePrimitives
     from gpuclust.backends.graph_protocol import GraphPrimitives
     from gpuclust.backends.grid_protocol import GridPrimitives
     from gpuclust.backends.search_protocol import SearchPrimitives
@@ -53,6 +54,12 @@ class CudaBackend:
         from gpuclust.backends.cuda.grid import CudaGrid
 
         return CudaGrid(self.device)
+
+    @cached_property
+    def centres(self) -> CentrePrimitives:
+        from gpuclust.backends.cuda.centres import CudaCentres
+
+        return CudaCentres(self.device)
 
     def move(self, array: Any) -> Array:
         return self.device.adopt(array) if is_on_gpu(array) else self.xp.to_device(array)
