@@ -20,6 +20,7 @@ _HOMES = {
     "describe": "tables",
     "knn": "functions",
     "load": "loading",
+    "marker_genes": "tables.files.genes",
     "minimum_spanning_tree": "functions",
     "natural_neighbors": "functions",
     "pairwise_distances": "functions",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from gpuclust.loading import load as load
     from gpuclust.tables import TablePreparer as TablePreparer
     from gpuclust.tables import describe as describe
+    from gpuclust.tables.files.genes import marker_genes as marker_genes
     from gpuclust.tables.io.whole import read_table as read_table
 
 

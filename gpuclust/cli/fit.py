@@ -104,7 +104,7 @@ def _renumber(estimator: Any, earlier: Labeller, sample: Sample) -> Renumbering:
     known = before != NO_PART
     rows = {"labels": sample.labels[known], "weights": sample.stands_for[known]}
     change = renumber_like(estimator, earlier.estimator, before[known], **rows)
-    sample.labels = change.apply(sample.labels)
+    sample.renumber(change)
     return change
 
 
@@ -121,5 +121,6 @@ def _hand_over(options: FitOptions, model: Any, sample: Sample, sizes: dict, res
 
         about: dict[str, Any] = {"title": options.file.name, "facts": printing.findings(result)}
         about |= {"sizes": sizes | {NO_PART: result["n_left_out"]}, "row_numbers": sample.numbers}
+        about["markers"] = sample.markers
         with progress.stage("Reporting"), writing():
             write_report(options.report, sample.table, sample.labels, model, **about)

@@ -38,8 +38,8 @@ _FILE = (
     "such as 'parts/*.parquet' makes one table of many files."
 )
 _OUTPUT = (
-    "Write the rows with a cluster column (.csv, .tsv, .parquet), or the labels (.npy). For many "
-    "files, a new folder."
+    "Write the rows with a cluster column (.csv, .tsv, .parquet, .h5ad), or the labels (.npy). "
+    "For many files, a new folder."
 )
 
 

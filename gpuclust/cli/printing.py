@@ -87,8 +87,8 @@ def _cluster_table(shown: list[dict[str, Any]], summary: Summary) -> Table:
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("Typical row", overflow="fold")
     if shown[0]["place"] is None:
-        has_topics = any(cluster["topic"] for cluster in shown)
-        heading = "Set apart by" if has_topics else "Set apart by (median vs the rest)"
+        has_words = any(cluster["topic"] or cluster["markers"] for cluster in shown)
+        heading = "Set apart by" if has_words else "Set apart by (median vs the rest)"
         table.add_column(heading, overflow="fold")
     else:
         table.add_column("Centre (latitude, longitude)", no_wrap=True)

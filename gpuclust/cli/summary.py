@@ -46,7 +46,9 @@ def counts(
 
 def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Sample) -> None:
     (preparer, estimator), unit = model, request.eps_unit or USUAL_UNIT
-    found = profile_clusters(sample.table, sample.labels, preparer, unit=unit)
+    found = profile_clusters(
+        sample.table, sample.labels, preparer, unit=unit, markers=sample.markers
+    )
     profiles = {profile.cluster: profile for profile in found}
     given = {"eps": request.eps} if request.eps else {}
     for cluster in summary["clusters"]:
@@ -54,6 +56,7 @@ def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Samp
         row = int(sample.numbers[profile.typical_rows[0]])
         cluster["typical_row"] = {"row": row, "values": profile.values, "name": profile.name}
         cluster |= {"set_apart_by": profile.traits, "place": profile.place, "topic": profile.topic}
+        cluster["markers"] = profile.markers
     summary |= {
         "columns_used": preparer.columns_,
         "scaled": preparer.scaled_,

@@ -1,6 +1,6 @@
 """Gathering what the page says, and filling its template. See docs/report.md."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jinja2
@@ -16,6 +16,7 @@ from gpuclust.report.pictures import Pictures
 from gpuclust.report.subject import Subject
 from gpuclust.storage.atomic import AnyPath, written_whole
 from gpuclust.tables.column import Kind
+from gpuclust.tables.markers import Marker
 from gpuclust.tables.marks import EXCLUDED
 from gpuclust.wording import counted, excerpt, listed, listed_by_reason, rounded
 
@@ -39,6 +40,7 @@ def write_report(
     facts: Iterable[tuple[str, str]] = (),
     sizes: Mapping[int, int] | None = None,
     row_numbers: ArrayLike | None = None,
+    markers: Mapping[int, Sequence[Marker]] | None = None,
 ) -> None:
     """Write one HTML page: the picture, each cluster's profile and typical rows, and other levels.
 
@@ -66,6 +68,8 @@ def write_report(
         If `table` is a sample: how many rows have each label in all.
     row_numbers : array-like of shape (n_rows,), optional
         By default the rows count from 1.
+    markers : dict, optional
+        For single cells, what `gpuclust.marker_genes` gives.
 
     Examples
     --------
@@ -80,7 +84,7 @@ def write_report(
         raise ValueError(f"row_numbers must have an entry for each of {counted(n_given, 'row')}.")
     palette = Palette.of(subject.labels) if sizes is None else Palette(sizes)
     listed_clusters = palette.largest(MOST_LISTED)
-    profiles = subject.profiles(subject.labels, listed_clusters)
+    profiles = subject.profiles(subject.labels, listed_clusters, markers)
     pictures = None if subject.prepared is None else Pictures(subject)
     page = _template().render(
         title=title or "Clusters",
@@ -92,7 +96,7 @@ def write_report(
         clusters=listed_clusters,
         detailed=[number for number in listed_clusters[:MOST_DETAILED] if number in profiles],
         profiles=profiles,
-        columns=cells.shown_columns(subject.columns, profiles.values()),
+        columns=cells.shown_columns(subject.readable(bool(markers)), profiles.values()),
         n_columns=len(subject.columns),
         row_numbers=numbers,
         levels=list(other_levels(subject, pictures)),

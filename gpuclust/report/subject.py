@@ -63,13 +63,20 @@ class Subject:
             table, columns, labels, steps[-1], preparer, has_own_preparer, prepared, is_given
         )
 
-    def profiles(self, labels: np.ndarray, wanted: list[int]) -> dict[int, Profile]:
+    def profiles(
+        self, labels: np.ndarray, wanted: list[int], markers: Any = None
+    ) -> dict[int, Profile]:
         """The other clusters count only as the rest, and rows labelled below noise not at all."""
         masked = np.ma.MaskedArray(np.where(np.isin(labels, wanted), labels, NOISE), labels < NOISE)
         is_map = self.preparer is not None and self.preparer.metric_ == "haversine"
         prepared = None if is_map and self.has_own_matrix else self.prepared  # Places need radians.
-        found = profile_clusters(self.columns, masked, self.preparer, prepared)
+        found = profile_clusters(self.columns, masked, self.preparer, prepared, markers=markers)
         return {profile.cluster: profile for profile in found}
+
+    def readable(self, has_markers: bool) -> frames.Columns:
+        """Beside marker genes, the components that were clustered say nothing."""
+        mute = set(self.preparer.columns_ if has_markers and self.preparer else ())
+        return {name: column for name, column in self.columns.items() if name not in mute}
 
     def as_fitted(self, rows: np.ndarray) -> np.ndarray:
         """These rows as the estimator takes them."""

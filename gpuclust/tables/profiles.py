@@ -1,7 +1,7 @@
 """What is typical of each cluster, and what sets it apart, in the table's own terms."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -16,15 +16,16 @@ from gpuclust.tables import choice, dates, encoding, frames, identifiers, marks,
 from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.geography import USUAL_UNIT, Place, place_of
+from gpuclust.tables.markers import Marker
 from gpuclust.tables.preparer import Prepared, TablePreparer
 from gpuclust.tables.statistics import row_hashes, spaced_evenly
 from gpuclust.tables.traits import Contrast, Groups, Trait
-from gpuclust.wording import LONGEST_EXCERPT, counted, rounded
+from gpuclust.wording import LONGEST_EXCERPT, counted, excerpt, rounded
 
 # Of the used columns, and again of the others.
 _MOST_TRAITS = 3
 _MOST_TYPICAL = 5
-_TOPIC_WORDS = 3
+_TOPIC_WORDS, _NAMED_GENES = 3, 5
 # More columns than these are too many to take in.
 _MOST_SPELLED = 32
 # The median of this many rows is within a few per cent of the spread from that of all.
@@ -54,6 +55,8 @@ class Profile:
 
     topic: str | None = None
     """If texts were clustered: its most distinctive words."""
+
+    markers: Sequence[Marker] = ()
 
 
 def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> Any:
@@ -111,8 +114,12 @@ def profile_clusters(
     preparer: TablePreparer | None,
     prepared: Prepared | None = None,
     unit: str = USUAL_UNIT,
+    markers: Mapping[int, Sequence[Marker]] | None = None,
 ) -> list[Profile]:
-    """What `describe` tabulates. `prepared` saves preparing the table again."""
+    """What `describe` tabulates. `prepared` saves preparing the table again.
+
+    `markers`, from `marker_genes`, take the place of the columns that were clustered.
+    """
     columns = shown_columns(table, preparer)
     labels = _as_labels(labels)
     if len(labels) != (n_rows := frames.length_of(columns)):
@@ -125,7 +132,7 @@ def profile_clusters(
     if preparer is not None and prepared is None:
         prepared = preparer.prepare(columns)
 
-    mute = units.anonymous(list(columns.values())) | set(used if is_map else ())
+    mute = units.anonymous(list(columns.values())) | set(used if is_map or markers else ())
     telling = [column for name, column in columns.items() if name not in mute]
     own = [each for c in telling if c.name in used for each in _of_used(c, used[c.name], groups)]
     beside = [c for c in telling if c.name not in used and not _repeats(c, labels)]
@@ -152,6 +159,10 @@ def profile_clusters(
     for profile in profiles:
         words = (trait.inside.split(", ") for trait in profile.overview if trait.column in texts)
         profile.topic = ", ".join(next(words, [])[:_TOPIC_WORDS]) or None
+        if found := (markers or {}).get(profile.cluster):
+            genes = ", ".join(excerpt(marker.gene) for marker in found[:_NAMED_GENES])
+            profile.markers = found
+            profile.traits.insert(0, Trait("marker genes", "words", genes))
     if is_map and prepared is not None:
         rows = np.flatnonzero(prepared.usable & (groups.of_row >= 0))
         rows = rows[np.argsort(groups.of_row[rows])]

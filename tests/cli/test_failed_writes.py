@@ -57,12 +57,15 @@ def assert_fails_in_the_last_byte(whole, *arguments):
 
 @posix_only
 @pytest.mark.parametrize("suffix", [*destinations.TABLE_SUFFIXES, *destinations.PICTURE_SUFFIXES])
-def test_a_failure_in_the_last_byte_keeps_the_old_file(suffix):
+def test_a_failure_in_the_last_byte_keeps_the_old_file(suffix, request):
     if suffix in destinations.PICTURE_SUFFIXES:
         pytest.importorskip("matplotlib")
     np.save("x.npy", X)
     name = f"out{suffix}"
     arguments = ["x.npy", "-o" if suffix in destinations.TABLE_SUFFIXES else "--plot", name]
+    if suffix == ".h5ad":
+        arguments[0] = "x.h5ad"
+        request.getfixturevalue("anndata").AnnData(X).write_h5ad("x.h5ad")
     assert fit(*arguments).exit_code == 0
     assert f"Cannot write {name}: File too large." in assert_fails_in_the_last_byte(
         name, *arguments

@@ -9,7 +9,17 @@ from pathlib import Path
 from gpuclust.storage.atomic import hidden_folder
 from gpuclust.tables.errors import TableError
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".geoparquet", ".npy")
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".csv.gz",
+    ".tsv.gz",
+    ".parquet",
+    ".pq",
+    ".geoparquet",
+    ".h5ad",
+    ".npy",
+)
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 

@@ -13,6 +13,8 @@ from gpuclust.tables.files import destinations
 from gpuclust.tables.files.destinations import writing
 from gpuclust.tables.files.outcomes import NO_PART, Outcome, Tally
 from gpuclust.tables.files.runners import Runner
+from gpuclust.tables.io.amending import write_h5ad
+from gpuclust.tables.io.annotated import is_h5ad
 from gpuclust.tables.io.formats import PARQUET_SUFFIXES
 from gpuclust.tables.io.paths import InputFile
 from gpuclust.tables.io.reader import Notation
@@ -39,6 +41,8 @@ class Output:
             self._copies = {n: Path(path.name, destinations.copy_name(n)) for n in self._copies}
         else:
             destinations.check_file(path, destinations.TABLE_SUFFIXES, inputs)
+        if any(is_h5ad(copy) and not is_h5ad(name) for name, copy in self._copies.items()):
+            raise TableError(f"Cannot write {path}: only an .h5ad file has an .h5ad copy.")
         if has_strengths and any(copy.suffix.lower() == ".npy" for copy in self._copies.values()):
             raise TableError(
                 "`probabilities` needs a table as output: .npy holds the labels alone."
@@ -92,5 +96,7 @@ def _write_copy(
         }
         if name.endswith(PARQUET_SUFFIXES):
             write_parquet(sink, source, notation, pa.table(added))
+        elif is_h5ad(name):
+            write_h5ad(sink, file.path, pa.table(added))
         else:
             write_text(sink, name, source, notation, pa.table(added))

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpuclust.tables.files.dataset import Dataset
+from gpuclust.tables.files.genes import markers_in_files
 from gpuclust.tables.files.outcomes import NO_PART, Outcome, Tally
 from gpuclust.tables.files.parts import Plan
 from gpuclust.tables.files.runners import Runner
@@ -45,6 +46,15 @@ class Sample:
         self.stands_for = 1 / chances[self.labels - NO_PART]
         self.numbers = np.concatenate(list(map(np.add, places, accumulate(lengths, initial=1))))
         """Of the rows through all the files, counting from 1."""
+        self.markers = markers_in_files(
+            runner, data.files, outcomes, tally.sizes, data.plan.excluded
+        )
+        """From all the cells of .h5ad files."""
+
+    def renumber(self, change: Any) -> None:
+        self.labels = change.apply(self.labels)
+        numbers = change.apply(np.array(list(self.markers), np.int32)).tolist()
+        self.markers = dict(zip(numbers, self.markers.values(), strict=True))
 
 
 def _draw(

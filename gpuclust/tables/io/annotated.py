@@ -1,5 +1,7 @@
 """AnnData's .h5ad: one of its matrices, beside the annotations of its rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +21,12 @@ _OLD = (
 )
 
 
-def open_h5ad(path: Path, options: ReadOptions) -> Source:
-    """The principal components if they are there, or else X, beside the columns of `obs`."""
+def is_h5ad(path: Path | str) -> bool:
+    return str(path).lower().endswith(".h5ad")
+
+
+@contextmanager
+def opened_h5ad(path: Path) -> Iterator[Any]:
     try:
         import h5py
     except ImportError as error:
@@ -29,12 +35,19 @@ def open_h5ad(path: Path, options: ReadOptions) -> Source:
         with h5py.File(path) as file:
             if isinstance(file["obs"], h5py.Dataset) or "__categories" in file["obs"]:
                 raise TableError(_OLD)
-            matrices = {**file.get("obsm", {}), **({"X": file["X"]} if "X" in file else {})}
-            name = chosen(matrices, options, "X_pca" if "X_pca" in matrices else "X")
-            own, header = _own_columns(file, name, matrices)
-            beside = _frame(file["obs"], with_index=True)
+            yield file
     except (OSError, KeyError) as error:
         raise TableError(f"The file cannot be read as AnnData: {error}.") from error
+
+
+def open_h5ad(path: Path, options: ReadOptions) -> Source:
+    """The principal components if they are there, or else X, beside the columns of `obs`."""
+    with opened_h5ad(path) as file:
+        matrices = {**file.get("obsm", {}), **({"X": file["X"]} if "X" in file else {})}
+        matrices = {name: one for name, one in matrices.items() if getattr(one, "shape", True)}
+        name = chosen(matrices, options, "X_pca" if "X_pca" in matrices else "X")
+        own, header = _own_columns(file, name, matrices)
+        beside = _frame(file["obs"], with_index=True)
     source = ArraySource(own, header, beside, "annotations")
     source.notes.append(f"Read the array {name!r}.")
     return source
@@ -54,7 +67,7 @@ def _own_columns(file: Any, name: str, matrices: dict[str, Any]) -> tuple[list[A
     require_room_for(stored.nbytes)
     columns = columns_in(stored[()])
     if name == "X":
-        return columns, _annotation(file["var"][file["var"].attrs["_index"]]).to_pylist()
+        return columns, annotation(file["var"][file["var"].attrs["_index"]]).to_pylist()
     return columns, [f"{name}_{number}" for number in range(1, len(columns) + 1)]
 
 
@@ -64,16 +77,16 @@ def _is_sparse(stored: Any) -> bool:
 
 def _frame(group: Any, with_index: bool) -> dict[str, Any]:
     keys = [group.attrs["_index"]] * with_index + list(group.attrs["column-order"])
-    return {key: _annotation(group[key]) for key in keys}
+    return {key: annotation(group[key]) for key in keys}
 
 
-def _annotation(stored: Any) -> Any:
+def annotation(stored: Any) -> Any:
     """A column of a frame: an array, or a group for categories or for empty cells."""
     if hasattr(stored, "dtype"):
         return from_sequence((stored.asstr() if stored.dtype.kind in "OS" else stored)[()])
     if "codes" in stored:
-        codes, levels = stored["codes"][()], pa.chunked_array([_annotation(stored["categories"])])
+        codes, levels = stored["codes"][()], pa.chunked_array([annotation(stored["categories"])])
         is_ordered = bool(stored.attrs.get("ordered", False))
         return pa.DictionaryArray.from_arrays(codes, levels.combine_chunks(), codes < 0, is_ordered)
-    values = _annotation(stored["values"])
+    values = annotation(stored["values"])
     return values.take(pa.array(np.arange(len(values)), mask=stored["mask"][()]))
