@@ -8,10 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuclust.tables import cells, dates, decimals, geometry, marks, objects, parsing
+from gpuclust.tables import (
+    cells,
+    dates,
+    decimals,
+    durations,
+    geometry,
+    identifiers,
+    marks,
+    objects,
+    parsing,
+)
 from gpuclust.tables.errors import LEAVE_OUT, MEND, TableError
 from gpuclust.tables.parsing import Parsed
-from gpuclust.tables.texts import holds_any, is_text, trimmed, without_blanks
+from gpuclust.tables.texts import glance, holds_any, is_text, trimmed, without_blanks
 from gpuclust.wording import counted, excerpt
 
 _LIST_TYPES = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
@@ -148,13 +158,23 @@ class Column:
         """Since 1970, or the length of a duration. `form` is how the column was first written."""
         if not self.is_written and self.kind == Kind.DATES:
             return dates.stored_days(self.cells)
+        if self._has_sheet_days and form not in durations.FORMS:
+            return self.as_numbers().numbers.astype(np.float64) - dates.SHEET_DAY_OF_1970
         return dates.written_days(self.name, self.texts, form)
 
     def date_form(self) -> str:
         is_stored = not self.is_written and self.kind == Kind.DATES
         if is_stored:
             return dates.LENGTH if self.is_length else dates.ISO
-        return dates.written_form(self.name, self.texts)
+        return dates.ISO if self._has_sheet_days else dates.written_form(self.name, self.texts)
+
+    @property
+    def _has_sheet_days(self) -> bool:
+        if self.is_written and not all(map(cells.is_number, glance(self.texts))):
+            return False
+        column = self.as_numbers()
+        is_sound = column.kind == Kind.NUMBERS and column.parsed.fault is None
+        return is_sound and identifiers.are_sheet_days(column.numbers)
 
     @property
     def width(self) -> int:

@@ -19,6 +19,7 @@ from gpuclust.wording import excerpt
 ISO = "%Y-%m-%d"
 LENGTH = durations.MINUTES_FIRST
 SECONDS_A_DAY = 86_400
+SHEET_DAY_OF_1970 = 25_569
 
 _FORMS = [ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"]
 _FORMS += ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"]

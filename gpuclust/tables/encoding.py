@@ -56,7 +56,7 @@ def learn_encoding(column: Column, is_embedded: bool = False) -> Encoding:
 
 def holds_dates(column: Column) -> bool:
     if column.kind == Kind.NUMBERS:
-        return identifiers.are_calendar_digits(column.numbers)
+        return identifiers.are_numbered_days(column.name, column.numbers)
     return column.kind == Kind.DATES
 
 

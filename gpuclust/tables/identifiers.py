@@ -99,6 +99,20 @@ def are_calendar_digits(values: np.ndarray) -> bool:
     )
 
 
+def are_sheet_days(values: np.ndarray) -> bool:
+    """Whether the filled values may be days as a spreadsheet counts them, such as 45322."""
+    values = values[~np.isnan(values)]
+    first, last = _ANY_DATES[0]
+    return len(values) > 0 and bool(first <= values.min() <= values.max() <= last)
+
+
+def are_numbered_days(name: str, values: np.ndarray) -> bool:
+    """Whether the values are like 20240131, or are a spreadsheet's days under a date's name."""
+    if are_calendar_digits(values):
+        return True
+    return are_sheet_days(values) and _are_times(words_of(name), values[~np.isnan(values)])
+
+
 def is_whole(values: np.ndarray) -> bool:
     return bool(np.all(values == np.floor(values)))
 

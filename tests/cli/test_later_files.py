@@ -41,6 +41,7 @@ def test_the_order_of_day_and_month_lasts():
     days = [f"{1 + row % 14:02}/{(1, 6, 11)[row % 3]:02}/2024" for row in range(90)]
     labels = fit("\n".join(["day", *days]), "--min-cluster-size", 20)
     assert predict("day\n06/01/2024\n2024-06-01\n") == [labels[0], labels[1]]
+    assert predict("day\n45297\n45444\n") == [labels[0], labels[1]]
 
 
 def test_other_spellings_of_a_category_match():

@@ -45,6 +45,13 @@ def test_one_odd_cell_leaves_a_column_numbers(odd):
     assert_array_equal(TablePreparer(scale=False).fit_transform(table)[:-1, 1], AMOUNTS[1:])
 
 
+def test_a_spreadsheets_count_of_days_is_the_same_date():
+    written, counted = {"day": ["2024-01-31", "2024-03-01 12:00"]}, {"day": [45322, 45352.5]}
+    for fitted in (written, counted):
+        preparer = TablePreparer(["day"], scale=False).fit(fitted)
+        assert_array_equal(preparer.transform(counted), preparer.transform(written))
+
+
 def test_ordered_categories_keep_their_order():
     order, cells = ["small", "medium", "large"], ["large", "small", "medium"]
     pandas = pd.DataFrame({"size": pd.Categorical(cells, order, ordered=True)})
