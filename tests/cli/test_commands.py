@@ -58,10 +58,10 @@ def no_gpu(monkeypatch):
 
 @pytest.mark.parametrize("method", methods.ESTIMATORS)
 def test_labels_are_the_estimators(blobs, method):
-    radius = {"eps": 1.5} if method == "dbscan" else {}
-    options = [f"--{name}={value}" for name, value in radius.items()]
+    needed = {"dbscan": {"eps": 1.5}, "k-means": {"n_clusters": 3}}.get(method, {})
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in needed.items()]
     summary = fit_json(blobs, "--method", method, *options, "-o", "labels.npy")
-    expected = getattr(gpuclust, methods.ESTIMATORS[method])(**radius).fit_predict(X)
+    expected = getattr(gpuclust, methods.ESTIMATORS[method])(**needed).fit_predict(X)
     np.testing.assert_array_equal(np.load("labels.npy"), expected)
     assert [cluster["size"] for cluster in summary["clusters"]] == np.bincount(expected + 1)[
         1:
