@@ -27,7 +27,7 @@ _HOMES = {
     "read_table": "tables.io.whole",
     "reverse_knn_counts": "functions",
 }
-_SUBMODULES = ("datasets", "metrics", "plot", "report", "storage", "tables")
+_SUBMODULES = ("datasets", "hdbscan", "metrics", "plot", "report", "storage", "tables")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:

@@ -85,7 +85,7 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
             self._fit_dask(X, sample_weight)
         else:
             matrix = self._as_input(X)
-            backend = select_backend(self.device, self.n_jobs, matrix)
+            backend = select_backend(self.device, self._jobs(), matrix)
             weights = self._as_weights(backend, sample_weight, matrix.shape[0])
             with progress.bar(bool(self.verbose)), naming_rows(matrix), backend.pooled():
                 self._prepared_metric = prepared_metric(X)
@@ -164,7 +164,7 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         from gpuclust.distributed.job import Job
 
         with progress.bar(bool(self.verbose)):
-            job = Job.open(X, self.device, self.n_jobs, sample_weight)
+            job = Job.open(X, self.device, self._jobs(), sample_weight)
             self.device_ = self._fit_job(job)
         validate_data(self, job.rows.template, skip_check_array=True)
 
@@ -173,12 +173,12 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         matrix = self._as_input(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         try:
-            backend = select_backend(self.device, self.n_jobs, matrix)
+            backend = select_backend(self.device, self._jobs(), matrix)
         except GpuUnavailableError:
             if self.device_ != "cuda":
                 raise
             # The model was fitted on a GPU and has been loaded where there is none.
-            backend = select_backend("auto", self.n_jobs, matrix)
+            backend = select_backend("auto", self._jobs(), matrix)
         with progress.bar(bool(self.verbose)), naming_rows(matrix), backend.pooled():
             return answer(backend, matrix)
 
@@ -188,9 +188,12 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
 
         # A model that was fitted on a GPU also predicts where there is none.
         device = "auto" if self.device == self.device_ == "cuda" else self.device
-        job = Job.open(X, device, self.n_jobs, sample_weight)
+        job = Job.open(X, device, self._jobs(), sample_weight)
         validate_data(self, job.rows.template, reset=False, skip_check_array=True)
         return job
+
+    def _jobs(self) -> int | None:
+        return self.n_jobs
 
     def _as_input(self, X: Any) -> Any:
         return as_matrix(X)

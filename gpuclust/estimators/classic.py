@@ -5,7 +5,7 @@ from typing import Any
 
 from gpuclust.backends import Backend
 from gpuclust.estimators.density import DensityClusterer
-from gpuclust.inputs import RowWeights, as_count
+from gpuclust.inputs import RowWeights, as_count, as_length
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.neighbors.indexing import exact_points
@@ -21,8 +21,10 @@ class ClassicClusterer(DensityClusterer):
     metric_params: dict[str, Any] | None
     algorithm: str
     leaf_size: int
+    p: float | None
 
     neighbors = "exact"
+    _algorithms: tuple[str, ...] = ALGORITHMS
 
     @abstractmethod
     def _fit_points(self, graph: NeighborGraph, matrix: Any) -> None: ...
@@ -31,13 +33,18 @@ class ClassicClusterer(DensityClusterer):
         super()._check_parameters()
         if not isinstance(self.metric_params, dict | None):
             raise ValueError(f"metric_params must be a dict or None, not {self.metric_params!r}.")
-        if not isinstance(self.algorithm, str) or self.algorithm not in ALGORITHMS:
-            raise ValueError(f"algorithm must be one of {ALGORITHMS}, not {self.algorithm!r}.")
+        if not isinstance(self.algorithm, str) or self.algorithm not in self._algorithms:
+            allowed = self._algorithms
+            raise ValueError(f"algorithm must be one of {allowed}, not {self.algorithm!r}.")
+        if self.p is not None:
+            as_length(self.p, "p")
         as_count(self.leaf_size, "leaf_size")
 
     def _host_metric(self) -> HostMetric:
-        search = {"algorithm": self.algorithm, "leaf_size": self.leaf_size, "n_jobs": self.n_jobs}
-        return HostMetric(super()._host_metric().metric, dict(self.metric_params or {}), search)
+        algorithm = self.algorithm if self.algorithm in ALGORITHMS else "auto"
+        search = {"algorithm": algorithm, "leaf_size": self.leaf_size, "n_jobs": self._jobs()}
+        power = {"p": self.p} if self.metric == "minkowski" and self.p is not None else {}
+        return HostMetric(super()._host_metric().metric, power | (self.metric_params or {}), search)
 
     def _indexed_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
         return exact_points(backend, matrix, self._engine_metric(), weights)

@@ -1,6 +1,5 @@
 """The DBSCAN estimator."""
 
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +10,6 @@ from gpuclust.inputs import as_count, as_length, host_rows
 from gpuclust.methods.dbscan import radius_clusters
 from gpuclust.methods.on_host import host_radius_clusters
 from gpuclust.neighbors.graph import NeighborGraph
-from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.steps.labels import fill_noise, narrowed, number_by_size
 from gpuclust.storage.fields import Array, Entries, Matrix
 
@@ -104,14 +102,6 @@ class DBSCAN(ClassicClusterer):
         super()._check_parameters()
         as_length(self.eps, "eps")
         as_count(self.min_samples, "min_samples")
-        if self.p is not None:
-            as_length(self.p, "p")
-
-    def _host_metric(self) -> HostMetric:
-        metric = super()._host_metric()
-        if self.metric != "minkowski" or self.p is None:
-            return metric
-        return replace(metric, params={"p": self.p, **metric.params})
 
     def _fit_points(self, graph: NeighborGraph, matrix: Any) -> None:
         points, eps = graph.points, float(self.eps)

@@ -4,20 +4,21 @@ import math
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from gpuclust import progress
 from gpuclust.backends import Backend
-from gpuclust.estimators.classic import ClassicClusterer
+from gpuclust.estimators.classic import ALGORITHMS, ClassicClusterer
 from gpuclust.estimators.density import ANSWER, Metric
+from gpuclust.estimators.hdbscan_views import HierarchyViews
 from gpuclust.estimators.non_finite import MISSING, FiniteRows
 from gpuclust.inputs import RowWeights, as_count, as_length, host_rows
 from gpuclust.methods.hdbscan.centres import centroids, medoids
 from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree, condense
 from gpuclust.methods.hdbscan.flat import cut_tree, number_on_host
-from gpuclust.methods.hdbscan.peaks import density_peaks, outlier_scores
+from gpuclust.methods.hdbscan.peaks import outlier_scores
+from gpuclust.methods.hdbscan.persistence import simplified
 from gpuclust.methods.hdbscan.reachability import ReachabilityTree, reachability_tree
 from gpuclust.methods.hdbscan.selection import Policy, flatten
 from gpuclust.methods.on_host import host_reachability_tree
@@ -25,7 +26,7 @@ from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.weights import least_weight, most_weight
-from gpuclust.steps.labels import fill_noise
+from gpuclust.steps.labels import NOISE, fill_noise
 from gpuclust.storage import Renumbering
 from gpuclust.storage.fields import NUMBER, Array, Entries, Entry, OrNone, Record
 
@@ -55,11 +56,21 @@ _FINITE_ROWS = Record(
 )
 _CENTRES = ("centroids_", "medoids_")
 
+_PACKAGE_ALGORITHMS = (
+    *("best", "generic", "prims_kdtree", "prims_balltree"),
+    *("boruvka_kdtree", "boruvka_balltree"),
+)
+_REFUSED = {
+    "branch_detection_data": "branches are not offered",
+    "match_reference_implementation": "the first Java program's quirks are not offered",
+}
 
-class HDBSCAN(ClassicClusterer):
+
+class HDBSCAN(HierarchyViews):
     """The most stable clusters of the hierarchy under mutual reachability, as in scikit-learn.
 
     The tree is exact, and equal edges join together, so the order of the rows does not matter.
+    It also takes the hdbscan package's keywords, and `gpuclust.hdbscan` has that package's names.
     docs/hdbscan.md says more.
 
     Parameters
@@ -71,7 +82,7 @@ class HDBSCAN(ClassicClusterer):
     cluster_selection_epsilon : float, default=0.0
         Clusters that part at a distance below this are kept together.
     max_cluster_size : int, optional
-        With "eom", a larger cluster gives way to those inside it.
+        With "eom", a larger cluster gives way to those inside it. 0 is the same as None.
     metric : str or callable, default="euclidean"
         "euclidean", "cosine" and "haversine" run at full speed. "precomputed" takes a dense matrix
         or a sparse graph. Other metrics of scikit-learn's, and callables, run on the host.
@@ -81,7 +92,8 @@ class HDBSCAN(ClassicClusterer):
         Divides the distances, but not the core distances.
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
     leaf_size : int, default=40
-        These two serve only scikit-learn's search, for the metrics that run on the host.
+        These two serve only scikit-learn's search, for the metrics that run on the host. The
+        hdbscan package's algorithms all mean "auto".
     n_jobs : int, optional
         CPU threads. By default, all cores.
     cluster_selection_method : {"eom", "leaf"}, default="eom"
@@ -94,6 +106,22 @@ class HDBSCAN(ClassicClusterer):
     device : {"auto", "cpu", "cuda"}, default="auto"
     verbose : bool, default=False
         Show a progress bar.
+    convention : {"scikit-learn", "hdbscan"}, default="scikit-learn"
+        With "hdbscan", `min_samples` leaves out the row itself, and is lowered if there are too few
+        rows. A row with NaN or infinity is then plain noise.
+    cluster_selection_persistence : float, default=0.0
+        A cluster whose densest row is less than this above its birth, in 1 / distance, stays part
+        of its parent.
+    cluster_selection_epsilon_max : float, default=inf
+        With "eom", a cluster that parts at a greater distance gives way to those inside it.
+    p : float, optional
+        For metric="minkowski".
+    core_dist_n_jobs : int, optional
+        Stands for `n_jobs`, unless that is given.
+    prediction_data, gen_min_span_tree, approx_min_span_tree, memory
+        These have no effect: a model can always predict, and always has its exact tree.
+    branch_detection_data, match_reference_implementation : False
+        True is refused.
 
     Attributes
     ----------
@@ -109,6 +137,9 @@ class HDBSCAN(ClassicClusterer):
     centroids_, medoids_ : ndarray of shape (n_clusters, n_columns)
         As `store_centers` asks, with each row weighted by its probability. They are in the order
         of `cluster_numbers_`.
+    cluster_persistence_, exemplars_, relative_validity_
+    condensed_tree_, single_linkage_tree_, minimum_spanning_tree_
+        As in the hdbscan package. Each is worked out when it is read.
     device_ : str
         "cpu" or "cuda".
 
@@ -121,12 +152,11 @@ class HDBSCAN(ClassicClusterer):
     2
     """
 
-    min_cluster_size: int
     probabilities_: np.ndarray
-    outlier_scores_: np.ndarray
 
     _finite_rows: FiniteRows | None = None
     _needs_rows = True
+    _algorithms = ALGORITHMS + _PACKAGE_ALGORITHMS
 
     _stored: ClassVar[Entries] = {
         **ClassicClusterer._stored,
@@ -164,6 +194,17 @@ class HDBSCAN(ClassicClusterer):
         assign_noise: bool = False,
         device: str = "auto",
         verbose: bool = False,
+        convention: str = "scikit-learn",
+        cluster_selection_persistence: float = 0.0,
+        cluster_selection_epsilon_max: float = math.inf,
+        p: float | None = None,
+        core_dist_n_jobs: int | None = None,
+        prediction_data: bool = False,
+        gen_min_span_tree: bool = False,
+        approx_min_span_tree: bool = True,
+        memory: Any = None,
+        branch_detection_data: bool = False,
+        match_reference_implementation: bool = False,
     ) -> None:
         self.min_cluster_size = min_cluster_size
         self.min_samples = min_samples
@@ -182,6 +223,17 @@ class HDBSCAN(ClassicClusterer):
         self.assign_noise = assign_noise
         self.device = device
         self.verbose = verbose
+        self.convention = convention
+        self.cluster_selection_persistence = cluster_selection_persistence
+        self.cluster_selection_epsilon_max = cluster_selection_epsilon_max
+        self.p = p
+        self.core_dist_n_jobs = core_dist_n_jobs
+        self.prediction_data = prediction_data
+        self.gen_min_span_tree = gen_min_span_tree
+        self.approx_min_span_tree = approx_min_span_tree
+        self.memory = memory
+        self.branch_detection_data = branch_detection_data
+        self.match_reference_implementation = match_reference_implementation
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> np.ndarray:
         """Label the fitted rows by one cut through the hierarchy, with no new search.
@@ -204,6 +256,10 @@ class HDBSCAN(ClassicClusterer):
         labels = self._for_rows(cut_tree(self._tree, self._rank_weights, cut, least), -1)
         return labels if self._finite_rows is None else self._finite_rows.marked(labels)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle lacks the parameters that came after its release."""
+        super().__setstate__(HDBSCAN().get_params() | state)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.metric != "precomputed"
@@ -212,15 +268,26 @@ class HDBSCAN(ClassicClusterer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         as_count(self.min_cluster_size, "min_cluster_size", least=2)
-        for name in ("min_samples", "max_cluster_size"):
+        for name, least in (("min_samples", 1), ("max_cluster_size", 0)):
             if getattr(self, name) is not None:
-                as_count(getattr(self, name), name, alternatives="None or ")
-        as_length(self.cluster_selection_epsilon, "cluster_selection_epsilon", allows_zero=True)
+                as_count(getattr(self, name), name, least, alternatives="None or ")
+        for name in ("cluster_selection_epsilon", "cluster_selection_persistence"):
+            as_length(getattr(self, name), name, allows_zero=True)
+        if (most := self.cluster_selection_epsilon_max) != math.inf:
+            most = as_length(most, "cluster_selection_epsilon_max")
+        if most < self.cluster_selection_epsilon:
+            raise ValueError(
+                "cluster_selection_epsilon_max must be at least cluster_selection_epsilon."
+            )
+        for name, reason in _REFUSED.items():
+            if getattr(self, name):
+                raise ValueError(f"{name} must be False: {reason}. The hdbscan package has them.")
         as_length(self.alpha, "alpha")
         choices: dict[str, tuple[Any, ...]] = {
             "cluster_selection_method": ("eom", "leaf"),
             "store_centers": (None, "centroid", "medoid", "both"),
             "allow_single_cluster": (False, True),
+            "convention": ("scikit-learn", "hdbscan"),
         }
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
@@ -228,13 +295,23 @@ class HDBSCAN(ClassicClusterer):
         if self.store_centers is not None and self.metric == "precomputed":
             raise ValueError("Cannot store centers when using a precomputed distance matrix.")
 
+    def _jobs(self) -> int | None:
+        return self.core_dist_n_jobs if self.n_jobs is None else self.n_jobs
+
+    def _finite(self, matrix: Any) -> FiniteRows | None:
+        """None if no row is set aside."""
+        rows = None if self.metric == "precomputed" else FiniteRows.of(matrix)
+        if rows is None or self.convention != "hdbscan":
+            return rows
+        return FiniteRows(rows.numbers, np.maximum(rows.marks, NOISE))
+
     def _host_metric(self) -> HostMetric:
         metric = super()._host_metric()
         metric.params.pop("max_distance", None)
         return metric
 
     def _fit(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> None:
-        self._finite_rows = rows = None if self.metric == "precomputed" else FiniteRows.of(matrix)
+        self._finite_rows = rows = self._finite(matrix)
         if rows is None:
             return super()._fit(backend, matrix, weights)
         if len(rows.numbers) == 0:
@@ -255,7 +332,7 @@ class HDBSCAN(ClassicClusterer):
         return super()._fit_job(job)
 
     def _predict(self, backend: Backend, matrix: Any) -> np.ndarray:
-        if self.metric == "precomputed" or (rows := FiniteRows.of(matrix)) is None:
+        if (rows := self._finite(matrix)) is None:
             return super()._predict(backend, matrix)
         answers = np.zeros(matrix.shape[0], ANSWER)
         if len(rows.numbers):
@@ -277,7 +354,9 @@ class HDBSCAN(ClassicClusterer):
         with progress.stage("Selecting clusters"):
             least = points.fixed_point(self.min_cluster_size)
             self._condensed = condense(self._tree, self._rank_weights, least)
-            peaks = density_peaks(self._condensed, self._rank_weights, least)
+            if persistence := float(self.cluster_selection_persistence):
+                self._condensed = simplified(self._condensed, self._rank_weights, persistence)
+            peaks = self._peaks()
             flat = flatten(self._condensed, peaks, self._policy())
         self._selected = flat.selected
         labels = flat.labels
@@ -291,21 +370,28 @@ class HDBSCAN(ClassicClusterer):
         self._remember_rows(points, matrix, points.from_metric_units(flat.reaches * self.alpha))
         self._adopt(number_on_host(labels, self._rank_weights))
         self.probabilities_ = self._for_rows(flat.strengths, 0)
+        scores = outlier_scores(self._condensed, peaks, slice(None), self._condensed.point_lambdas)
         self.outlier_scores_ = np.where(
             points.for_rows(points.ranks, NO_POINT) == NO_POINT,
             np.nan,
-            self._for_rows(outlier_scores(self._condensed, peaks), 0),
+            self._for_rows(scores, 0),
         )
         self._store_centres(points, matrix, flat.strengths)
 
-    def _span(self, points: Points) -> ReachabilityTree:
+    def _needed_weight(self) -> int:
         min_samples = int(self.min_cluster_size if self.min_samples is None else self.min_samples)
-        needed, total = points.fixed_point(min_samples), int(self._rank_weights.sum())
-        if needed > total:
+        total, unit = int(self._rank_weights.sum()), self._weight_unit
+        if self.convention == "hdbscan":
+            return min(least_weight(min_samples + 1, unit), total)
+        if (needed := least_weight(min_samples, unit)) > total:
             raise ValueError(
                 f"min_samples ({min_samples}) must be at most the number of rows, "
-                f"n_samples={total / points.weight_unit:g}."
+                f"n_samples={total / unit:g}."
             )
+        return needed
+
+    def _span(self, points: Points) -> ReachabilityTree:
+        needed = self._needed_weight()
         if points.has_coordinates:
             return reachability_tree(points, needed, float(self.alpha))
         farthest = float((self.metric_params or {}).get("max_distance") or math.inf)
@@ -317,6 +403,7 @@ class HDBSCAN(ClassicClusterer):
             epsilon=float(self.cluster_selection_epsilon),
             most_size=most_weight(self.max_cluster_size or math.inf, self._weight_unit),
             allow_single_cluster=bool(self.allow_single_cluster),
+            most_epsilon=float(self.cluster_selection_epsilon_max),
         )
 
     def _store_centres(self, points: Points, matrix: Any, strengths: np.ndarray) -> None:
@@ -332,5 +419,4 @@ class HDBSCAN(ClassicClusterer):
             metric = self._host_metric().with_variances(
                 rows, self._rank_weights / self._weight_unit
             )
-            chosen = rows[medoids(rows, self._rank_labels, masses, metric)]
-            self.medoids_ = (chosen.toarray() if sparse.issparse(chosen) else chosen).astype(float)
+            self.medoids_ = medoids(rows, self._rank_labels, masses, metric)

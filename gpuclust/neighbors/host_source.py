@@ -81,10 +81,7 @@ class FeatureLocator:
     metric: HostMetric
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
-        matrix = _on_host(matrix)
-        if sparse.issparse(self.rows) != sparse.issparse(matrix):
-            matrix = matrix.toarray() if sparse.issparse(matrix) else sparse.csr_array(matrix)
-        require_defined(self.metric, matrix, self.rows)
+        matrix = self._like_rows(matrix)
         distances, ranks = (
             part[:, 0] for part in self.metric.searcher(self.rows).kneighbors(matrix, 1)
         )
@@ -97,8 +94,23 @@ class FeatureLocator:
             distances[(matrix == self.rows[ranks]).all(axis=1)] = 0
         return ranks, distances
 
+    def nearest(self, backend: Backend, matrix: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """See `CoordinateLocator`."""
+        distances, ranks = self.metric.searcher(self.rows).kneighbors(self._like_rows(matrix), k)
+        return ranks, distances
+
+    def distances(self, backend: Backend, matrix: Any) -> np.ndarray:
+        return self.metric.between(self._like_rows(matrix), self.rows)
+
     def among(self, ranks: np.ndarray) -> "FeatureLocator":
         return FeatureLocator(self.rows[ranks], self.metric)
+
+    def _like_rows(self, matrix: Any) -> Any:
+        matrix = _on_host(matrix)
+        if sparse.issparse(self.rows) != sparse.issparse(matrix):
+            matrix = matrix.toarray() if sparse.issparse(matrix) else sparse.csr_array(matrix)
+        require_defined(self.metric, matrix, self.rows)
+        return matrix
 
 
 def _on_host(matrix: Any) -> Any:

@@ -9,7 +9,13 @@ from scipy import sparse
 from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.cuda.discovery import is_on_gpu, open_device
-from gpuclust.neighbors.coordinates import load_coordinates, rescaled, scaled, within_range
+from gpuclust.neighbors.coordinates import (
+    in_metric_units,
+    load_coordinates,
+    rescaled,
+    scaled,
+    within_range,
+)
 from gpuclust.neighbors.knn import NeighborTable
 from gpuclust.neighbors.space import Space
 
@@ -47,8 +53,22 @@ class CoordinateLocator:
         return replace(self, rows=CpuBackend(1).move(self.rows), _host_space=None)
 
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
-        queries = self.as_queries(backend, matrix.toarray() if sparse.issparse(matrix) else matrix)
+        queries = self.as_queries(backend, matrix)
         return self.locate_in(self._space(backend, is_on_gpu(queries.rows)), queries)
+
+    def nearest(self, backend: Backend, matrix: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The ranks of each row's `k` nearest points, and its distances in the metric's units."""
+        queries = self.as_queries(backend, matrix)
+        ranks, lengths = self._table(self._space(backend, is_on_gpu(queries.rows)), queries, k)
+        return ranks, in_metric_units(lengths, self.metric)
+
+    def distances(self, backend: Backend, matrix: Any) -> np.ndarray:
+        """From each row to each point, in the metric's units."""
+        sides = map(
+            backend.search.widened, (self.as_queries(backend, matrix), self.coordinates(backend))
+        )
+        squared = backend.xp.to_host(backend.search.squared_distances(*sides))
+        return np.asarray(in_metric_units(np.sqrt(squared) / self.scale, self.metric))
 
     def among(self, ranks: np.ndarray) -> Self:
         if not is_on_gpu(self.rows):
@@ -59,13 +79,18 @@ class CoordinateLocator:
 
     def locate_in(self, space: Space, queries: Coordinates) -> tuple[np.ndarray, np.ndarray]:
         """Like `locate`, with an index of the coordinates and the result of `as_queries`."""
+        ranks, lengths = self._table(space, queries, 1)
+        return ranks[:, 0], lengths[:, 0]
+
+    def _table(self, space: Space, queries: Coordinates, k: int) -> tuple[np.ndarray, np.ndarray]:
         xp = space.backend.xp
-        table = NeighborTable(space.backend, len(queries), 1, np.float64, self.scale)
+        table = NeighborTable(space.backend, len(queries), k, np.float64, self.scale)
         table.search_others(space, queries)
-        return xp.to_host(table.indices)[:, 0], xp.to_host(table.distances)[:, 0]
+        return xp.to_host(table.indices), xp.to_host(table.distances)
 
     def as_queries(self, backend: Backend, matrix: Any, first_row: int = 0) -> Coordinates:
         """Rows as coordinates at the fitted scale, pulled in where squares would overflow."""
+        matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
         queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
         return within_range(backend, queries, self.scale)
 

@@ -18,11 +18,12 @@ def centroids(rows: Any, labels: np.ndarray, masses: np.ndarray) -> np.ndarray:
 
 
 def medoids(rows: Any, labels: np.ndarray, masses: np.ndarray, metric: HostMetric) -> np.ndarray:
-    """The number of each cluster's row with the least total distance to the others' masses."""
+    """Each cluster's row with the least total distance to the others' masses."""
     order = np.argsort(labels, kind="stable")
     chosen = []
     for members in np.split(order, np.searchsorted(labels[order], range(labels.max() + 1)))[1:]:
         distances = FeatureDistances(rows[members].astype(np.float64), metric)
         totals = [distances.from_points(some) @ masses[members] for some in distances.chunks()]
         chosen.append(members[np.concatenate(totals).argmin()])
-    return np.array(chosen, np.int64)
+    found = rows[np.array(chosen, np.int64)]
+    return np.asarray(found.toarray() if sparse.issparse(found) else found, np.float64)

@@ -35,14 +35,21 @@ def with_usual_peak(peaks: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(peaks), np.median(known) if len(known) else np.inf, peaks)
 
 
+def finite_ends(tree: CondensedTree, peaks: np.ndarray) -> np.ndarray:
+    """`peaks` stand in where a cluster ends at a pile of equal rows, and so at no λ."""
+    return np.where(np.isinf(tree.deaths), with_usual_peak(peaks), tree.deaths)
+
+
 def strengths(lambdas: np.ndarray, peaks: np.ndarray) -> np.ndarray:
     """From 0 to 1, how near each λ comes to its peak."""
     return np.divide(lambdas, peaks, out=np.ones(len(lambdas)), where=lambdas < peaks)
 
 
-def outlier_scores(tree: CondensedTree, peaks: np.ndarray) -> np.ndarray:
-    """GLOSH (Campello et al. 2015): how far a point's λ is below the highest in its cluster."""
+def outlier_scores(
+    tree: CondensedTree, peaks: np.ndarray, points: np.ndarray | slice, lambdas: np.ndarray
+) -> np.ndarray:
+    """GLOSH (Campello et al. 2015): how far each λ is below the highest in its point's cluster."""
     negated = -np.where(np.isnan(peaks), 0, peaks)
     lower_to_children(tree.parents, negated)
     highest = np.where(np.isnan(peaks), with_usual_peak(peaks), -negated)
-    return 1 - strengths(tree.point_lambdas, highest[tree.point_clusters])
+    return 1 - strengths(lambdas, highest[tree.point_clusters[points]])

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuclust.backends.cpu.jit import compiled
 from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree
-from gpuclust.methods.hdbscan.peaks import strengths, with_usual_peak
+from gpuclust.methods.hdbscan.peaks import finite_ends, strengths
 
 
 class Policy(NamedTuple):
@@ -15,6 +15,8 @@ class Policy(NamedTuple):
     """Clusters that part at a distance below this are kept together."""
     most_size: float
     allow_single_cluster: bool
+    most_epsilon: float
+    """By excess of mass, a cluster that parts at a greater distance gives way to those in it."""
 
 
 class Flat(NamedTuple):
@@ -29,8 +31,7 @@ class Flat(NamedTuple):
 
 
 def flatten(tree: CondensedTree, peaks: np.ndarray, policy: Policy) -> Flat:
-    """`peaks` stand in where a cluster ends at a pile of equal rows, and so at no λ."""
-    ends = np.where(np.isinf(tree.deaths), with_usual_peak(peaks), tree.deaths)
+    ends = finite_ends(tree, peaks)
     root, owners = len(tree.parents) - 1, _select_clusters(tree, policy)
     labels, births = owners[tree.point_clusters], tree.births.copy()
     if owners[root] == root:  # The root keeps only its firmest points.
@@ -57,9 +58,12 @@ def _select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
         allowed = tree.sizes <= policy.most_size
         # scikit-learn measures the root by the clusters into which it splits.
         allowed[root] = tree.sizes[tree.parents == root].sum() <= policy.most_size
+        partings = np.append(tree.births[:root], tree.point_lambdas.min(initial=tree.deaths[root]))
+        with np.errstate(divide="ignore"):
+            allowed &= 1 / partings <= policy.most_epsilon
         _weigh_excess(tree.parents, tree.stabilities, allowed, np.zeros(root + 1), wanted)
     wanted[root] &= policy.allow_single_cluster
-    owners = _topmost(tree.parents, wanted)
+    owners = topmost(tree.parents, wanted)
     if policy.epsilon == 0 or wanted[root]:
         return owners
 
@@ -70,10 +74,11 @@ def _select_clusters(tree: CondensedTree, policy: Policy) -> np.ndarray:
     stops[tree.parents == root] |= not policy.allow_single_cluster
     wanted = owners == np.arange(root + 1)
     _climb(tree.parents, stops, wanted & (distances < policy.epsilon), wanted)
-    return _topmost(tree.parents, wanted)
+    return topmost(tree.parents, wanted)
 
 
-def _topmost(parents: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def topmost(parents: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each cluster, the highest wanted one that holds it, or NONE."""
     owners = np.where(wanted, np.arange(len(parents)), NONE).astype(np.int32)
     _pass_down(parents, owners)
     return owners
