@@ -8,10 +8,21 @@ from collections.abc import Mapping, Sequence
 MOST_LISTED = 12
 LONGEST_EXCERPT = 40
 
+MIDDLING = "middling in every column"
+
 
 def counted(count: int, noun: str) -> str:
     """Spell '1 row' or '2,000 rows'."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def share(fraction: float) -> str:
+    return "<0.1%" if 0 < fraction < 0.001 else f"{fraction:.1%}"
+
+
+def length(metres: float) -> str:
+    """In metres, up to a distance that no one would give in those."""
+    return f"{metres:,.0f} m" if metres < 10_000 else f"{rounded(float(f'{metres / 1000:.3g}'))} km"
 
 
 def listed(names: Sequence[str]) -> str:

@@ -1,5 +1,7 @@
 """The commands. Each hands its options to a module that is imported only then."""
 
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import fields
 from inspect import Parameter, Signature
@@ -21,6 +23,12 @@ app = typer.Typer(
 
 
 def main() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        # Arrow's own allocator reserves a gigabyte of addresses, which `ulimit -v` would count.
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # On Windows, Typer would turn a pattern into many arguments, quoted or not.
     app(prog_name="gpuclust", windows_expand_args=False)
 

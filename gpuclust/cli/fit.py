@@ -61,7 +61,11 @@ def run_fit(options: FitOptions) -> None:
             result["scores"] = options.truth and score_files(runner, data.truths, outcomes)
         if output:
             output.write(runner, data.notations, outcomes, tally)
-        _hand_over(options, model, sample, dict(tally.sizes), result)
+        _hand_over(options, model, sample, dict(tally.sizes))
+        if options.report is not None:
+            from gpuclust.cli.reporting import report
+
+            report(options.report, options, data.plan, model, sample, result)
     result["written"] = list(map(str, request.destinations))
     result["seconds"] = round(time.perf_counter() - started, 3)
     (printing.print_json if options.as_json else printing.print_summary)(result)
@@ -108,7 +112,7 @@ def _renumber(estimator: Any, earlier: Labeller, sample: Sample) -> Renumbering:
     return change
 
 
-def _hand_over(options: FitOptions, model: Any, sample: Sample, sizes: dict, result: dict) -> None:
+def _hand_over(options: FitOptions, model: Any, sample: Sample, sizes: dict) -> None:
     if options.save is not None:
         with progress.stage("Saving the model"), writing():
             model[-1].save(options.save, model[0])
@@ -116,11 +120,3 @@ def _hand_over(options: FitOptions, model: Any, sample: Sample, sizes: dict, res
         with progress.stage("Drawing"):
             figure = pictures.draw(options.plot_kind, model, sample.table, sample.labels, sizes)
             pictures.save_figure(figure, options.plot)
-    if options.report is not None:
-        from gpuclust.report import write_report
-
-        about: dict[str, Any] = {"title": options.file.name, "facts": printing.findings(result)}
-        about |= {"sizes": sizes | {NO_PART: result["n_left_out"]}, "row_numbers": sample.numbers}
-        about["markers"] = sample.markers
-        with progress.stage("Reporting"), writing():
-            write_report(options.report, sample.table, sample.labels, model, **about)

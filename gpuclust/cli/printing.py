@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gpuclust.cli.errors import printable
-from gpuclust.wording import counted, excerpt, listed, listed_by_reason, rounded
+from gpuclust.wording import MIDDLING, counted, excerpt, listed, listed_by_reason, rounded, share
 
 Summary = dict[str, Any]
 
@@ -38,7 +38,7 @@ def print_summary(summary: Summary) -> None:
     by_size = sorted(summary["clusters"], key=lambda cluster: -cluster["size"])
     if by_size:
         console.print()
-        console.print(_cluster_table(by_size[:_MOST_CLUSTERS], summary))
+        console.print(_cluster_table(by_size[:_MOST_CLUSTERS]))
     if rest := by_size[_MOST_CLUSTERS:]:
         n_rows = counted(sum(cluster["size"] for cluster in rest), "row")
         console.print(_text(f"and {counted(len(rest), 'smaller cluster')} with {n_rows} in all"))
@@ -65,7 +65,8 @@ def print_facts(facts: list[tuple[str, str]], console: Console | None = None) ->
 def _headline(summary: Summary) -> str:
     noise = "no noise"
     if n_noise := summary["n_noise"]:
-        noise = f"{counted(n_noise, 'row')} of noise ({_share(n_noise, summary)})"
+        by_rows = n_noise / (summary["n_rows"] - summary["n_left_out"])
+        noise = f"{counted(n_noise, 'row')} of noise ({share(summary.get('noise_share', by_rows))})"
     left_out = f", {counted(n, 'row')} left out" if (n := summary["n_left_out"]) else ""
     found = f"{counted(summary['n_clusters'], 'cluster')} in {counted(summary['n_rows'], 'row')}"
     return f"{found} of {summary['file']}; {noise}{left_out}"
@@ -76,12 +77,7 @@ def _text(text: str, style: str = "") -> Text:
     return Text(printable(text, sys.stdout), style)
 
 
-def _share(count: int, summary: Summary) -> str:
-    share = count / (summary["n_rows"] - summary["n_left_out"])
-    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
-
-
-def _cluster_table(shown: list[dict[str, Any]], summary: Summary) -> Table:
+def _cluster_table(shown: list[dict[str, Any]]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="cyan")
     for heading in ("Cluster", "Rows", "Share"):
         table.add_column(heading, justify="right", no_wrap=True)
@@ -97,7 +93,7 @@ def _cluster_table(shown: list[dict[str, Any]], summary: Summary) -> Table:
         table.add_row(
             str(cluster["cluster"]),
             f"{cluster['size']:,}",
-            _share(cluster["size"], summary),
+            share(cluster["share"]),
             _text(_typical(**cluster["typical_row"])),
             *_distinctions(cluster, len(shown)),
         )
@@ -108,8 +104,9 @@ def _distinctions(cluster: dict[str, Any], n_shown: int) -> list[Text | str]:
     if place := cluster["place"]:
         centre = f"{place.latitude:.5f}, {place.longitude:.5f}"
         return [centre, f"{rounded(place.radius)} {place.unit}"]
-    traits = [_text(str(trait)) for trait in cluster["set_apart_by"][: _TABLE_LINES // n_shown]]
-    return [Text("\n").join(traits) or ("middling in every column" if n_shown > 1 else "")]
+    traits = [MIDDLING] * cluster["is_middling"] + list(map(str, cluster["set_apart_by"]))
+    lines = traits[: _TABLE_LINES // n_shown] or ["no single column"] * (n_shown > 1)
+    return [Text("\n").join(map(_text, lines))]
 
 
 def _typical(row: int, values: dict[str, float], name: str | None) -> str:
@@ -120,15 +117,13 @@ def _typical(row: int, values: dict[str, float], name: str | None) -> str:
     return f"#{row}"
 
 
-def findings(summary: Summary) -> list[tuple[str, str]]:
-    """The facts that a report's page cannot learn from the model."""
+def _findings(summary: Summary) -> list[tuple[str, str]]:
     chosen = "; ".join(_setting(name, value) for name, value in summary["chosen"].items())
     facts = [("Method", f"{summary['method']}, {summary['metric']} distance: {chosen}")]
     if summary["scores"] is not None:
         facts.append(("Score", scores_sentence(summary["scores"])))
-    if like := summary["like"]:
-        kinds = (f"{kind} {listed(list(map(str, some)))}" for kind, some in like.items() if some)
-        facts.append(("Numbers", "; ".join(kinds)))
+    if summary["like"]:
+        facts.append(("Numbers", numbers_sentence(summary["like"])))
     return facts + [("Note", note) for note in summary["notes"]]
 
 
@@ -138,7 +133,7 @@ def _facts(summary: Summary) -> list[tuple[str, str]]:
     if left_out := summary["columns_left_out"]:
         facts.append(("Left out", listed_by_reason(left_out)))
     facts += [("Prepared", sentence) for sentence in summary["preparation"]]
-    method, *rest = findings(summary)
+    method, *rest = _findings(summary)
     facts.append(method)
     if found := summary["alternatives"]:
         others = (f"{one['n_clusters']:,} (agreement {one['agreement']:.2f})" for one in found)
@@ -160,6 +155,12 @@ def _setting(name: str, value: object) -> str:
         case _, float():
             return f"{name} {rounded(value)}"
     return f"{name} {value}"
+
+
+def numbers_sentence(like: dict[str, list[int]]) -> str:
+    return "; ".join(
+        f"{kind} {listed(list(map(str, some)))}" for kind, some in like.items() if some
+    )
 
 
 def scores_sentence(scores: dict[str, float]) -> str:

@@ -25,12 +25,12 @@ def counts(
     found = list(filter(None, notations.values()))
     gaps = listed(list({excerpt(name): None for one in found for name in one.gaps}))
     where = f"empty cells in {gaps}" if gaps else "only zeros"
-    notes = _file_notes(notations)
+    cautions = []
     if tally.n_incomplete:
         rows = counted(tally.n_incomplete, "row")
-        notes.append(f"Placed {rows} by the other cells, despite {where}.")
+        cautions.append(f"Placed {rows} by the other cells, despite {where}.")
     if n_lost := tally.n_left_out - sum(one.has_totals for one in found):
-        notes.append(f"No cluster for {counted(n_lost, 'row')} with {where}.")
+        cautions.append(f"No cluster for {counted(n_lost, 'row')} with {where}.")
     numbers = sorted(number for number in tally.sizes if number >= 0)
     return {
         "file": str(file),
@@ -40,15 +40,21 @@ def counts(
         "n_left_out": tally.n_left_out,
         "n_incomplete": tally.n_incomplete,
         "clusters": [{"cluster": number, "size": tally.sizes[number]} for number in numbers],
-        "notes": notes + (output.notes(found[0].names) if output else []),
+        "notes": _file_notes(notations)
+        + cautions
+        + (output.notes(found[0].names) if output else []),
+        "cautions": cautions,
     }
 
 
 def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Sample) -> None:
     (preparer, estimator), unit = model, request.eps_unit or USUAL_UNIT
+    weights = None if sample.weights is None else sample.weights * sample.stands_for
     found = profile_clusters(
-        sample.table, sample.labels, preparer, unit=unit, markers=sample.markers
+        sample.table, sample.labels, preparer, unit=unit, markers=sample.markers, weights=weights
     )
+    total = sum(sample.totals.values())
+    summary["noise_share"] = sample.totals.get(-1, 0) / total
     profiles = {profile.cluster: profile for profile in found}
     given = {"eps": request.eps} if request.eps else {}
     for cluster in summary["clusters"]:
@@ -56,7 +62,8 @@ def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Samp
         row = int(sample.numbers[profile.typical_rows[0]])
         cluster["typical_row"] = {"row": row, "values": profile.values, "name": profile.name}
         cluster |= {"set_apart_by": profile.traits, "place": profile.place, "topic": profile.topic}
-        cluster["markers"] = profile.markers
+        cluster |= {"markers": profile.markers, "is_middling": profile.is_middling}
+        cluster["share"] = sample.totals.get(profile.cluster, 0) / total
     summary |= {
         "columns_used": preparer.columns_,
         "scaled": preparer.scaled_,
@@ -68,7 +75,8 @@ def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Samp
         "device": estimator.device_,
         "alternatives": findings.alternatives(estimator),
     }
-    summary["notes"] += findings.result_notes(estimator)
+    for key in ("notes", "cautions"):
+        summary[key] += findings.result_notes(estimator)
 
 
 def _file_notes(notations: Mapping[str, Notation | None]) -> list[str]:

@@ -10,6 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FixedLocator, StrMethodFormatter
 from numpy.typing import ArrayLike
 
+from gpuclust.plot.maps import as_map
 from gpuclust.plot.palette import Palette
 from gpuclust.plot.scatter import draw_clusters
 from gpuclust.plot.view import View, as_labels, axes_or_new
@@ -17,8 +18,6 @@ from gpuclust.plot.view import View, as_labels, axes_or_new
 if TYPE_CHECKING:
     from gpuclust.tables import TablePreparer
 
-# Nearer the poles, a degree of longitude shrinks to nothing.
-_HIGHEST_LATITUDE = 80
 _MOST_TICKS = 8
 
 
@@ -109,8 +108,7 @@ def directions(matrix: np.ndarray) -> np.ndarray:
 def suit_axes(ax: Axes, view: View, table: Any, preparer: "TablePreparer") -> None:
     """Give a map its proportions, dates their calendar, and logged amounts their logarithm."""
     if preparer.metric_ == "haversine":
-        latitude = min(abs(np.median(view.points[:, 1])), _HIGHEST_LATITUDE)
-        ax.set_aspect(1 / np.cos(np.radians(latitude)), adjustable="datalim")
+        as_map(ax, view.points)
     elif len(preparer.knees_) <= 2:
         calendar = _calendar_columns(table, preparer)
         pairs = [(ax.xaxis, ax.set_xscale), (ax.yaxis, ax.set_yscale)]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import ScalarFormatter
 
 from gpuclust.inputs import as_matrix, host_rows
 from gpuclust.plot.layout import NeighborLayout, PrincipalPlane, is_near
@@ -18,6 +19,7 @@ MOST_LAID_OUT = 3000
 # Whatever the sample holds, a cluster shows this many of its rows.
 _FEWEST_DOTS = 20
 _PLACED_CELLS = 2**22
+_WHOLE_POWERS = (-6, 12)
 
 _NEIGHBORS_CAPTION = (
     "Laid out by neighbours (t-SNE): near dots are alike, but gaps are not to scale"
@@ -72,6 +74,14 @@ class View:
         self.rows = self._flatten(labels) if n_columns > 2 else self._finite_rows(labels, MOST_DOTS)
         self.points = self.place(self.rows)
 
+    @property
+    def is_flattened(self) -> bool:
+        return self._flattening is not None
+
+    @property
+    def is_laid_out(self) -> bool:
+        return isinstance(self._flattening, NeighborLayout)
+
     def place(self, rows: np.ndarray) -> np.ndarray:
         """The (x, y) of these rows. With a single column, y only spreads the rows out."""
         if self._matrix.shape[1] == 1:
@@ -101,10 +111,13 @@ class View:
     def _name_axes(self, ax: Axes) -> None:
         for axis, name in zip((ax.xaxis, ax.yaxis), self._axis_names, strict=False):
             axis.set_label_text(name, parse_math=False, usetex=False)
+            if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+                formatter.set_useOffset(False)  # An easting is no use as 20 beside "+5.974e5".
+                formatter.set_powerlimits(_WHOLE_POWERS)
         ax.spines[["top", "right"]].set_visible(False)
         if len(self._axis_names) == 1:
             ax.set_yticks([])
-        if isinstance(self._flattening, NeighborLayout):
+        if self.is_laid_out:
             ax.set_xticks([])
             ax.xaxis.label.set_fontsize("small")
             ax.spines[:].set_visible(False)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
 import pyarrow as pa
 
 from gpuclust.tables import Profile, dates
@@ -13,7 +14,8 @@ MOST_COLUMNS = 20
 _MOST_NAMING = 3
 # A longer list is an embedding, which no one can read.
 _LONGEST_LIST = 7
-_DIGITS = 7
+# In characters. A longer cell wraps.
+_PAGE_CHARACTERS, _WIDEST_CELL, _GAP = 92, 50, 3
 
 
 def shown_columns(columns: dict[str, Column], profiles: Iterable[Profile]) -> list[Column]:
@@ -47,6 +49,26 @@ def cell_text(column: Column, row: int) -> str:
     return str(cell.cells[0]) if cell.kind == Kind.OTHER else cell.texts[0].as_py()
 
 
-def _number(value: float) -> str:
-    """Large amounts keep their cents, and ids all their digits."""
-    return f"{value:.{_DIGITS}g}" if abs(value) < 10 ** (_DIGITS - 2) else f"{value:.15g}"
+def side_by_side(columns: list[Column], rows: Iterable[int]) -> list[list[Column]]:
+    """In runs that each fit across a printed page."""
+    runs: list[list[Column]] = []
+    rows, room = list(rows), 0
+    for column in columns:
+        texts = [*heading(column).split(), *(cell_text(column, row) for row in rows)]
+        width = min(max(map(len, texts), default=0), _WIDEST_CELL) + _GAP
+        if width > room:
+            runs.append([column])
+            room = _PAGE_CHARACTERS - width
+        else:
+            runs[-1].append(column)
+            room -= width
+    return runs
+
+
+def _number(value: np.floating) -> str:
+    """With every digit that was written, and none that only its binary form has."""
+    return (
+        f"{float(str(value)):.15g}"
+        if abs(value) < 1e15
+        else np.format_float_positional(value, trim="-")
+    )

@@ -9,6 +9,7 @@ import numpy as np
 from gpuclust.plot.palette import NOISE, Palette
 from gpuclust.plot.view import sample_rows
 from gpuclust.report.pictures import Pictures
+from gpuclust.report.shares import shares_of, totals_of
 from gpuclust.report.subject import Subject
 from gpuclust.tables import Profile
 
@@ -17,11 +18,10 @@ JUDGED_ROWS = 20_000
 _NOT_JUDGED = NOISE - 1
 
 _MOST_SOURCES = 6
-# The share of the smaller of two clusters that must lie in the other.
-_LEAST_OVERLAP = 0.2
 
 
 class Level(NamedTuple):
+    place: int
     summary: Any
     """Its entry of `alternatives_`."""
 
@@ -29,8 +29,11 @@ class Level(NamedTuple):
     palette: Palette
     profiles: dict[int, Profile]
 
-    sources: dict[int, list[str]]
-    """For each listed cluster, the reported ones from which it takes its rows."""
+    shares: dict[int, float]
+    """Of the noise and of each cluster."""
+
+    sources: dict[int, list[tuple[str, int]]]
+    """For each listed cluster, the reported ones that give it rows, with per cents of it."""
 
 
 def other_levels(subject: Subject, pictures: Pictures | None) -> Iterator[Level]:
@@ -48,10 +51,12 @@ def other_levels(subject: Subject, pictures: Pictures | None) -> Iterator[Level]
         palette = Palette.of(labels[judged])
         picture = None if pictures is None else pictures.small(labels, palette)
         labels[np.setdiff1d(needed, judged)] = _NOT_JUDGED  # The picture favours small clusters.
-        reported = subject.labels[judged]
-        sources = {n: _sources(labels[judged] == n, reported) for n in palette.listed}
+        own, reported = labels[judged], subject.labels[judged]
+        weights = np.ones(len(judged)) if subject.weights is None else subject.weights[judged]
+        sources = {n: _sources(reported[own == n], weights[own == n]) for n in palette.listed}
         profiles = subject.profiles(labels, palette.listed)
-        yield Level(alternatives[index], picture, palette, profiles, sources)
+        shares = shares_of(totals_of(own, weights))
+        yield Level(index, alternatives[index], picture, palette, profiles, shares, sources)
 
 
 def _labeller(subject: Subject, rows: np.ndarray) -> Callable[[int], np.ndarray]:
@@ -67,15 +72,15 @@ def _labeller(subject: Subject, rows: np.ndarray) -> Callable[[int], np.ndarray]
     return lambda index: model.select(index).predict(matrix)
 
 
-def _sources(is_member: np.ndarray, reported: np.ndarray) -> list[str]:
-    labels, shared = np.unique(reported[is_member], return_counts=True)
-    everyone, sizes = np.unique(reported, return_counts=True)
-    sizes = sizes[np.searchsorted(everyone, labels)]
-    names = [
-        ("" if shared[at] > (1 - _LEAST_OVERLAP) * sizes[at] else "part of ")
-        + ("the noise" if labels[at] == NOISE else str(labels[at]))
-        for at in np.argsort(-shared, kind="stable")
-        if shared[at] >= _LEAST_OVERLAP * min(sizes[at], shared.sum())
+def _sources(reported: np.ndarray, weights: np.ndarray) -> list[tuple[str, int]]:
+    shares = shares_of(totals_of(reported, weights if weights.any() else weights + 1))
+    parts = [
+        ("the noise" if label == NOISE else f"cluster {label}", shares[label])
+        for label in sorted(shares, key=lambda label: -shares[label])
     ]
-    n_more = len(names) - _MOST_SOURCES
-    return names if n_more <= 1 else [*names[:_MOST_SOURCES], f"{n_more:,} more"]
+    n_named = min(_MOST_SOURCES, sum(share >= 0.01 for _, share in parts))
+    if len(rest := parts[n_named:]) > 1:
+        parts[n_named:] = [(f"{len(rest):,} others", sum(share for _, share in rest))]
+    # Rounding the running total, and not each part, keeps the sum.
+    ends = np.rint(100 * np.cumsum([share for _, share in parts])).astype(int)
+    return list(zip((name for name, _ in parts), np.diff(ends, prepend=0).tolist(), strict=True))

@@ -1,29 +1,41 @@
 """Gathering what the page says, and filling its template. See docs/report.md."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import jinja2
 import numpy as np
 from matplotlib.colors import to_hex
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 
 import gpuclust
 from gpuclust.plot.palette import NOISE, Palette
 from gpuclust.report import cells
 from gpuclust.report.levels import JUDGED_ROWS, other_levels
 from gpuclust.report.pictures import Pictures
+from gpuclust.report.shares import row_weights, shares_of, totals_of
 from gpuclust.report.subject import Subject
 from gpuclust.storage.atomic import AnyPath, written_whole
 from gpuclust.tables.column import Kind
 from gpuclust.tables.markers import Marker
 from gpuclust.tables.marks import EXCLUDED
-from gpuclust.wording import counted, excerpt, listed, listed_by_reason, rounded
+from gpuclust.wording import (
+    counted,
+    excerpt,
+    length,
+    listed,
+    listed_by_reason,
+    share,
+)
 
 # These bound the page's size, whatever the table's.
 MOST_LISTED = 1000
 MOST_DETAILED = 200
 LONGEST_TEXT = 200
+
+_WEAK = "The data have no clear clusters, so this is one reading among several."
 
 # Unicode's overrides of the writing direction would turn our figures beside them backwards.
 _NO_OVERRIDES = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)])
@@ -41,6 +53,10 @@ def write_report(
     sizes: Mapping[int, int] | None = None,
     row_numbers: ArrayLike | None = None,
     markers: Mapping[int, Sequence[Marker]] | None = None,
+    weights: ArrayLike | None = None,
+    totals: Mapping[int, float] | None = None,
+    warnings: Iterable[str] | None = None,
+    command: Callable[[int], str] | None = None,
 ) -> None:
     """Write one HTML page: the picture, each cluster's profile and typical rows, and other levels.
 
@@ -70,6 +86,15 @@ def write_report(
         By default the rows count from 1.
     markers : dict, optional
         For single cells, what `gpuclust.marker_genes` gives.
+    weights : array-like of shape (n_rows,), optional
+        The `sample_weight` of the fit. Shares and medians use it.
+    totals : dict of int to float, optional
+        If `table` is a sample of weighted rows: the weight of each label in all.
+    warnings : list of str, optional
+        They come first. By default, those that `model` and the table's empty cells give.
+    command : callable, optional
+        From a level's number of clusters to the command that gives it. By default the page has
+        the call of `select`.
 
     Examples
     --------
@@ -83,20 +108,34 @@ def write_report(
     if numbers.shape != (n_given,):
         raise ValueError(f"row_numbers must have an entry for each of {counted(n_given, 'row')}.")
     palette = Palette.of(subject.labels) if sizes is None else Palette(sizes)
+    subject = replace(subject, weights=row_weights(subject.labels, weights, sizes))
+    if totals is None:
+        totals = sizes if sizes and weights is None else totals_of(subject.labels, subject.weights)
     listed_clusters = palette.largest(MOST_LISTED)
     profiles = subject.profiles(subject.labels, listed_clusters, markers)
     pictures = None if subject.prepared is None else Pictures(subject)
+    detailed = [number for number in listed_clusters[:MOST_DETAILED] if number in profiles]
+    columns = cells.shown_columns(subject.readable(bool(markers)), profiles.values())
     page = _template().render(
         title=title or "Clusters",
         version=gpuclust.__version__,
         palette=palette,
         n_given=int(np.count_nonzero(subject.labels >= NOISE)),
         picture=None if pictures is None else pictures.large(palette),
+        narrow_picture=None if pictures is None else pictures.narrow(palette),
+        view=None if pictures is None else pictures.view,
+        warnings=_warnings(subject) if warnings is None else list(warnings),
+        shares=shares_of(totals),
+        is_weighted=weights is not None,
+        names=getattr(subject.estimator, "names_", {}),
+        command=command,
+        selector="model[-1]" if isinstance(model, Pipeline) else "model",
         facts=[*_preparation(subject), *facts],
         clusters=listed_clusters,
-        detailed=[number for number in listed_clusters[:MOST_DETAILED] if number in profiles],
+        detailed=detailed,
         profiles=profiles,
-        columns=cells.shown_columns(subject.readable(bool(markers)), profiles.values()),
+        columns=columns,
+        runs=cells.side_by_side(columns, (r for n in detailed for r in profiles[n].typical_rows)),
         n_columns=len(subject.columns),
         row_numbers=numbers,
         levels=list(other_levels(subject, pictures)),
@@ -115,12 +154,20 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        counted=counted, rounded=rounded, excerpt=excerpt, share=_share, clipped=_clipped
+        counted=counted, in_metres=length, excerpt=excerpt, share=share, clipped=_clipped
     )
     environment.globals.update(
         color=_color, heading=cells.heading, cell_text=cells.cell_text, NUMBERS=Kind.NUMBERS
     )
     return environment.get_template("page.html")
+
+
+def _warnings(subject: Subject) -> list[str]:
+    found = [_WEAK] if getattr(subject.estimator, "weak_agreement_", False) else []
+    prepared = subject.prepared if subject.has_own_preparer else None
+    if prepared and (n_rows := int(np.sum(prepared.incomplete & (subject.labels >= NOISE)))):
+        found.append(f"Placed {counted(n_rows, 'row')} by the other cells, despite empty ones.")
+    return found
 
 
 def _preparation(subject: Subject) -> list[tuple[str, str]]:
@@ -135,10 +182,6 @@ def _preparation(subject: Subject) -> list[tuple[str, str]]:
 
 def _color(palette: Palette, label: int) -> str:
     return to_hex(palette.colors(np.array([label]))[0])
-
-
-def _share(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
 def _clipped(text: object, longest: int | None = LONGEST_TEXT) -> str:

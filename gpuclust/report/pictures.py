@@ -16,6 +16,7 @@ from gpuclust.plot.view import View
 from gpuclust.report.subject import Subject
 
 _LARGE_INCHES = (9.5, 6)
+_NARROW_INCHES = (4, 4)
 _SMALL_INCHES = (5, 3.8)
 _DOTS_PER_INCH = 160
 # The browser sets the text, so it has a font for every script. The salt makes the bytes repeat.
@@ -40,6 +41,21 @@ class Pictures:
         with style.context(_STYLE):
             figure = self._figure(_LARGE_INCHES)
             draw_clusters(figure.axes[0], self.view, self._subject.labels, palette)
+            if self.view.is_laid_out:  # The page says so, in plainer words.
+                figure.axes[0].set_axis_off()
+            return _as_uri(figure)
+
+    def narrow(self, palette: Palette) -> str:
+        """The large one for a phone, whose screen has no room for its title or its legend."""
+        with style.context(_STYLE):
+            figure = self._figure(_NARROW_INCHES)
+            [ax], points, labels = figure.axes, self.view.points, self._subject.labels
+            draw_dots(ax, points, labels[self.view.rows], palette)
+            self.view.frame(ax, labels)
+            number_clusters(ax, points, labels[self.view.rows], palette, len(palette.listed))
+            ax.tick_params(labelsize="small", labelrotation=30)
+            if self.view.is_flattened:
+                ax.set_axis_off()
             return _as_uri(figure)
 
     def small(self, labels: np.ndarray, palette: Palette) -> str:

@@ -35,6 +35,9 @@ class Subject:
     has_own_matrix: bool
     """Whether that was given, and owes nothing to the preparer."""
 
+    weights: np.ndarray | None = None
+    """What each row stands for, if the rows do not count alike."""
+
     @classmethod
     def of(cls, table: Any, labels: Any, model: Any, X: Any) -> Self:
         steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
@@ -70,7 +73,9 @@ class Subject:
         masked = np.ma.MaskedArray(np.where(np.isin(labels, wanted), labels, NOISE), labels < NOISE)
         is_map = self.preparer is not None and self.preparer.metric_ == "haversine"
         prepared = None if is_map and self.has_own_matrix else self.prepared  # Places need radians.
-        found = profile_clusters(self.columns, masked, self.preparer, prepared, markers=markers)
+        found = profile_clusters(
+            self.columns, masked, self.preparer, prepared, "m", markers, self.weights
+        )
         return {profile.cluster: profile for profile in found}
 
     def readable(self, has_markers: bool) -> frames.Columns:

@@ -20,11 +20,13 @@ from gpuclust.tables.markers import Marker
 from gpuclust.tables.preparer import Prepared, TablePreparer
 from gpuclust.tables.statistics import row_hashes, spaced_evenly
 from gpuclust.tables.traits import Contrast, Groups, Trait
-from gpuclust.wording import LONGEST_EXCERPT, counted, excerpt, rounded
+from gpuclust.wording import LONGEST_EXCERPT, MIDDLING, counted, excerpt, rounded
 
 # Of the used columns, and again of the others.
 _MOST_TRAITS = 3
 _MOST_TYPICAL = 5
+# Weights become integers up to this, whose sums are exact in any order.
+_HEAVIEST = 2**24
 _TOPIC_WORDS, _NAMED_GENES = 3, 5
 # More columns than these are too many to take in.
 _MOST_SPELLED = 32
@@ -57,6 +59,13 @@ class Profile:
     """If texts were clustered: its most distinctive words."""
 
     markers: Sequence[Marker] = ()
+
+    is_middling: bool = False
+    """Whether it lies amid the other rows in every column of numbers that was used."""
+
+    @property
+    def distinctions(self) -> list[str]:
+        return [MIDDLING] * self.is_middling + list(map(str, self.traits))
 
 
 def describe(table: Any, labels: Any, preparer: TablePreparer | None = None) -> Any:
@@ -115,16 +124,18 @@ def profile_clusters(
     prepared: Prepared | None = None,
     unit: str = USUAL_UNIT,
     markers: Mapping[int, Sequence[Marker]] | None = None,
+    weights: np.ndarray | None = None,
 ) -> list[Profile]:
     """What `describe` tabulates. `prepared` saves preparing the table again.
 
-    `markers`, from `marker_genes`, take the place of the columns that were clustered.
+    `markers`, from `marker_genes`, take the place of the columns that were clustered. The rows'
+    `weights` count in medians and shares.
     """
     columns = shown_columns(table, preparer)
     labels = _as_labels(labels)
     if len(labels) != (n_rows := frames.length_of(columns)):
         raise ValueError(f"There are {counted(len(labels), 'label')} for {counted(n_rows, 'row')}.")
-    numbers, groups = _grouped(labels)
+    numbers, groups = _grouped(labels, weights)
     if not len(numbers):
         return []
     used = {} if preparer is None else {one["column"]: one for one in preparer.encodings_}
@@ -156,7 +167,10 @@ def profile_clusters(
         )
         for group in range(len(numbers))
     ]
-    for profile in profiles:
+    compact = [contrast.is_compact for contrast in own if contrast.is_compact is not None]
+    for group, profile in enumerate(profiles):
+        is_plain = bool(compact) and not any(contrast.strengths[group] for contrast in own)
+        profile.is_middling = is_plain and all(each[group] for each in compact)
         words = (trait.inside.split(", ") for trait in profile.overview if trait.column in texts)
         profile.topic = ", ".join(next(words, [])[:_TOPIC_WORDS]) or None
         if found := (markers or {}).get(profile.cluster):
@@ -192,12 +206,17 @@ def _as_labels(labels: Any) -> np.ma.MaskedArray:
     raise ValueError(f"labels must be one integer a row, not {given.dtype} of shape {given.shape}.")
 
 
-def _grouped(labels: np.ma.MaskedArray) -> tuple[np.ndarray, Groups]:
+def _grouped(labels: np.ma.MaskedArray, weights: np.ndarray | None) -> tuple[np.ndarray, Groups]:
     numbers = np.unique(labels.data[labels.data >= 0])
     of_row = np.where(labels.data < 0, len(numbers), np.searchsorted(numbers, labels.data))
     of_row[np.ma.getmaskarray(labels)] = -1
     # NumPy sorts narrow integers in linear time.
-    return numbers, Groups(of_row.astype(np.min_scalar_type(-len(numbers) - 1)), len(numbers))
+    of_row = of_row.astype(np.min_scalar_type(-len(numbers) - 1))
+    units = np.ones(len(of_row), np.int64)
+    if weights is not None and weights.any():
+        # A power of two keeps whole weights in their exact ratios.
+        units = np.rint(np.ldexp(weights, -np.frexp(weights.max())[1]) * _HEAVIEST).astype(np.int64)
+    return numbers, Groups(of_row, len(numbers), units)
 
 
 def _repeats(column: Column, labels: np.ma.MaskedArray) -> bool:
@@ -322,7 +341,7 @@ def _as_row(profile: Profile, n_labelled: int) -> dict[str, Any]:
         "share": profile.size / n_labelled,
         "typical_row": profile.typical_rows[0],
         "name": profile.name,
-        "set_apart_by": "; ".join(map(str, profile.traits)),
+        "set_apart_by": "; ".join(profile.distinctions),
     }
     if profile.topic is not None:
         row["topic"] = profile.topic

@@ -22,6 +22,8 @@ from gpuclust.wording import excerpt
 
 # About that of means half a standard deviation apart, the usual mark of a visible difference.
 _LEAST_STRENGTH = 0.25
+# A ring has the median of the rows within it, and spreads over this many times as widely.
+_WIDER = 1.5
 # A column that had no say in the clusters must beat chance by these odds.
 _ODDS = 1000
 # Words such as "the" are about as common everywhere, in any language.
@@ -60,6 +62,9 @@ class Contrast(NamedTuple):
     trait: Callable[[int], Trait | None]
     """None for a cluster with nothing in the column."""
 
+    is_compact: np.ndarray | None = None
+    """For numbers: whether each cluster spreads little more than the other rows do."""
+
 
 class Groups(NamedTuple):
     of_row: np.ndarray
@@ -67,8 +72,15 @@ class Groups(NamedTuple):
 
     n_clusters: int
 
+    weights: np.ndarray
+    """Of the rows, as integers. Medians and shares use them, while chance goes by the rows."""
+
     def sizes(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.of_row[rows], minlength=self.n_clusters + 1)
+
+    def totals(self, rows: np.ndarray) -> np.ndarray:
+        sums = np.bincount(self.of_row[rows], self.weights[rows], self.n_clusters + 1)
+        return sums.astype(np.int64)
 
 
 def contrast_numbers(
@@ -83,32 +95,38 @@ def contrast_numbers(
     rows = np.flatnonzero(np.isfinite(values) & (groups.of_row >= 0))
     rows = rows[np.argsort(values[rows])]
     ordered, homes = values[rows].astype(np.float64), groups.of_row[rows]
-    sizes = groups.sizes(rows)
-    others = len(rows) - sizes
+    weights, sizes = groups.weights[rows], groups.totals(rows)
+    others, ends = sizes.sum() - sizes, np.cumsum(weights)
     padded = np.append(ordered, np.nan)
 
-    # Each group's places in `ordered`, one group after another.
+    # Each group's places in `ordered`, one group after another. A row has a rank for each unit.
     places = np.argsort(homes, kind="stable")
-    starts, owners = np.cumsum(sizes) - sizes, homes[places]
-    others_before = places - (np.arange(len(rows)) - starts[owners])
+    starts, owners, own_ends = np.cumsum(sizes) - sizes, homes[places], np.cumsum(weights[places])
+    others_before = ends[places] - (own_ends - starts[owners])
 
     def inside(ranks: np.ndarray) -> np.ndarray:
-        return padded[np.append(places, -1)[np.where(sizes > 0, starts + ranks, -1)]]
+        found = np.searchsorted(own_ends, starts + ranks, "right")
+        return padded[np.append(places, -1)[np.where(sizes > 0, found, -1)]]
 
     def outside(ranks: np.ndarray) -> np.ndarray:
-        passed = np.bincount(owners[others_before <= ranks[owners]], minlength=len(sizes))
-        return padded[np.where(others > 0, ranks + passed, -1)]
+        is_passed = others_before <= ranks[owners]
+        passed = np.bincount(owners, weights[places] * is_passed, len(sizes)).astype(np.int64)
+        return padded[np.where(others > 0, np.searchsorted(ends, ranks + passed, "right"), -1)]
 
     medians = inside((sizes - 1) // 2) / 2 + inside(sizes // 2) / 2
     elsewhere = outside((others - 1) // 2) / 2 + outside(others // 2) / 2
     # Digits that part a cluster from the nearest one, unless that lies well within its own spread.
-    steps = np.fmax(_gaps(medians), inside(3 * sizes // 4) / 4 - inside(sizes // 4) / 4)
+    spreads = inside(3 * sizes // 4) / 4 - inside(sizes // 4) / 4
+    steps = np.fmax(_gaps(medians), spreads)
     steps = np.fmin(steps, np.where(medians == elsewhere, np.inf, abs(medians - elsewhere))) / 2
 
-    ties = np.diff(np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf)))
-    margins = np.repeat(2 * np.cumsum(ties) - ties - len(rows), ties)  # Rows below less rows above.
-    pairs = np.maximum(sizes * others, 1)
-    strengths = np.bincount(homes, margins, len(sizes)) / pairs
+    bounds = np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf))
+    below = np.append(0, ends)[bounds]
+    margins = np.repeat(below[:-1] + below[1:] - sizes.sum(), np.diff(bounds))  # Below less above.
+    strengths = np.bincount(homes, margins * weights.astype(np.float64), len(sizes))
+    strengths = strengths / np.maximum(sizes * others.astype(np.float64), 1)
+    counts = groups.sizes(rows)
+    pairs = counts * (len(rows) - counts)
     is_chance = 3 * strengths**2 * pairs < 2 * np.log(_ODDS) * (len(rows) + 1)
 
     def trait(group: int) -> Trait | None:
@@ -121,13 +139,15 @@ def contrast_numbers(
 
     is_shown = np.abs(strengths) >= _LEAST_STRENGTH
     is_shown &= strengths * np.sign(medians - elsewhere) > 0
-    return Contrast(np.where(is_shown & (is_used | ~is_chance), np.abs(strengths), 0), trait)
+    strengths = np.where(is_shown & (is_used | ~is_chance), np.abs(strengths), 0)
+    widest = _WIDER * (outside(3 * others // 4) / 4 - outside(others // 4) / 4)
+    return Contrast(strengths, trait, spreads <= widest)
 
 
 def contrast_levels(name: str, texts: pa.ChunkedArray, groups: Groups, is_used: bool) -> Contrast:
     """By the level that is most over-represented."""
     rows = np.flatnonzero(pc.is_valid(texts).to_numpy() & (groups.of_row >= 0))
-    tally = _Tally(texts.take(rows), np.arange(len(rows)), groups.of_row[rows], groups.n_clusters)
+    tally = _Tally(texts.take(rows), np.arange(len(rows)), rows, groups)
     margins = tally.share - tally.share_elsewhere
     best = tally.best(np.where(tally.has_others, margins, tally.share), 1)
     is_shown = (margins >= _LEAST_STRENGTH) & tally.has_others & (is_used | tally.beats_chance)
@@ -157,7 +177,7 @@ def contrast_words(
     words = pc.list_flatten(split)
     is_word = pc.match_substring_regex(words, r"\pL.|.\pL")
     holders = pc.list_parent_indices(split).filter(is_word).to_numpy()
-    tally = _Tally(words.filter(is_word), holders, homes, groups.n_clusters)
+    tally = _Tally(words.filter(is_word), holders, rows, groups)
     is_stop_word = tally.matches(_STOP_WORD)
     is_telling = tally.beats_chance & (tally.share >= _LEAST_WORD_RATIO * tally.share_elsewhere)
     # The list also has "bill" and "fire", so its words are only marked down.
@@ -188,26 +208,32 @@ class _Tally:
     """An entry for each group and each term that some of its rows hold."""
 
     def __init__(
-        self, terms: pa.ChunkedArray, holders: np.ndarray, homes: np.ndarray, n_clusters: int
+        self, terms: pa.ChunkedArray, holders: np.ndarray, rows: np.ndarray, groups: Groups
     ) -> None:
-        """Row `holders[i]` holds `terms[i]`, and row r is in group `homes[r]`."""
+        """Row `rows[holders[i]]` holds `terms[i]`."""
+        homes, weights, totals = groups.of_row[rows], groups.weights[rows], groups.totals(rows)
         self._terms = pc.unique(terms).sort()
         codes = pc.index_in(terms, self._terms).to_numpy()
         shape = (len(homes), len(self._terms))
         self._holding = sparse.csc_array((np.ones(len(codes), bool), (holders, codes)), shape)
-        rows, codes = self._holding.tocoo().coords
-        pairs, inside = np.unique(homes[rows] * np.int64(shape[1]) + codes, return_counts=True)
+        held, codes = self._holding.tocoo().coords
+        pairs, entries, inside = np.unique(
+            homes[held] * np.int64(shape[1]) + codes, return_inverse=True, return_counts=True
+        )
         self._groups, self._codes = np.divmod(pairs, max(shape[1], 1))
-        self._n_groups = n_clusters + 1
+        self._n_groups = groups.n_clusters + 1
+
+        own, total = np.bincount(entries, weights[held]), totals[self._groups]
+        elsewhere = np.bincount(codes, weights[held])[self._codes] - own
+        self.share = own / np.maximum(total, 1)
+        self.share_elsewhere = elsewhere / np.maximum(totals.sum() - total, 1)
 
         sizes, everywhere = np.bincount(homes)[self._groups], np.bincount(codes)[self._codes]
         others = len(homes) - sizes
         self.has_others, self.recurs = others > 0, inside >= np.minimum(sizes, 2)
-        self.share = inside / sizes
-        self.share_elsewhere = (everywhere - inside) / np.maximum(others, 1)
         self.evidence = (
-            _log_likelihood(self.share, sizes)
-            + _log_likelihood(self.share_elsewhere, others)
+            _log_likelihood(inside / sizes, sizes)
+            + _log_likelihood((everywhere - inside) / np.maximum(others, 1), others)
             - _log_likelihood(everywhere / max(len(homes), 1), len(homes))
         )
         # Among many terms, some stand out by luck.

@@ -10,11 +10,13 @@ import markupsafe
 import numpy as np
 import pyarrow as pa
 import pytest
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gpuclust
 from gpuclust.report import write_report
+from gpuclust.report.levels import _sources
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::gpuclust.WeakAgreementWarning")
 
@@ -39,7 +41,7 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self._builder.start(tag, dict(attributes))
-        if tag in ("meta", "link", "img"):
+        if tag in ("meta", "link", "img", "source"):
             self._builder.end(tag)
 
     def handle_endtag(self, tag):
@@ -56,7 +58,11 @@ class Page(HTMLParser):
         return self.rows("main/div/table") + self.rows("main/details/div/table")
 
     def typical(self, cluster):
-        return self.rows(f"section[@id='cluster-{cluster}']/div/table")
+        """With the tables of a wide row joined again."""
+        joined = {}
+        for number, *cells in self.rows(f"section[@id='cluster-{cluster}']/div/table"):
+            joined.setdefault(number, [number]).extend(cells)
+        return list(joined.values())
 
     def level(self, n_clusters):
         for level in self.root.iterfind(".//section[@class='card level']"):
@@ -102,7 +108,10 @@ def test_the_page_has_each_clusters_profile_and_typical_rows_and_the_other_level
         for number, who, a, _, own_town in typical:
             row = int(number) - 2
             assert (who, float(a), own_town) == (f"p{row}", X[row, 0], town)
-    assert [row[:3] for row in page.level(2)] == [["0", "66.7%", "0, 1"], ["1", "33.3%", "2, 3"]]
+    assert [row[:3] for row in page.level(2)] == [
+        ["0", "66.7%", "56% from cluster 0, 44% from cluster 1"],
+        ["1", "33.3%", "62% from cluster 2, 38% from cluster 3"],
+    ]
     assert page.level(4) is None
     assert "sample" not in page.text
     assert [text_of(fact) for fact in page.root.iter("dd")][::2] == ["a, b", "0.9"]
@@ -117,7 +126,55 @@ def test_a_sample_has_the_wholes_sizes_row_numbers_and_levels(written, model):
     assert "5 clusters in 2,500 rows. Noise, which belongs to no cluster: 98 rows" in page.text
     assert page.clusters()[-1] == ["9", "2", "<0.1%", "None of its rows is in the sample"]
     assert all(who == f"p{number}" for number, who, *_ in page.typical(1))
-    assert [row[2] for row in page.level(2)] == ["0, 1", "2, 3"]
+    assert page.level(2)[0][2] == "56% from cluster 0, 44% from cluster 1"
+
+
+def test_made_of_accounts_for_every_row():
+    reported = np.repeat(np.arange(-1, 30), [40, 300, *[10] * 29])
+    assert _sources(reported, np.ones(len(reported))) == [
+        ("cluster 0", 48),
+        ("the noise", 6),
+        *zip(map("cluster {}".format, range(1, 5)), [2, 1, 2, 1], strict=True),
+        ("25 others", 40),
+    ]
+
+
+def test_weights_count_as_repeats_of_their_rows(written, model):
+    weights = np.where(GROUPS == 3, 7, 1) * (1 + (X[:, 0] % 1 > 0.8))
+    table = TABLE.drop_columns("who").append_column("odd", pa.array(weights % 2 == 1))
+    model = clone(model).fit(table)
+    weighted = written(table, GROUPS, model, weights=weights)
+    rows = np.arange(240).repeat(weights)
+    repeated = written(table.take(rows), GROUPS[rows], model)
+    assert weighted.clusters()[3][:2] == ["3", "30"]
+    assert sorted(row[2:] for row in weighted.clusters()) == sorted(
+        row[2:] for row in repeated.clusters()
+    )
+    assert sorted(weighted.rows("table[@class='overview']")) == sorted(
+        repeated.rows("table[@class='overview']")
+    )
+    assert sorted(row[:3] for row in weighted.level(2)) == sorted(
+        row[:3] for row in repeated.level(2)
+    )
+
+
+def test_a_cluster_amid_the_others_is_middling_and_a_ring_around_them_is_not(written):
+    random, labels = np.random.default_rng(0), np.arange(300) % 3
+    line = {"x": random.normal(9 * labels), "y": random.normal(size=300)}
+    assert written(line, labels).clusters()[1][3] == "Middling in every column"
+    assert gpuclust.describe(line, labels)["set_apart_by"][1].as_py() == "middling in every column"
+    turns, radii = np.arange(300) / 50 * np.pi, np.where(labels == 1, 9, 1)
+    rings = {"x": radii * np.cos(turns), "y": radii * np.sin(turns)}
+    assert written(rings, labels).clusters()[1][3] == "No single column stands out"
+
+
+def test_a_map_has_whole_coordinates_and_metres(written):
+    places = {"lat": 59.913 + X[:, 1] / 1e5, "lon": 10.752 + X[:, 0] / 1e5}
+    page = written(places, GROUPS)
+    assert re.match(r"59\.913\d\d, 10\.752\d\d, within \d m", page.clusters()[0][3])
+    assert {"59.9134", "20 m"} <= page.words_in_picture()
+    grid = written({"easting": 597_400 + X[:, 0], "northing": 6_643_000 + X[:, 1]}, GROUPS)
+    assert "6643040" in grid.words_in_picture()
 
 
 def test_users_text_stays_text_and_nothing_is_fetched(written):
@@ -154,6 +211,7 @@ def test_cells_are_shown_as_they_were_written(written):
         "2024-01-31 08:30:00": datetime.datetime(2024, 1, 31, 8, 30),
         "0:01:30": datetime.timedelta(seconds=90),
         "1234567.89": 1234567.89,
+        "59.9138688": 59.9138688,
         "0.1": np.float32(0.1),
         "9007199254740993": 2**53 + 1,
         "1.5, 2": [1.5, 2],
@@ -201,6 +259,7 @@ def test_nothing_but_noise(written):
         ({"labels": GROUPS / 2}, "one integer a row"),
         ({"labels": GROUPS - 9}, "nothing to report"),
         ({"X": X[1:]}, "X has 239 rows"),
+        ({"weights": -GROUPS}, "not negative"),
         ({"row_numbers": [1]}, "row_numbers"),
         ({"model": gpuclust.AutoCluster()}, "not fitted"),
     ],

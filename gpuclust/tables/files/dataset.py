@@ -46,6 +46,8 @@ class Dataset:
         matrices = runner.hold(None, methodcaller("astype", kind, copy=False), matrices)
         empty = np.empty((0, len(self.preparer.get_feature_names_out())), kind)
         self.matrix = runner.joined(matrices, self.lengths, empty)
+        self.file_weights = weights
+        """Of the rows that take part, or None."""
         self.weights = runner.joined(weights, self.lengths, np.empty(0)) if asked.weights else None
 
     def _read(self, files: Sequence[InputFile], asked: Selection, preparer: TablePreparer) -> list:

@@ -1,5 +1,6 @@
 """Some rows with all their cells, from which the clusters are described and drawn."""
 
+from collections import Counter
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -35,15 +36,21 @@ class Sample:
         chances = np.append(0, np.maximum(share, _ROWS_OF_EACH / sizes.clip(1)).clip(max=1))
         habits = [data.notations[file.name].habits for file in data.files]
         # Cells stay as they were written, unless the files' spellings could then be confused.
-        are_alike = len(habits) == 1 or len({(h.separator, h.mark) for h in habits}) == 1
+        spellings = {(one.separator, one.mark) for one in habits}
+        are_alike = len(habits) == 1 or (len(spellings) == 1 and bool(habits[0].separator))
         task = partial(_draw, data.plan, chances, are_alike)
-        drawn = runner.fetch("Sampling", task, data.files, habits, range(len(outcomes)), outcomes)
-        tables, labels, places, lengths = zip(*drawn, strict=True)
+        drawn = runner.fetch(
+            "Sampling", task, data.files, habits, range(len(outcomes)), outcomes, data.file_weights
+        )
+        tables, labels, places, lengths, weights, totals = zip(*drawn, strict=True)
         self.with_excluded = whole = concatenated([table for table in tables if table is not None])
         """Only for an earlier model to label, which may have used other columns."""
         self.table = columns_of(whole, set(whole.column_names) - data.plan.excluded)
         self.labels = np.concatenate(labels)
         self.stands_for = 1 / chances[self.labels - NO_PART]
+        self.weights = np.concatenate(weights) if data.plan.asked.weights else None
+        self.totals = dict(sum(totals, Counter()))
+        """The weight of all rows with each label."""
         self.numbers = np.concatenate(list(map(np.add, places, accumulate(lengths, initial=1))))
         """Of the rows through all the files, counting from 1."""
         self.markers = markers_in_files(
@@ -53,8 +60,10 @@ class Sample:
 
     def renumber(self, change: Any) -> None:
         self.labels = change.apply(self.labels)
-        numbers = change.apply(np.array(list(self.markers), np.int32)).tolist()
-        self.markers = dict(zip(numbers, self.markers.values(), strict=True))
+        self.markers, self.totals = (
+            dict(zip(change.apply(np.array([*one], np.int32)).tolist(), one.values(), strict=True))
+            for one in (self.markers, self.totals)
+        )
 
 
 def _draw(
@@ -65,6 +74,7 @@ def _draw(
     habits: Habits,
     seed: int,
     outcome: Outcome,
+    weights: np.ndarray | None,
 ) -> tuple:
     labels = outcome.cluster
     is_drawn = np.random.default_rng(seed).random(len(labels)) < chances[labels - NO_PART]
@@ -76,5 +86,9 @@ def _draw(
                 start += len(run)
             reader = Reader(source, plan.telling, plan.numeric, habits if habits.decimal else None)
             columns = reader.columns(pa.concat_tables(runs)).values()
-            table = as_table(c if keeps_text and source.is_text else c.settled() for c in columns)
-    return table, labels[is_drawn], np.flatnonzero(is_drawn), len(labels)
+            table = as_table(c if keeps_text else c.settled() for c in columns)
+    took_part = labels != NO_PART
+    weights = np.ones(int(took_part.sum())) if weights is None else weights
+    totals = Counter(dict(enumerate(np.bincount(labels[took_part] + 1, weights).tolist(), -1)))
+    drawn = weights[is_drawn[took_part]]
+    return table, labels[is_drawn], np.flatnonzero(is_drawn), len(labels), drawn, totals

@@ -118,7 +118,7 @@ class Reader:
         """Without `quotes`, the notes repeat nothing from the lines that were skipped."""
         source, wanted = self._source, set(used)
         notes = [*source.notes, *source.skipped.notes(quotes)]
-        notes += ["Read commas as decimal marks."] if self._habits.mark == cells.COMMA else []
+        notes += ["Read commas as decimal marks."] if self._habits.decimal == cells.COMMA else []
         return Notation(
             source.names,
             notes,
