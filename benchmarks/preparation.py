@@ -38,28 +38,38 @@ def score(preparer: gpuclust.TablePreparer, table: pa.Table, data: Labelled) -> 
     return data._replace(references=[known[usable] for known in data.references]).score(labels)
 
 
+def with_idle_columns(table: pa.Table) -> pa.Table:
+    """Two flags and a small count, drawn at random."""
+    random, n_rows = np.random.default_rng(0), len(table)
+    for name, chance, trials in (("member", 0.5, 1), ("promoted", 0.2, 1), ("children", 0.3, 4)):
+        table = table.append_column(name, pa.array(random.binomial(trials, chance, n_rows)))
+    return table
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="+", metavar="FOLDER or FILE:COLUMN")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", gpuclust.WeakAgreementWarning)
 
-    print_row("Set", "As it is", "Prepared", "Scaled", "Logarithms")
-    print_row(*["---"] * 5)
+    print_row("Set", "As it is", "Prepared", "With idle columns", "Scaled", "Logarithms")
+    print_row(*["---"] * 6)
     scores, n_unchanged = defaultdict(list), 0
     for group, table, data in (each for s in arguments.sources for each in read_tables(s)):
         preparer = gpuclust.TablePreparer().fit(table)
         if group == "2-D and 3-D" and not preparer.scaled_ and not preparer.left_out_:
             n_unchanged += 1
             continue
-        pair = [
-            score(each, table, data) for each in (gpuclust.TablePreparer(scale=False), preparer)
+        found = [
+            score(gpuclust.TablePreparer(scale=False), table, data),
+            score(preparer, table, data),
+            score(gpuclust.TablePreparer(), with_idle_columns(table), data),
         ]
-        scores[group].append(pair)
+        scores[group].append(found)
         scaled = "yes" if preparer.scaled_ else "no"
-        print_row(data.name, *(f"{s:.2f}" for s in pair), scaled, len(preparer.logged_))
-    for group, pairs in scores.items():
-        print_row(f"**{group}** ({len(pairs)})", *(f"{s:.3f}" for s in np.mean(pairs, 0)), "", "")
+        print_row(data.name, *(f"{s:.2f}" for s in found), scaled, len(preparer.logged_))
+    for group, rows in scores.items():
+        print_row(f"**{group}** ({len(rows)})", *(f"{s:.3f}" for s in np.mean(rows, 0)), "", "")
     print(f"\n{n_unchanged} sets in two or three dimensions were left as they are.")
 
 

@@ -80,10 +80,12 @@ def as_seen(table: Any, preparer: "TablePreparer") -> tuple[np.ndarray, list[str
     rows : ndarray of shape (n_rows, n_columns)
     names : list of str
     """
-    return seen_matrix(preparer.transform(table), preparer)
+    return seen_matrix(preparer.transform(table), table, preparer)
 
 
-def seen_matrix(matrix: np.ndarray, preparer: "TablePreparer") -> tuple[np.ndarray, list[str]]:
+def seen_matrix(
+    matrix: np.ndarray, table: Any, preparer: "TablePreparer"
+) -> tuple[np.ndarray, list[str]]:
     names = preparer.get_feature_names_out().tolist()
     if preparer.metric_ == "haversine":
         north, east = np.degrees(matrix).T
@@ -92,11 +94,7 @@ def seen_matrix(matrix: np.ndarray, preparer: "TablePreparer") -> tuple[np.ndarr
         return np.column_stack([east % 360 if is_split else east, north]), names[::-1]
     if len(names) > 2:
         return (directions(matrix) if preparer.metric_ == "cosine" else matrix), names
-    # Undoing the scaling, unlike reading the table, gives the filled cells a place too.
-    values = matrix * preparer.spreads_ + preparer.centres_
-    for column in np.flatnonzero(preparer.knees_):
-        values[:, column] = _amounts(preparer.knees_[column], values[:, column])
-    return values, names
+    return preparer.in_own_units(table), names
 
 
 def directions(matrix: np.ndarray) -> np.ndarray:
@@ -109,13 +107,16 @@ def suit_axes(ax: Axes, view: View, table: Any, preparer: "TablePreparer") -> No
     """Give a map its proportions, dates their calendar, and logged amounts their logarithm."""
     if preparer.metric_ == "haversine":
         as_map(ax, view.points)
-    elif len(preparer.knees_) <= 2:
+    elif len(names := preparer.get_feature_names_out()) <= 2:
+        from gpuclust.tables.scaling import amounts, logarithms
+
+        knees = dict(zip(preparer.logged_, preparer.knees_[preparer.knees_ > 0], strict=True))
         calendar = _calendar_columns(table, preparer)
         pairs = [(ax.xaxis, ax.set_xscale), (ax.yaxis, ax.set_yscale)]
-        for column, name in enumerate(preparer.get_feature_names_out()):
+        for column, name in enumerate(names):
             axis, set_scale = pairs[column]
-            if knee := preparer.knees_[column]:
-                functions = partial(_logarithms, knee), partial(_amounts, knee)
+            if knee := knees.get(name):
+                functions = partial(logarithms, knees=knee), partial(amounts, knees=knee)
                 set_scale("function", functions=functions)
                 ticks = _round_amounts(knee, view.points[:, column])
                 axis.set_major_locator(FixedLocator(ticks, nbins=_MOST_TICKS))
@@ -123,14 +124,6 @@ def suit_axes(ax: Axes, view: View, table: Any, preparer: "TablePreparer") -> No
             elif name in calendar:  # Matplotlib also counts days since 1970.
                 axis.set_major_locator(locator := AutoDateLocator())
                 axis.set_major_formatter(ConciseDateFormatter(locator))
-
-
-def _logarithms(knee: float, amounts: np.ndarray) -> np.ndarray:
-    return np.copysign(np.log1p(np.abs(amounts) / knee), amounts)
-
-
-def _amounts(knee: float, logarithms: np.ndarray) -> np.ndarray:
-    return np.copysign(np.expm1(np.abs(logarithms)) * knee, logarithms)
 
 
 def _round_amounts(knee: float, amounts: np.ndarray) -> list[float]:

@@ -32,7 +32,7 @@ class Pictures:
         self._subject, rows, names = subject, subject.prepared.matrix, None
         self._preparer = None if subject.has_own_matrix else subject.preparer
         if self._preparer is not None:
-            rows, names = seen_matrix(rows, self._preparer)
+            rows, names = seen_matrix(rows, subject.table, self._preparer)
         elif getattr(subject.estimator, "metric", None) == "cosine":
             rows = directions(rows)
         self.view = View(rows, subject.labels, names)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpuclust.tables import encoding, identifiers, marks, parsing, prose, units
+from gpuclust.tables import discrete, encoding, geography, identifiers, marks, parsing, prose, units
 from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.texts import is_text
@@ -14,12 +14,17 @@ from gpuclust.wording import excerpt, listed
 
 _WRITTEN_NUMBERS = "numbers stored as text"
 _CALENDAR = {"year": range(1800, 2101), "month": range(1, 13), "day": range(1, 32)}
+# A category with more levels than this is more like a name.
+_FEW_LEVELS = 20
 # What is used where a table has no measurements.
 _SECOND_BEST = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS, Kind.DATES)
 
 
-def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
-    """The reason against each column that should not be used."""
+def choose_columns(columns: Sequence[Column], may_blend: bool) -> dict[str, str]:
+    """The reason against each column that should not be used.
+
+    Categories join measurements only if they `may_blend`, and are most of the table.
+    """
     reasons = {c.name: why for c in columns if (why := reason_against(c)) is not None}
     for rule in (_mostly_empty, _kept_as_text, _beside_embedding, _calendar_parts, _unnamed_labels):
         remaining = [column for column in columns if column.name not in reasons]
@@ -27,7 +32,8 @@ def choose_columns(columns: Sequence[Column]) -> dict[str, str]:
         if len(found) < len(remaining):
             reasons |= found
     if len(reasons) < len(columns):
-        return reasons
+        joining = _majority_of_categories(columns, reasons) if may_blend else set()
+        return {name: why for name, why in reasons.items() if name not in joining}
     others = [c for c in columns if reasons[c.name] in _SECOND_BEST and _can_stand_in(c)]
     if not others:
         given = listed([f"{excerpt(name)} ({why})" for name, why in reasons.items()])
@@ -95,6 +101,23 @@ def _kept_as_text(columns: Sequence[Column]) -> dict[str, str]:
         and column.parsed.is_exact
         and pc.all(pc.match_substring_regex(column.plain, r"^\d*$")).as_py()
     }
+
+
+def _majority_of_categories(columns: Sequence[Column], reasons: dict[str, str]) -> set[str]:
+    kinds = (marks.CATEGORIES, Kind.TEXT, Kind.TRUTHS)
+    others = [c for c in columns if reasons.get(c.name) in kinds]
+    if not others or len(others[0].stored) < discrete.FEWEST_ROWS:
+        return set()
+    used = [column for column in columns if column.name not in reasons]
+    n_counts = sum(map(discrete.is_count, used))
+    n_measurements = sum(column.width for column in used) - n_counts
+    if not discrete.are_most(len(others) + n_counts, n_measurements) or geography.as_coordinates(
+        used
+    ):
+        return set()
+    sparse = _mostly_empty(others)
+    names = {c.name for c in others if c.name not in sparse and 1 < c.n_distinct <= _FEW_LEVELS}
+    return names if discrete.are_most(len(names) + n_counts, n_measurements) else set()
 
 
 def _can_stand_in(column: Column) -> bool:

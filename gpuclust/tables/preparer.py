@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,12 +14,24 @@ from gpuclust.marked_rows import with_metric
 from gpuclust.sentences.embedder import Identity
 from gpuclust.storage.atomic import AnyPath
 from gpuclust.storage.fields import Record
-from gpuclust.tables import decimals, encoding, frames, geography, marks, prose, scaling
+from gpuclust.tables import (
+    blending,
+    decimals,
+    discrete,
+    encoding,
+    frames,
+    geography,
+    marks,
+    prose,
+    scaling,
+)
+from gpuclust.tables.blending import LEARNED_ROWS
 from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.filling import Donors
 from gpuclust.tables.frames import Columns
 from gpuclust.tables.memory import require_room
+from gpuclust.tables.statistics import row_hashes, spaced_evenly
 from gpuclust.tables.stored import PREPARER
 from gpuclust.tables.survey import Survey, Wishes
 from gpuclust.wording import counted, excerpt, listed
@@ -77,12 +90,14 @@ class TablePreparer(_Transformer, BaseEstimator):
     ----------
     columns : list of str, optional
         Use exactly these, which may also hold categories, true or false, and dates. By default,
-        every column of measurements is used, or those other kinds if there is none.
+        every column of measurements is used, and those other kinds if they are most of the table.
     exclude : list of str, optional
         Leave these out.
     scale : "auto" or bool, default="auto"
         "auto" takes logarithms of long-tailed amounts and standardises, but only where the columns
-        are evidently in different units. True standardises every column, and False none.
+        are evidently in different units. It also gives flags, small counts and categories a say
+        only as far as they agree with other columns. True standardises every column, and False
+        none; with either, each column counts as it is.
     metric : {"auto", "euclidean", "cosine", "haversine"}, default="auto"
         The distance to prepare for. "auto" is haversine for latitude and longitude alone, cosine
         for an embedding, and otherwise Euclidean.
@@ -103,7 +118,7 @@ class TablePreparer(_Transformer, BaseEstimator):
     Attributes
     ----------
     columns_ : list of str
-        The columns used, in the matrix's order.
+        The columns used. `get_feature_names_out` names those of the matrix.
     left_out_ : dict of str to str
         The reason for each other column.
     metric_ : str
@@ -135,6 +150,7 @@ class TablePreparer(_Transformer, BaseEstimator):
     device = "auto"
     n_jobs: int | None = None
     embedder_: Identity | None = None
+    blend_: blending.Blend | None = None
     habits_ = marks.Habits()
 
     def __init__(
@@ -183,8 +199,14 @@ class TablePreparer(_Transformer, BaseEstimator):
                 f"No row has enough filled cells in {listed([c.name for c in used])}. Leave out "
                 "the emptiest columns with `exclude`."
             )
-        scaler, evidence = self._learn_scaling(values, used, encodings, metric)
-        self.donors_, self.blur_ = Donors.choose(scaler.apply(values), usable)
+        is_automatic = self.scale == "auto" and metric == "euclidean"
+        spans = discrete.discrete_spans(values, used, encodings) if is_automatic else []
+        scaler, evidence = self._learn_scaling(values, used, encodings, metric, spans)
+        scaled = scaler.apply(values)
+        donors = Donors.choose(scaled, usable)
+        verdict = _judged(scaled, usable, donors, spans)
+        self.donors_, self.blur_ = donors
+        self.blend_ = verdict.blend
         self.knees_, self.centres_, self.spreads_ = scaler
         self.names_in_ = list(survey.table)
         self.encodings_ = encodings
@@ -193,8 +215,8 @@ class TablePreparer(_Transformer, BaseEstimator):
         self.embedder_ = identity
         self.metric_ = metric
         self.scaled_ = evidence is not None or self.scale not in ("auto", False)
-        self.logged_ = self.get_feature_names_out()[scaler.knees > 0].tolist()
-        self.notes_ = self._notes(evidence) + survey.hints
+        self.logged_ = list(compress(encoding.feature_names(encodings), scaler.knees))
+        self.notes_ = self._notes(evidence) + verdict.notes(encodings, spans) + survey.hints
         return self
 
     def choose(self, X: Any) -> tuple[list[str], dict[str, str]]:
@@ -208,21 +230,19 @@ class TablePreparer(_Transformer, BaseEstimator):
 
     def prepare(self, X: Any) -> Prepared:
         """The matrix of `transform`, with which rows are `incomplete` and which are `usable`."""
-        try:
-            values = self._values(X)
-        except TableError as error:
-            raise TableError(error.problem, error.row) from None  # Too late to leave a column out.
-        incomplete, usable = _gaps(values, self.encodings_, self.metric_)
-        matrix = scaling.Scaling(self.knees_, self.centres_, self.spreads_).apply(values)
-        if incomplete.any():
-            matrix = matrix.copy()
-            matrix[incomplete] = Donors(self.donors_, self.blur_).fill(matrix[incomplete])
+        matrix, incomplete, usable = self._filled(X)
+        if self.blend_ is not None:
+            matrix = self.blend_.apply(matrix)
         return Prepared(with_metric(matrix, self.metric_), incomplete, usable)
+
+    def in_own_units(self, X: Any) -> np.ndarray:
+        """The columns of the matrix as the table has them, but filled. A map's are in radians."""
+        return self._kept(self._scaling.undo(np.asarray(self._filled(X).matrix)).T).T
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of the matrix, such as 'age', 'city=Oslo' or 'vector[3]'."""
         check_is_fitted(self)
-        return np.array(encoding.feature_names(self.encodings_), object)
+        return self._kept(np.array(encoding.feature_names(self.encodings_), object))
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -237,6 +257,25 @@ class TablePreparer(_Transformer, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    @property
+    def _scaling(self) -> scaling.Scaling:
+        return scaling.Scaling(self.knees_, self.centres_, self.spreads_)
+
+    def _kept(self, encoded: np.ndarray) -> np.ndarray:
+        return encoded if self.blend_ is None else encoded[self.blend_.kept]
+
+    def _filled(self, X: Any) -> Prepared:
+        try:
+            values = self._values(X)
+        except TableError as error:
+            raise TableError(error.problem, error.row) from None  # Too late to leave a column out.
+        incomplete, usable = _gaps(values, self.encodings_, self.metric_)
+        matrix = self._scaling.apply(values)
+        if incomplete.any():
+            matrix = matrix.copy()
+            matrix[incomplete] = Donors(self.donors_, self.blur_).fill(matrix[incomplete])
+        return Prepared(matrix, incomplete, usable)
 
     def _record(self) -> Record:
         return PREPARER
@@ -263,9 +302,10 @@ class TablePreparer(_Transformer, BaseEstimator):
         used: list[Column],
         encodings: list[encoding.Encoding],
         metric: str,
+        apart: list[range],
     ) -> tuple[scaling.Scaling, str | None]:
         if self.scale == "auto" and metric == "euclidean":
-            return scaling.scale_if_needed(values, used, encodings)
+            return scaling.scale_if_needed(values, used, encodings, apart)
         if self.scale in ("auto", False):  # Centring would change the angles.
             return scaling.Scaling.none(values.shape[1]), None
         return scaling.standardise_all(values, encodings), None
@@ -328,6 +368,19 @@ class TablePreparer(_Transformer, BaseEstimator):
             row = int(has_direction.argmin())
             raise TableError("only zeros are used, which have no direction for cosine.", row)
         return np.where(has_direction[:, None], values, np.nan)  # What a failed embedding leaves.
+
+
+def _judged(
+    scaled: np.ndarray, usable: np.ndarray, donors: Donors, spans: list[range]
+) -> blending.Verdict:
+    if not spans:
+        return blending.Verdict(None, [])
+    rows = np.flatnonzero(usable)
+    [some] = spaced_evenly(row_hashes(scaled)[rows], np.zeros(len(rows), np.int8), LEARNED_ROWS)
+    sample = scaled[rows[some]]
+    has_gaps = np.isnan(sample).any(axis=1)
+    sample[has_gaps] = donors.fill(sample[has_gaps])
+    return blending.learn_blend(sample, spans)
 
 
 def _require_same_mark(column: Column, fitted: marks.Habits) -> None:

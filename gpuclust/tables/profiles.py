@@ -264,12 +264,19 @@ def _are_levels(column: Column) -> bool:
 
 
 def _of_numbers(column: Column, groups: Groups, is_used: bool) -> list[Contrast]:
+    if column.kind == Kind.NUMBERS and not column.unit and _is_flag(column.numbers):
+        return [traits.contrast_flag(column.name, column.numbers, groups, is_used)]
     spell = partial(_with_unit, column.unit)
     parts = column.numbers.reshape(-1, column.width).T
     return [
         traits.contrast_numbers(name, "number", values, spell, groups, is_used)
         for name, values in zip(column.part_names, parts, strict=True)
     ]
+
+
+def _is_flag(values: np.ndarray) -> bool:
+    is_one, is_zero = values == 1, values == 0
+    return bool(is_one.any() and is_zero.any() and np.all(is_one | is_zero | np.isnan(values)))
 
 
 def _of_dates(column: Column, form: str, groups: Groups, is_used: bool) -> Contrast:

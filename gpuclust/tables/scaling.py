@@ -43,10 +43,16 @@ class Scaling(NamedTuple):
         logged = np.flatnonzero(self.knees)
         for rows in chunks(*values.shape):
             part = values[rows].astype(np.float64)
-            part[:, logged] = _logarithms(part[:, logged], self.knees[logged])
+            part[:, logged] = logarithms(part[:, logged], self.knees[logged])
             # The difference of halves cannot overflow.
             result[rows] = (part / 2 - self.centres / 2) / self.spreads * 2
         return result
+
+    def undo(self, matrix: np.ndarray) -> np.ndarray:
+        values = matrix * self.spreads + self.centres
+        logged = np.flatnonzero(self.knees)
+        values[:, logged] = amounts(values[:, logged], self.knees[logged])
+        return values
 
 
 def standardise_all(values: np.ndarray, encodings: Sequence[Encoding]) -> Scaling:
@@ -60,22 +66,30 @@ def standardise_all(values: np.ndarray, encodings: Sequence[Encoding]) -> Scalin
 
 
 def scale_if_needed(
-    values: np.ndarray, columns: Sequence[Column], encodings: Sequence[Encoding]
+    values: np.ndarray,
+    columns: Sequence[Column],
+    encodings: Sequence[Encoding],
+    apart: Sequence[range],
 ) -> tuple[Scaling, str | None]:
-    """Also gives the evidence that it was needed, which continues "Scaled, since ..."."""
+    """Also gives the evidence that it was needed, which continues "Scaled, since ...".
+
+    The columns `apart` are to be blended, so they stay as they are and are no evidence.
+    """
     shapes = [Shape.of(column) for column in values.T]
-    blocks = units.find_blocks(columns, encodings, shapes)
+    blocks = units.find_blocks(columns, encodings, shapes, apart)
     blocks = [block for block in blocks if _spread(block, shapes) > 0]
     scaling = Scaling.none(values.shape[1])
     for block in blocks:
         if len(block.places) == 1 and block.unit not in units.STEPPED:
             (place,) = block.places
             scaling.knees[place] = _knee(values[:, place], shapes[place])
-    evidence = _evidence(blocks, shapes, encodings, int(np.count_nonzero(scaling.knees)))
+    has_categories = not apart and any(encoding["kind"] == "category" for encoding in encodings)
+    n_long = int(np.count_nonzero(scaling.knees))
+    evidence = _evidence(blocks, shapes, encodings, n_long, has_categories)
     if evidence is None:
         return Scaling.none(values.shape[1]), None
     for place in np.flatnonzero(scaling.knees).tolist():
-        shapes[place] = Shape.of(_logarithms(values[:, place], scaling.knees[place]))
+        shapes[place] = Shape.of(logarithms(values[:, place], scaling.knees[place]))
     for block in blocks:
         scaling.centres[block.places] = [shapes[place].mean for place in block.places]
         scaling.spreads[block.places] = _spread(block, shapes)
@@ -83,10 +97,13 @@ def scale_if_needed(
 
 
 def _evidence(
-    blocks: list[units.Block], shapes: list[Shape], encodings: Sequence[Encoding], n_long: int
+    blocks: list[units.Block],
+    shapes: list[Shape],
+    encodings: Sequence[Encoding],
+    n_long: int,
+    has_categories: bool,
 ) -> str | None:
     stated = {block.unit for block in blocks}
-    has_categories = any(encoding["kind"] == "category" for encoding in encodings)
     if not blocks or stated == {"truth"}:
         return None
     if has_categories or (len(stated) > 1 and stated.intersection(units.STEPPED)):
@@ -121,5 +138,9 @@ def _knee(values: np.ndarray, shape: Shape) -> float:
     return median if positive.max() / _SWAMPING_RATIO > median else 0.0
 
 
-def _logarithms(values: np.ndarray, knees: np.ndarray) -> np.ndarray:
+def amounts(values: np.ndarray, knees: np.ndarray | float) -> np.ndarray:
+    return np.copysign(np.expm1(np.abs(values)) * knees, values)
+
+
+def logarithms(values: np.ndarray, knees: np.ndarray | float) -> np.ndarray:
     return np.copysign(np.log1p(np.abs(values, dtype=np.float64) / knees), values)

@@ -16,10 +16,11 @@ from gpuclust.storage.fields import (
     Record,
     require,
 )
+from gpuclust.tables.blending import Blend
 from gpuclust.tables.marks import Habits
 
 _TEXTS = ListOf(TEXT)
-_BY_COLUMN = Array("f", "columns")
+_BY_COLUMN = Array("f", "encoded")
 
 _ENCODING = Record(
     dict,
@@ -34,6 +35,15 @@ _ENCODING = Record(
 )
 _HABITS = Record(Habits, dict.fromkeys(Habits._fields, TEXT))
 _IDENTITY = Record(Identity, dict.fromkeys(Identity._fields, TEXT))
+_BLEND = Record(
+    Blend,
+    {
+        "kept": Array("i", "columns", into="encoded"),
+        "weights": Array("f", "columns"),
+        "inward": Array("f", "encoded", "factors"),
+        "outward": Array("f", "factors", "columns"),
+    },
+)
 _KINDS = ("number", "list", "truth", "date", "category", "rank", "place", "text")
 
 
@@ -55,10 +65,19 @@ class _Encodings(ListOf):
             has_levels = kind != "category" or len(encoding.get("levels", ())) == width
             require(has_levels, "a category's width", "the number of its levels")
             require(kind != "rank" or "levels" in encoding, "the order of levels", "given")
-        axes.agree("columns", sum(encoding["width"] for encoding in plain), name)
+        axes.agree("encoded", sum(encoding["width"] for encoding in plain), name)
 
 
-PREPARER = Record(
+class _Preparer(Record):
+    """With no blend, the encoded columns are those of the matrix."""
+
+    def check(self, plain: Any, name: str, axes: Axes) -> None:
+        if isinstance(plain, dict) and plain.get("blend_") is None and "columns" in axes.lengths:
+            axes.agree("encoded", axes.lengths["columns"], name)
+        super().check(plain, name, axes)
+
+
+PREPARER = _Preparer(
     dict,
     {
         "names_in_": _TEXTS,
@@ -72,9 +91,10 @@ PREPARER = Record(
         "knees_": _BY_COLUMN,
         "centres_": _BY_COLUMN,
         "spreads_": _BY_COLUMN,
-        "donors_": Array("f", "donors", "columns"),
+        "donors_": Array("f", "donors", "encoded"),
         "blur_": _BY_COLUMN,
         "habits_": Entry("habits_", _HABITS, is_required=False),
+        "blend_": Entry("blend_", OrNone(_BLEND), is_required=False),
         "embedder_": Entry("embedder_", OrNone(_IDENTITY), is_required=False),
     },
 )

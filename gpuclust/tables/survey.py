@@ -80,7 +80,8 @@ class Wishes(NamedTuple):
         if asked or is_matrix:
             asked = asked or remaining
             return asked, {n: reasons.get(n, "not asked for") for n in table.keys() - set(asked)}
-        reasons |= choice.choose_columns([table[name] for name in remaining])
+        may_blend = self.scale == "auto" and self.metric != "cosine"
+        reasons |= choice.choose_columns([table[name] for name in remaining], may_blend)
         return [name for name in remaining if name not in reasons], reasons
 
     def _coordinates(self, table: Columns, asked: list[str], remaining: list[str]) -> list[str]:

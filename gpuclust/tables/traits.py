@@ -6,7 +6,7 @@ word is the difference in share. They rest on counts, so neither outliers nor ro
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from gpuclust.tables.statistics import spaced_evenly
 from gpuclust.tables.texts import text_keys
-from gpuclust.wording import excerpt
+from gpuclust.wording import excerpt, rounded
 
 # About that of means half a standard deviation apart, the usual mark of a visible difference.
 _LEAST_STRENGTH = 0.25
@@ -90,6 +90,7 @@ def contrast_numbers(
     spell: Callable[[float, float], str],
     groups: Groups,
     is_used: bool,
+    is_flag: bool = False,
 ) -> Contrast:
     """`spell` takes a value, and the step to which it must be right."""
     rows = np.flatnonzero(np.isfinite(values) & (groups.of_row >= 0))
@@ -138,10 +139,27 @@ def contrast_numbers(
         return Trait(name, kind, texts[0], "".join(texts[1:]), figures[0], figures[1])
 
     is_shown = np.abs(strengths) >= _LEAST_STRENGTH
-    is_shown &= strengths * np.sign(medians - elsewhere) > 0
+    is_shown &= is_flag | (strengths * np.sign(medians - elsewhere) > 0)
     strengths = np.where(is_shown & (is_used | ~is_chance), np.abs(strengths), 0)
     widest = _WIDER * (outside(3 * others // 4) / 4 - outside(others // 4) / 4)
     return Contrast(strengths, trait, spreads <= widest)
+
+
+def contrast_flag(name: str, values: np.ndarray, groups: Groups, is_used: bool) -> Contrast:
+    """Of 0 and 1, by the share of ones: a median says 0 for 1% and for 49% alike."""
+    rows = np.flatnonzero(~np.isnan(values) & (groups.of_row >= 0))
+    ones, totals = groups.totals(rows[values[rows] == 1]), groups.totals(rows)
+    inside = ones / np.maximum(totals, 1)
+    elsewhere = (ones.sum() - ones) / np.maximum(totals.sum() - totals, 1)
+    medians = contrast_numbers(name, "number", values, rounded, groups, is_used, True)
+
+    def trait(group: int) -> Trait | None:
+        if (found := medians.trait(group)) is None:
+            return None
+        other = found.elsewhere and _percent(elsewhere[group])
+        return replace(found, inside=_percent(inside[group]), elsewhere=other)
+
+    return Contrast(medians.strengths, trait)
 
 
 def contrast_levels(name: str, texts: pa.ChunkedArray, groups: Groups, is_used: bool) -> Contrast:

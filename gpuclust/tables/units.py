@@ -18,9 +18,9 @@ STEPPED = ("date", "truth", "rank")
 # The series of a map's axes. No name has this one, since `series_of` leaves no digit but 0.
 _MAP = "map 1"
 # Shorter lists are coordinates or colours.
-_SHORTEST_VECTOR = 8
+SHORTEST_VECTOR = 8
 # Tables of measurements seldom have this many numbered columns, and embeddings seldom fewer.
-_SHORTEST_UNNAMED = 64
+SHORTEST_UNNAMED = 64
 # Two or three axes may be a map or a scan, which can be this many times as long as it is wide.
 # Names such as x, y and z are better evidence, and also cover a road or flat ground.
 _MOST_AXES = 3
@@ -45,9 +45,9 @@ class Block:
 
 def vectors(columns: Sequence[Column]) -> set[str]:
     """The columns that are long lists, or are named as the parts of one: emb_0, emb_1 and so on."""
-    found = {column.name for column in columns if column.width >= _SHORTEST_VECTOR}
+    found = {column.name for column in columns if column.width >= SHORTEST_VECTOR}
     for name, parts in _series([c for c in columns if c.kind == Kind.NUMBERS]).items():
-        if len(parts) >= _SHORTEST_VECTOR and names.is_learned(name):
+        if len(parts) >= SHORTEST_VECTOR and names.is_learned(name):
             sizes = np.array([np.nanmax(np.abs(part.numbers), initial=0) for part in parts])
             found |= {part.name for part in parts} if _are_alike(sizes, _LONGEST_SCENE) else set()
     return found
@@ -66,26 +66,31 @@ def anonymous(columns: Sequence[Column]) -> set[str]:
     found = vectors(numeric)
     for column in (c for c in columns if c.kind == Kind.LISTS):
         is_matrix = marks.is_unnamed(column.field)
-        if column.longest >= (_SHORTEST_UNNAMED if is_matrix else _SHORTEST_VECTOR):
+        if column.longest >= (SHORTEST_UNNAMED if is_matrix else SHORTEST_VECTOR):
             found.add(column.name)
     for parts in _series(numeric).values():
-        if len(parts) >= _SHORTEST_UNNAMED and any(np.any(part.numbers < 0) for part in parts):
+        if len(parts) >= SHORTEST_UNNAMED and any(np.any(part.numbers < 0) for part in parts):
             found |= {part.name for part in parts}
     return found
 
 
 def find_blocks(
-    columns: Sequence[Column], encodings: Sequence[Encoding], shapes: Sequence[Shape]
+    columns: Sequence[Column],
+    encodings: Sequence[Encoding],
+    shapes: Sequence[Shape],
+    apart: Sequence[range] = (),
 ) -> list[Block]:
-    """Every column of numbers or dates is in one block. Categories are in none."""
+    """Each column of numbers or dates is in one block, unless it is `apart`. No category is."""
     blocks = []
     degrees = names.degree_columns(column.name for column in columns)
     series: dict[tuple[str, str], list[int]] = defaultdict(list)
     for column, encoding, span in zip(columns, encodings, spans_of(encodings), strict=True):
         unit = column.unit or names.unit_in(column.name)
+        if span in apart:
+            continue
         if encoding["kind"] in STEPPED:
             blocks.append(Block(span, encoding["kind"]))
-        elif column.width >= _SHORTEST_VECTOR and not marks.is_unnamed(column.field):
+        elif column.width >= SHORTEST_VECTOR and not marks.is_unnamed(column.field):
             blocks.append(Block(span, is_embedding=True))
         elif encoding["kind"] != "category":
             name = "" if marks.is_unnamed(column.field) else names.series_of(column.name)
@@ -128,7 +133,7 @@ def _share_a_unit(name: str, shapes: Sequence[Shape]) -> bool:
     if len(shapes) <= _MOST_AXES:
         longest = _LONGEST_NAMED_SCENE if names.is_axis(name) else _LONGEST_SCENE
         return spreads.max() / longest <= spreads.min()
-    if len(shapes) < _SHORTEST_VECTOR:
+    if len(shapes) < SHORTEST_VECTOR:
         return False
     return _are_alike(reaches, _RANGE_RATIO) or bool(are_centred and spreads.argmax() == 0)
 

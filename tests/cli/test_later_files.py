@@ -46,7 +46,7 @@ def test_the_order_of_day_and_month_lasts():
 
 def test_other_spellings_of_a_category_match():
     towns = np.array(["Zürich", "New York", "7"])[GROUP]
-    fit(TABLE.assign(town=towns).to_csv(index=False), "--columns", "x,town")
+    fit(TABLE.assign(town=towns).to_csv(index=False), "--columns", "x,town", "--no-scale")
     preparer = gpuclust.load("model")["prepare"]
     spellings = ["ZU\u0308RICH", "Zurich", " new_york", "7.0", "Lima"]
     levels = preparer.transform({"x": [0] * 5, "town": spellings})[:, 1:].tolist()

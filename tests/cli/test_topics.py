@@ -39,7 +39,7 @@ TICKETS = pd.DataFrame(
         for start, ending in product(starts, ENDINGS)
     ],
     columns=["message", "topic"],
-).assign(minutes=np.arange(72) % 7 + 0.5)
+).assign(minutes=np.arange(72) / 8)
 
 
 @pytest.fixture(scope="module")
