@@ -23,11 +23,19 @@ def is_dask(data: Any) -> bool:
     return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "npartitions")
 
 
+def is_plain_matrix(X: Any) -> bool:
+    """Whether `X` needs none of scikit-learn's checks, which take longer than a row's search."""
+    is_table = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
+    return is_table and X.dtype.kind in "biuf" and X.itemsize <= 8
+
+
 def as_matrix(X: Any, name: str = "X") -> Any:
     """Return `X` as a 2-D array of real numbers, on the host or the GPU where it already is.
 
     Arrays are neither copied nor read, so a memory map stays one. See `require_finite`.
     """
+    if is_plain_matrix(X):
+        return X
     if scipy.sparse.issparse(X):
         raise TypeError(
             f"{name} is a sparse matrix, and dense features are needed. Pass {name}.toarray(), "

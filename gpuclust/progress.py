@@ -10,6 +10,10 @@ Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 _listener: ContextVar[Listener | None] = ContextVar("gpuclust_progress", default=None)
 
 
+def is_reported(name: str | None) -> bool:
+    return name is not None and _listener.get() is not None
+
+
 def stage(name: str | None, total: int | None = None) -> AbstractContextManager[Advance]:
     """Enter a stage of `total` steps; yields a function that takes the steps just done.
 

@@ -24,22 +24,37 @@ __device__ inline uint32 first_waiting(uint32 waiting) {
 #endif
 }
 
-__device__ inline int64 distance_to_box(const double* box, const double* query, int columns) {
+enum Norm { EUCLIDEAN, MANHATTAN, CHEBYSHEV };
+
+// The bits of the squared length of the vector whose entries `difference` gives. The norm is the
+// same for all threads.
+template <class Difference>
+__device__ inline int64 squared_length(int norm, int columns, Difference difference) {
   double total = 0;
-  for (int column = 0; column < columns; column++) {
-    const double below = box[2 * column * WARP_SIZE] - query[column];
-    const double above = query[column] - box[(2 * column + 1) * WARP_SIZE];
-    total += square(fmax(fmax(below, above), 0.0));
+  if (norm == EUCLIDEAN) {
+    for (int column = 0; column < columns; column++) total += square(difference(column));
+    return __double_as_longlong(total);
   }
-  return __double_as_longlong(total);
+  for (int column = 0; column < columns; column++) {
+    const double magnitude = fabs(difference(column));
+    total = norm == MANHATTAN ? total + magnitude : fmax(total, magnitude);
+  }
+  return __double_as_longlong(square(total));
 }
 
-__device__ inline int64 distance_to_point(Point point, const double* query, int columns) {
-  double total = 0;
-  for (int column = 0; column < columns; column++) {
-    total += square(point.stored(column * WARP_SIZE) - query[column]);
-  }
-  return __double_as_longlong(total);
+__device__ inline int64 distance_to_box(const double* box, const double* query, int norm,
+                                        int columns) {
+  return squared_length(norm, columns, [=](int column) {
+    const double below = box[2 * column * WARP_SIZE] - query[column];
+    const double above = query[column] - box[(2 * column + 1) * WARP_SIZE];
+    return fmax(fmax(below, above), 0.0);
+  });
+}
+
+__device__ inline int64 distance_to_point(Point point, const double* query, int norm, int columns) {
+  return squared_length(norm, columns, [=](int column) {
+    return point.stored(column * WARP_SIZE) - query[column];
+  });
 }
 
 // Nodes are numbered level by level from the root. `level_starts` has an entry for each of the
@@ -50,7 +65,7 @@ search_tree(const unsigned char* __restrict__ leaves, bool is_single,
             const double* __restrict__ boxes,
             const int* __restrict__ level_starts, int levels, const int* __restrict__ node_groups,
             const int* __restrict__ groups, const int* __restrict__ ranks,
-            const double* __restrict__ floors, bool has_floors, int columns,
+            const double* __restrict__ floors, bool has_floors, int norm, int columns,
             const double* __restrict__ queries, const int* __restrict__ avoid,
             const double* __restrict__ limits, int64 query_count, int k, double* squared,
             int* found) {
@@ -64,15 +79,16 @@ search_tree(const unsigned char* __restrict__ leaves, bool is_single,
 
   const auto open_node = [&](int level, int node) {
     const double* box = boxes + int64(level_starts[level] + node) * columns * 2 * WARP_SIZE;
-    const int64 key = distance_to_box(box + lane, query, columns);
+    const int64 key = distance_to_box(box + lane, query, norm, columns);
     const int child = level_starts[level + 1] + node * WARP_SIZE + lane;
     return key > limit || node_groups[child] == avoided ? NOT_WAITING : top_bits(key) | lane;
   };
 
   const auto scan_leaf = [&](int leaf) {
     const int64 first = int64(leaf) * columns * WARP_SIZE + lane;
-    int64 key = is_single ? distance_to_point({leaves + 4 * first, FLOAT32}, query, columns)
-                          : distance_to_point({leaves + 8 * first, FLOAT64}, query, columns);
+    int64 key = is_single
+                    ? distance_to_point({leaves + 4 * first, FLOAT32}, query, norm, columns)
+                    : distance_to_point({leaves + 8 * first, FLOAT64}, query, norm, columns);
     const int position = leaf * WARP_SIZE + lane;
     if (has_floors && key <= limit) key = max(key, __double_as_longlong(floors[position]));
     limit = admit(list, {key, position}, key <= limit && groups[position] != avoided, limit, ranks);

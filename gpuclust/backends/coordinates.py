@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ STORED_DTYPES = tuple(map(np.dtype, (np.int8, np.uint8, np.float16, np.float32, 
 DIRECTION_BITS = 36
 
 
+@cache
 def stored_dtype(dtype: np.dtype) -> np.dtype:
     """The narrowest that holds every value of `dtype`, or else float64."""
     return next((kept for kept in STORED_DTYPES if np.can_cast(dtype, kept)), STORED_DTYPES[-1])

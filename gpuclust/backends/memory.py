@@ -2,6 +2,10 @@
 
 from gpuclust.backends.protocol import Backend
 
+# Finding out how much is free reads several files, which takes more memory than this, and longer
+# than a prediction for one row.
+NEGLIGIBLE_BYTES = 1 << 14
+
 
 def format_bytes(count: float) -> str:
     """Spell a size in decimal units, such as '1.2 GB'."""
@@ -14,8 +18,7 @@ def format_bytes(count: float) -> str:
 
 def require_memory(backend: Backend, needed: int, what: str, remedy: str) -> None:
     """Raise MemoryError unless `needed` bytes are free. `remedy` is a whole sentence."""
-    free = backend.free_bytes()
-    if needed > free:
+    if needed > NEGLIGIBLE_BYTES and needed > (free := backend.free_bytes()):
         kind = "GPU memory" if backend.name == "cuda" else "memory"
         raise MemoryError(
             f"{what} needs {format_bytes(needed)} of {kind}, and {format_bytes(free)} is free. "

@@ -5,6 +5,7 @@ Coordinates are finite, and small enough for that sum not to overflow. Queries a
 C order.
 """
 
+from enum import IntEnum
 from typing import Protocol
 
 from gpuclust.backends.arrays import Array
@@ -21,6 +22,18 @@ NO_GROUP = -2
 
 # On Gaussian clusters, boxes prune so little beyond this that a matrix product wins.
 MOST_TREE_COLUMNS = 11
+
+
+class Norm(IntEnum):
+    """How an index measures. kernels/tree_search.cu repeats the values.
+
+    The last two take the float64 sum, in column order, or the largest of the differences'
+    magnitudes. Their "squared distance" is its square, whose root gives it back exactly.
+    """
+
+    EUCLIDEAN = 0
+    MANHATTAN = 1
+    CHEBYSHEV = 2
 
 
 def tree_level_sizes(count: int, leaf_size: int, fan_out: int) -> list[int]:
@@ -109,7 +122,9 @@ class SearchPrimitives(Protocol):
     def index_bytes(self, columns: int) -> int:
         """What an index takes for each value of its points, while it is built."""
 
-    def build_index(self, points: Coordinates, ranks: Array) -> SearchIndex:
+    def build_index(
+        self, points: Coordinates, ranks: Array, norm: Norm = Norm.EUCLIDEAN
+    ) -> SearchIndex:
         """Index `points`, whose distinct int32 `ranks` settle ties."""
 
     def build_cell_index(self, points: Coordinates, ranks: Array, cells: Array) -> CellIndex:

@@ -16,7 +16,7 @@ from gpuclust import progress
 from gpuclust.backends import Backend, select_backend
 from gpuclust.backends.cuda.discovery import GpuUnavailableError
 from gpuclust.estimators.migration import from_first_release
-from gpuclust.inputs import RowWeights, as_matrix, as_weights, is_dask
+from gpuclust.inputs import RowWeights, as_matrix, as_weights, is_dask, is_plain_matrix
 from gpuclust.marked_rows import prepared_metric
 from gpuclust.neighbors.undefined import naming_rows
 from gpuclust.storage import Renumbering, models
@@ -105,7 +105,8 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         A training row gets its entry of `labels_`. A row far from all training rows gets -1,
         unless `assign_noise` is set. A Dask array or frame gives a lazy Dask array.
         """
-        check_is_fitted(self)
+        if "device_" not in vars(self):
+            check_is_fitted(self)
         if is_dask(X):
             return self._predict_job(self._job_for(X))
         return self._applied(self._predict, X)
@@ -171,7 +172,9 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
     def _applied(self, answer: Callable[[Backend, Any], Answer], X: Any) -> Answer:
         """Check new rows against the fitted ones, and answer for them on the device."""
         matrix = self._as_input(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        is_plain = is_plain_matrix(X) and not hasattr(self, "feature_names_in_")
+        if not (is_plain and X.shape[1] == self.n_features_in_):
+            validate_data(self, X, reset=False, skip_check_array=True)
         try:
             backend = select_backend(self.device, self._jobs(), matrix)
         except GpuUnavailableError:

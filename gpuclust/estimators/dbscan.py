@@ -10,6 +10,7 @@ from gpuclust.inputs import as_count, as_length, host_rows
 from gpuclust.methods.dbscan import radius_clusters
 from gpuclust.methods.on_host import host_radius_clusters
 from gpuclust.neighbors.graph import NeighborGraph
+from gpuclust.neighbors.host_source import with_coordinates
 from gpuclust.steps.labels import fill_noise, narrowed, number_by_size
 from gpuclust.storage.fields import Array, Entries, Matrix
 
@@ -28,7 +29,7 @@ class DBSCAN(ClassicClusterer):
         The rows, or the weight, that a core row has within `eps`, its own included.
     metric : str or callable, default="euclidean"
         "euclidean", "cosine" and "haversine" run at full speed. "precomputed" takes a dense matrix
-        or a sparse graph. Other metrics of scikit-learn's, and callables, run on the host.
+        or a sparse graph. scikit-learn's other metrics and callables work too: see docs/api.md.
     metric_params : dict, optional
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
     leaf_size : int, default=30
@@ -106,8 +107,8 @@ class DBSCAN(ClassicClusterer):
     def _fit_points(self, graph: NeighborGraph, matrix: Any) -> None:
         points, eps = graph.points, float(self.eps)
         needed = points.fixed_point(int(self.min_samples))
-        if points.has_coordinates:
-            labels, is_core = radius_clusters(points, eps, needed)
+        if (searched := with_coordinates(points)).has_coordinates:
+            labels, is_core = radius_clusters(searched, eps, needed)
         else:
             labels, is_core = host_radius_clusters(points, eps, needed)
         if self.assign_noise:

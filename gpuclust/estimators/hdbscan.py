@@ -24,6 +24,7 @@ from gpuclust.methods.hdbscan.selection import Policy, flatten
 from gpuclust.methods.on_host import host_reachability_tree
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_metric import HostMetric
+from gpuclust.neighbors.host_source import with_coordinates
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.weights import least_weight, most_weight
 from gpuclust.steps.labels import NOISE, fill_noise
@@ -85,7 +86,7 @@ class HDBSCAN(HierarchyViews):
         With "eom", a larger cluster gives way to those inside it. 0 is the same as None.
     metric : str or callable, default="euclidean"
         "euclidean", "cosine" and "haversine" run at full speed. "precomputed" takes a dense matrix
-        or a sparse graph. Other metrics of scikit-learn's, and callables, run on the host.
+        or a sparse graph. scikit-learn's other metrics and callables work too: see docs/api.md.
     metric_params : dict, optional
         For a sparse graph, "max_distance" is the core distance of a row with too few neighbours.
     alpha : float, default=1.0
@@ -392,8 +393,8 @@ class HDBSCAN(HierarchyViews):
 
     def _span(self, points: Points) -> ReachabilityTree:
         needed = self._needed_weight()
-        if points.has_coordinates:
-            return reachability_tree(points, needed, float(self.alpha))
+        if (searched := with_coordinates(points)).has_coordinates:
+            return reachability_tree(searched, needed, float(self.alpha))
         farthest = float((self.metric_params or {}).get("max_distance") or math.inf)
         return host_reachability_tree(points, needed, float(self.alpha), farthest)
 

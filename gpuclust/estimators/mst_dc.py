@@ -49,7 +49,7 @@ class MSTDC(DensityClusterer):
     metric : str or callable, default="euclidean"
         "euclidean", "cosine" and "haversine" (latitude and longitude in radians) run at full speed.
         "precomputed" takes a sparse graph or a dense matrix of distances. Other metrics of
-        scikit-learn's, callables, and sparse rows are searched on the host.
+        scikit-learn's, callables and sparse rows work too: see docs/api.md.
     neighbors : {"auto", "exact", "approximate"}, default="auto"
         "auto" is exact unless that would be slow, as for over about 40,000 × 384 values.
     min_cluster_size : int, optional

@@ -111,7 +111,8 @@ def rescaled(backend: Backend, coordinates: Coordinates, scale: float) -> Coordi
 def within_range(backend: Backend, coordinates: Coordinates, scale: float) -> Coordinates:
     """New rows at a fitted scale, pulled in where their squares would overflow."""
     xp, largest = backend.xp, LARGEST_COORDINATE / scale
-    if extent(backend, coordinates) > largest:
+    is_narrow = coordinates.values.dtype != np.float64 and scale == 1
+    if not is_narrow and extent(backend, coordinates) > largest:
         wide = backend.search.widened(coordinates)
         coordinates = Coordinates.of(xp, xp.maximum(xp.minimum(wide, largest), -largest))
     return rescaled(backend, coordinates, scale)

@@ -1,14 +1,20 @@
-"""Neighbours that the host computes: of sparse rows, by other metrics, or from a dense matrix."""
+"""Neighbours of sparse rows, by other metrics, or from a dense matrix. Methods see no coordinates.
 
-from dataclasses import dataclass
+The host computes them, unless the metric has a `NormForm` for the engine to search.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from gpuclust import progress
 from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.inputs import RowWeights, host_rows, require_finite, require_finite_entries
+from gpuclust.neighbors.coordinates import in_metric_units, scaled
 from gpuclust.neighbors.distinct import distinct_rows
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_distances import (
@@ -17,6 +23,10 @@ from gpuclust.neighbors.host_distances import (
     MatrixDistances,
 )
 from gpuclust.neighbors.host_metric import HostMetric
+from gpuclust.neighbors.index_source import IndexSource
+from gpuclust.neighbors.indexing import with_index
+from gpuclust.neighbors.locator import CoordinateLocator
+from gpuclust.neighbors.norm_forms import NormForm, norm_form
 from gpuclust.neighbors.points import Locator, Points, weighted_rows
 from gpuclust.neighbors.precomputed import GraphLocator
 from gpuclust.neighbors.undefined import require_defined
@@ -36,8 +46,44 @@ def feature_points(
     distinct = matrix[xp.to_host(points.first_rows)]
     metric = metric.with_variances(distinct, xp.to_host(points.weights) / points.weight_unit)
     require_defined(metric, matrix, distinct)
-    points.source = HostSource(FeatureDistances(distinct, metric).without_empty_columns())
-    return points
+    if (form := norm_form(metric, distinct)) is None:
+        points.source = HostSource(FeatureDistances(distinct, metric).without_empty_columns())
+        return points
+    engine = form.locator(backend, distinct)
+    source = NormSource(
+        engine.indexed(backend), form.units, engine.scale, FeatureLocator(distinct, metric)
+    )
+    return with_index(points, source)
+
+
+def with_coordinates(points: Points) -> Points:
+    """For a method that needs only distances: the points as the engine has them, if it does."""
+    if not isinstance(source := points.source, NormSource):
+        return points
+    searched = replace(points, metric=source.units, scale=source.scale)
+    searched.source = source
+    return searched
+
+
+@dataclass
+class NormSource(IndexSource):
+    """Its graph has distances in the metric's own units, as `HostSource` gives them."""
+
+    units: str
+    scale: float
+    features: "FeatureLocator"
+
+    def find_graph(self, points: Points, width: int) -> NeighborGraph:
+        if width == 0:
+            return NeighborGraph.empty(points, 0, 1.0)
+        xp = points.backend.xp
+        with progress.stage("Finding neighbours"):
+            squared, found = map(xp.to_host, self.space.table(xp.arange(len(points)), width))
+        lengths = scaled(np.sqrt(squared, out=squared), 1 / self.scale)
+        return NeighborGraph.from_host(points, found, in_metric_units(lengths, self.units))
+
+    def locator(self, points: Points, matrix: Any) -> Locator:
+        return self.features
 
 
 @dataclass
@@ -80,11 +126,15 @@ class FeatureLocator:
     rows: Any
     metric: HostMetric
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the index that it keeps between calls."""
+        return {"rows": self.rows, "metric": self.metric}
+
     def locate(self, backend: Backend, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
         matrix = self._like_rows(matrix)
-        distances, ranks = (
-            part[:, 0] for part in self.metric.searcher(self.rows).kneighbors(matrix, 1)
-        )
+        ranks, distances = (part[:, 0] for part in self._nearest(backend, matrix, 1))
+        if self._engine is not None:
+            return ranks, distances
         if sparse.issparse(self.rows):  # Products leave a little between equal rows.
             distances[np.diff((matrix != self.rows[ranks]).indptr) == 0] = 0
         else:
@@ -96,14 +146,29 @@ class FeatureLocator:
 
     def nearest(self, backend: Backend, matrix: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
         """See `CoordinateLocator`."""
-        distances, ranks = self.metric.searcher(self.rows).kneighbors(self._like_rows(matrix), k)
-        return ranks, distances
+        return self._nearest(backend, self._like_rows(matrix), k)
 
     def distances(self, backend: Backend, matrix: Any) -> np.ndarray:
         return self.metric.between(self._like_rows(matrix), self.rows)
 
     def among(self, ranks: np.ndarray) -> "FeatureLocator":
         return FeatureLocator(self.rows[ranks], self.metric)
+
+    def _nearest(self, backend: Backend, matrix: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+        if self._engine is None:
+            distances, ranks = self._searcher.kneighbors(matrix, k)
+            return ranks, distances
+        form, locator = self._engine
+        return locator.nearest(backend, form.mapped(matrix), k)
+
+    @cached_property
+    def _engine(self) -> tuple[NormForm, CoordinateLocator] | None:
+        form = norm_form(self.metric, self.rows)
+        return None if form is None else (form, form.locator(CpuBackend(1), self.rows))
+
+    @cached_property
+    def _searcher(self) -> Any:
+        return self.metric.searcher(self.rows)
 
     def _like_rows(self, matrix: Any) -> Any:
         matrix = _on_host(matrix)

@@ -9,6 +9,7 @@ from scipy import sparse
 from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.backends.cuda.discovery import is_on_gpu, open_device
+from gpuclust.backends.search_protocol import NO_GROUP, Norm
 from gpuclust.neighbors.coordinates import (
     in_metric_units,
     load_coordinates,
@@ -18,6 +19,9 @@ from gpuclust.neighbors.coordinates import (
 )
 from gpuclust.neighbors.knn import NeighborTable
 from gpuclust.neighbors.space import Space
+
+# So few need no order, chunks or table, which would take longer than their search.
+FEW_QUERIES = 16
 
 
 @dataclass
@@ -35,6 +39,7 @@ class CoordinateLocator:
 
     scale: float
     metric: str
+    norm: Norm = Norm.EUCLIDEAN
     _host_space: Space | None = field(default=None, repr=False)
 
     @classmethod
@@ -83,7 +88,12 @@ class CoordinateLocator:
         return ranks[:, 0], lengths[:, 0]
 
     def _table(self, space: Space, queries: Coordinates, k: int) -> tuple[np.ndarray, np.ndarray]:
-        xp = space.backend.xp
+        xp, count = space.backend.xp, len(queries)
+        if count <= FEW_QUERIES:
+            terms = xp.full(count, NO_GROUP, np.int32), xp.full(count, np.inf, np.float64)
+            squared, found = space.index.nearest(space.backend.search.widened(queries), k, *terms)
+            lengths = np.sqrt(xp.to_host(squared)) / self.scale
+            return xp.to_host(xp.take(space.ranks, found)), lengths
         table = NeighborTable(space.backend, len(queries), k, np.float64, self.scale)
         table.search_others(space, queries)
         return xp.to_host(table.indices), xp.to_host(table.distances)
@@ -94,12 +104,14 @@ class CoordinateLocator:
         queries = load_coordinates(backend, matrix, self.metric, first_row=first_row)
         return within_range(backend, queries, self.scale)
 
+    def indexed(self, backend: Backend) -> Space:
+        coordinates = self.coordinates(backend)
+        return Space.build(backend, coordinates, backend.xp.arange(len(coordinates)), self.norm)
+
     def _space(self, backend: Backend, on_gpu: bool) -> Space:
         """The host's index is kept for the next call. A GPU's is not, to spare its memory."""
-        if self._host_space is not None and not on_gpu:
-            return replace(self._host_space, backend=backend)
-        coordinates = self.coordinates(backend)
-        space = Space.build(backend, coordinates, backend.xp.arange(len(coordinates)))
-        if not on_gpu:
-            self._host_space = space
-        return space
+        if on_gpu:
+            return self.indexed(backend)
+        if self._host_space is None:
+            self._host_space = self.indexed(backend)
+        return replace(self._host_space, backend=backend)

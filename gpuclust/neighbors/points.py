@@ -35,7 +35,7 @@ class Locator(Protocol):
 
 
 class NeighborSource(Protocol):
-    """Where neighbours come from: `IndexSource`, `HostSource` or `GraphSource`."""
+    """Where neighbours come from: `IndexSource`, `NormSource`, `HostSource` or `GraphSource`."""
 
     @property
     def most_neighbors(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuclust import progress
 from gpuclust.backends import Array, Backend, Coordinates
-from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND, CellIndex, SearchIndex
+from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND, CellIndex, Norm, SearchIndex
 
 Receiver = Callable[[slice, Array, Array], None]
 """Takes a slice of the queries, with their squared distances and their neighbours' positions."""
@@ -33,6 +33,8 @@ class Searchable(ABC):
 
     recall: float | None
     """None if the search is exact. Searches with groups or limits are exact even so."""
+
+    norm: Norm = Norm.EUCLIDEAN
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -89,7 +91,7 @@ class Searchable(ABC):
     def among(self, positions: Array, ranks: Array | None = None) -> "Space":
         """An exact space of some of the points, in this process. By default ranks are kept."""
         ranks = self.backend.xp.take(self.ranks, positions) if ranks is None else ranks
-        return Space.build(self.backend, self.take(positions), ranks)
+        return Space.build(self.backend, self.take(positions), ranks, self.norm)
 
     def table(self, positions: Array, k: int, limits: Array | None = None) -> tuple[Array, Array]:
         """The result of `search_own`, whole: squared distances and positions."""
@@ -127,13 +129,20 @@ class Space(Searchable):
 
     cells: Cells | None = None
     recall: float | None = None
+    norm: Norm = Norm.EUCLIDEAN
 
     @classmethod
-    def build(cls, backend: Backend, points: Coordinates | Array, ranks: Array) -> Self:
+    def build(
+        cls,
+        backend: Backend,
+        points: Coordinates | Array,
+        ranks: Array,
+        norm: Norm = Norm.EUCLIDEAN,
+    ) -> Self:
         coordinates = Coordinates.of(backend.xp, points)
         with progress.stage("Indexing points"):
-            index = backend.search.build_index(coordinates, ranks)
-        return cls(backend, coordinates, index, backend.xp.arange(len(coordinates)))
+            index = backend.search.build_index(coordinates, ranks, norm)
+        return cls(backend, coordinates, index, backend.xp.arange(len(coordinates)), norm=norm)
 
     @property
     def columns(self) -> int:

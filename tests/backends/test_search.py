@@ -1,12 +1,14 @@
 """The search primitives against the oracle, with every access checked in the emulator."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from gpuclust.backends import Coordinates
 from gpuclust.backends.cuda import wide
-from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND
+from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND, Norm
 from gpuclust.neighbors.space import Space
 from tests import oracle
 from tests.hard_numbers import hard_rows
@@ -24,15 +26,28 @@ def on(backend, points):
     return Coordinates.of(backend.xp, backend.move(points))
 
 
-def check_search(backend, points, queries, k, groups=None, avoid=None, limits=None, floors=None):
+def check_search(
+    backend,
+    points,
+    queries,
+    k,
+    groups=None,
+    avoid=None,
+    limits=None,
+    floors=None,
+    norm=Norm.EUCLIDEAN,
+):
     """`groups` go by row here. Ranks are shuffled, so ties cannot be right by accident."""
     xp = backend.xp
     ranks = np.random.default_rng(1).permutation(len(points)).astype(np.int32)
     avoid = np.full(len(queries), NO_GROUP, np.int32) if avoid is None else avoid
     limits = np.full(len(queries), np.inf) if limits is None else limits
-    index = backend.search.build_index(on(backend, points), xp.to_device(ranks))
+    index = backend.search.build_index(on(backend, points), xp.to_device(ranks), norm)
     order = xp.to_host(index.order)
     expected = oracle.squared_distances(queries, points)
+    if norm != Norm.EUCLIDEAN:
+        gaps = abs(np.float64(queries)[:, None] - points).transpose(2, 0, 1)
+        expected = reduce(np.add if norm == Norm.MANHATTAN else np.maximum, gaps) ** 2
     if groups is not None:
         index = index.regrouped(
             xp.to_device(groups[order]), None if floors is None else xp.to_device(floors[order])
@@ -166,3 +181,15 @@ def test_squared_distances_are_the_deciding_ones(backend, columns):
 def test_float32_subnormals_survive_widening(backend):
     values = np.array([[1e-45, -3e-39, 0.0, -0.0, 1.2e-38, -3e38]], np.float32)
     assert_array_equal(backend.xp.to_host(backend.as_float64(values)), values.astype(np.float64))
+
+
+@pytest.mark.parametrize("norm", [Norm.MANHATTAN, Norm.CHEBYSHEV])
+@pytest.mark.parametrize("columns", [3, 14])
+def test_other_norms_with_groups_limits_and_floors(backend, norm, columns):
+    points = hard_rows("decimals", 300, columns)
+    check_search(backend, points, points[:9] + 0.1, 12, norm=norm)
+    # Queries deep inside their group rely on a scout's clearance.
+    groups = (points[:, 0] > np.quantile(points[:, 0], 0.8)).astype(np.int32)
+    queries = np.linspace(points.min(axis=0), points[groups.argmax()], 80)
+    terms = np.zeros(80, np.int32), np.full(80, 4.0), np.arange(300) % 3 * 0.5
+    check_search(backend, points, queries, 2, groups, *terms, norm=norm)

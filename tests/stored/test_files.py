@@ -67,7 +67,7 @@ def laid_open(value):
     if dataclasses.is_dataclass(value):
         return type(value), laid_open(vars(value))
     if isinstance(value, dict):
-        caches = ("_host_space", "_nearest", "_chunk_lengths", "table")
+        caches = ("_host_space", "_engine", "_searcher", "_nearest", "_chunk_lengths", "table")
         return {name: laid_open(entry) for name, entry in value.items() if name not in caches}
     if isinstance(value, list | tuple):
         return type(value), [laid_open(entry) for entry in value]

@@ -96,6 +96,8 @@ class CpuBackend:
         stage: str | None = None,
     ) -> list[Result]:
         size = max(1, min(CHUNK_BYTES // max(1, item_bytes), most or total))
+        if 0 < total <= size and not progress.is_reported(stage):
+            return [function(0, total)]
         ranges = [(start, min(start + size, total)) for start in range(0, total, size)]
         # A pool for each call, because a shared one would not survive a fork.
         pool = ThreadPoolExecutor(self.threads) if min(self.threads, len(ranges)) > 1 else None

@@ -125,6 +125,17 @@ mask_at_most = _mask("<=")
 
 
 @intrinsic
+def absolute(typing: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = ir.VectorType(ir.IntType(lanes.dtype.bitwidth), lanes.count)
+        mask = bits([2 ** (lanes.dtype.bitwidth - 1) - 1] * lanes.count)
+        cleared = builder.and_(builder.bitcast(arguments[0], bits), mask)
+        return builder.bitcast(cleared, arguments[0].type)
+
+    return lanes(lanes), generate
+
+
+@intrinsic
 def where_below(typing: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
     """The scalar `chosen` in the lanes where `left < right`, and `otherwise` in the rest."""
 

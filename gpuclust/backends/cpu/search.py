@@ -13,7 +13,7 @@ from gpuclust.backends.cpu.tree import TreeIndex, measure_leaf, pack_leaves
 from gpuclust.backends.cpu.tree_order import LEAF_SIZE, tree_order
 from gpuclust.backends.cpu.widening import widened
 from gpuclust.backends.protocol import Backend
-from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, SearchIndex
+from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, Norm, SearchIndex
 
 
 class CpuSearch:
@@ -38,9 +38,12 @@ class CpuSearch:
     def index_bytes(self, columns: int) -> int:
         return 9 if columns <= MOST_TREE_COLUMNS else 3
 
-    def build_index(self, points: Coordinates, ranks: np.ndarray) -> SearchIndex:
-        if points.columns <= MOST_TREE_COLUMNS:  # The tree holds its own copy in its leaves.
-            return TreeIndex.build(self._backend, self._as_matrix(points), ranks)
+    def build_index(
+        self, points: Coordinates, ranks: np.ndarray, norm: Norm = Norm.EUCLIDEAN
+    ) -> SearchIndex:
+        if points.columns <= MOST_TREE_COLUMNS or norm != Norm.EUCLIDEAN:
+            # The tree holds its own copy in its leaves.
+            return TreeIndex.build(self._backend, self._as_matrix(points), ranks, norm)
         return BlockIndex.build(self._backend, points, ranks)
 
     def build_cell_index(

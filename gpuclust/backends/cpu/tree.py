@@ -26,9 +26,11 @@ from gpuclust.backends.cpu.candidates import (
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
 from gpuclust.backends.cpu.tree_order import LEAF_SIZE, tree_order
 from gpuclust.backends.protocol import Backend
-from gpuclust.backends.search_protocol import MIXED_GROUPS, tree_level_sizes, tree_points_seen
+from gpuclust.backends.search_protocol import MIXED_GROUPS, Norm, tree_level_sizes, tree_points_seen
 
 FAN_OUT = 8
+
+EUCLIDEAN, MANHATTAN, CHEBYSHEV = map(int, Norm)
 
 # 2^31 points make nine levels, and each leaves fewer than FAN_OUT nodes waiting.
 STACK_SIZE = 10 * FAN_OUT
@@ -61,9 +63,10 @@ class TreeIndex:
     node_groups: np.ndarray
     floors: np.ndarray
     """Padded to whole leaves, or empty."""
+    norm: Norm
 
     @classmethod
-    def build(cls, backend: Backend, points: np.ndarray, ranks: np.ndarray) -> Self:
+    def build(cls, backend: Backend, points: np.ndarray, ranks: np.ndarray, norm: Norm) -> Self:
         order = tree_order(backend, points)
         sizes = tree_level_sizes(len(points), LEAF_SIZE, FAN_OUT)
         starts = np.cumsum(sizes)
@@ -84,7 +87,7 @@ class TreeIndex:
         groups = np.arange(len(points), dtype=np.int32)
         node_groups = np.full(starts[-1], MIXED_GROUPS, np.int32)
         return cls(
-            order, ranks[order], leaves, boxes, first_child, groups, node_groups, np.empty(0)
+            order, ranks[order], leaves, boxes, first_child, groups, node_groups, np.empty(0), norm
         )
 
     def regrouped(self, groups: np.ndarray, floors: np.ndarray | None = None) -> Self:
@@ -115,6 +118,7 @@ class TreeIndex:
             self.node_groups,
             self.groups,
             self.floors,
+            int(self.norm),
             self.ranks,
         )
         scratch = (
@@ -182,21 +186,51 @@ def measure_leaf(leaves: np.ndarray, leaf: int, query: np.ndarray) -> lanes.Lane
 
 
 @inlined
-def _squared_gaps(boxes: np.ndarray, offset: int, value: float) -> lanes.Lanes:
-    below = lanes.subtract(lanes.load(boxes, offset, FAN_OUT), value)
-    above = lanes.subtract(value, lanes.load(boxes, offset + FAN_OUT, FAN_OUT))
-    gap = lanes.maximum(lanes.maximum(below, above), 0.0)
-    return lanes.multiply(gap, gap)
+def _gathered(total: lanes.Lanes, magnitudes: lanes.Lanes, norm: int) -> lanes.Lanes:
+    """One more column of a norm other than the Euclidean."""
+    return lanes.add(total, magnitudes) if norm == MANHATTAN else lanes.maximum(total, magnitudes)
 
 
 @inlined
-def _measure_children(boxes: np.ndarray, node: int, query: np.ndarray) -> lanes.Lanes:
+def _magnitudes(leaves: np.ndarray, offset: int, value: float) -> lanes.Lanes:
+    values = lanes.widened(lanes.load(leaves, offset, LEAF_SIZE))
+    return lanes.absolute(lanes.subtract(values, value))
+
+
+@inlined
+def _measure_leaf_by(leaves: np.ndarray, leaf: int, query: np.ndarray, norm: int) -> lanes.Lanes:
+    if norm == EUCLIDEAN:
+        return measure_leaf(leaves, leaf, query)
+    offset = leaf * len(query) * LEAF_SIZE
+    total = _magnitudes(leaves, offset, query[0])
+    for column in range(1, len(query)):
+        offset += LEAF_SIZE
+        total = _gathered(total, _magnitudes(leaves, offset, query[column]), norm)
+    return lanes.multiply(total, total)
+
+
+@inlined
+def _gaps(boxes: np.ndarray, offset: int, value: float) -> lanes.Lanes:
+    below = lanes.subtract(lanes.load(boxes, offset, FAN_OUT), value)
+    above = lanes.subtract(value, lanes.load(boxes, offset + FAN_OUT, FAN_OUT))
+    return lanes.maximum(lanes.maximum(below, above), 0.0)
+
+
+@inlined
+def _measure_children(boxes: np.ndarray, node: int, query: np.ndarray, norm: int) -> lanes.Lanes:
     offset = node * len(query) * 2 * FAN_OUT
-    total = _squared_gaps(boxes, offset, query[0])
+    total = _gaps(boxes, offset, query[0])
+    if norm == EUCLIDEAN:
+        total = lanes.multiply(total, total)
+        for column in range(1, len(query)):
+            offset += 2 * FAN_OUT
+            gap = _gaps(boxes, offset, query[column])
+            total = lanes.add(total, lanes.multiply(gap, gap))
+        return total
     for column in range(1, len(query)):
         offset += 2 * FAN_OUT
-        total = lanes.add(total, _squared_gaps(boxes, offset, query[column]))
-    return total
+        total = _gathered(total, _gaps(boxes, offset, query[column]), norm)
+    return lanes.multiply(total, total)
 
 
 @helper
@@ -204,7 +238,7 @@ def _gather(
     tree: tuple, scratch: tuple, query: np.ndarray, k: int, avoid: int, limit: float, thin_at: int
 ) -> int:
     """Fill the pool with the k nearest points and a few more, walking nearer boxes first."""
-    leaves, boxes, first_child, node_groups, groups, floors, ranks = tree
+    leaves, boxes, first_child, node_groups, groups, floors, norm, ranks = tree
     keys, positions, waiting, waiting_keys, measured = scratch
     size = 0
     waiting[0] = 0
@@ -216,7 +250,7 @@ def _gather(
         if waiting_keys[np.uint64(top)] > limit or node_groups[np.uint64(node)] == avoid:
             continue
         if node < len(boxes):
-            distances = _measure_children(boxes, node, query)
+            distances = _measure_children(boxes, node, query, norm)
             lanes.store(measured, 0, distances)
             within = lanes.mask_at_most(distances, limit)
             bottom = top
@@ -234,7 +268,7 @@ def _gather(
                 top += 1
             continue
         leaf = node - len(boxes)
-        distances = measure_leaf(leaves, leaf, query)
+        distances = _measure_leaf_by(leaves, leaf, query, norm)
         if len(floors):
             distances = lanes.maximum(distances, lanes.load(floors, leaf * LEAF_SIZE, LEAF_SIZE))
         lanes.store(measured, 0, distances)
@@ -258,22 +292,27 @@ def _clearance(
 ) -> float:
     """The distance to the nearest point, floors aside, looking somewhat beyond a squared limit."""
     least = min(limit * SCOUT_FACTOR, LARGEST_KEY)
-    leaves, boxes, first_child, node_groups, groups, floors, ranks = tree
-    plain = (leaves, boxes, first_child, node_groups, groups, floors[:0], ranks)
+    leaves, boxes, first_child, node_groups, groups, floors, norm, ranks = tree
+    plain = (leaves, boxes, first_child, node_groups, groups, floors[:0], norm, ranks)
     for slot in range(_gather(plain, scratch, query, k, avoid, least, k)):
         least = min(least, scratch[0][slot])
     return math.sqrt(least)
 
 
 @inlined
-def _is_clear(queries: np.ndarray, row: int, limit: float, scout: int, clearance: float) -> bool:
+def _is_clear(
+    queries: np.ndarray, row: int, limit: float, scout: int, clearance: float, norm: int
+) -> bool:
     """Whether a query's whole reach lies within the scout's clearance."""
     if clearance == 0:
         return False
-    apart = TINY_SQUARE
+    squares, magnitudes = TINY_SQUARE, 0.0
     for column in range(queries.shape[1]):
-        apart += (queries[row, column] - queries[scout, column]) ** 2
-    return (math.sqrt(apart) + math.sqrt(limit + TINY_SQUARE)) * (1 + BALL_MARGIN) < clearance
+        squares += (queries[row, column] - queries[scout, column]) ** 2
+        magnitudes += abs(queries[row, column] - queries[scout, column])
+    # The Euclidean distance also bounds Chebyshev's.
+    apart = magnitudes if norm == MANHATTAN else math.sqrt(squares)
+    return (apart + math.sqrt(limit + TINY_SQUARE)) * (1 + BALL_MARGIN) < clearance
 
 
 @compiled
@@ -286,7 +325,7 @@ def _search(
     squared: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    ranks = tree[-1]
+    norm, ranks = tree[-2:]
     keys, positions = scratch[:2]
     k = found.shape[1]
     guess = np.inf
@@ -295,7 +334,7 @@ def _search(
     for row in range(len(queries)):
         limit = min(limits[row], LARGEST_KEY)
         size = 0
-        if avoid[row] != avoid[scout] or not _is_clear(queries, row, limit, scout, clearance):
+        if avoid[row] != avoid[scout] or not _is_clear(queries, row, limit, scout, clearance, norm):
             # Finding k points within a guessed radius proves that the nearest k lie within it.
             if guess < limit:
                 size = _gather(tree, scratch, queries[row], k, avoid[row], guess, full_size(k))

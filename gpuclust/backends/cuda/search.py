@@ -9,7 +9,7 @@ from gpuclust.backends.cuda.device import BLOCK_THREADS, WARP_SIZE, Device, bloc
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.cuda.tree import TreeIndex, tree_order
 from gpuclust.backends.cuda.wide import wide_index
-from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, CellIndex, SearchIndex
+from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, CellIndex, Norm, SearchIndex
 
 PAIRWISE = KernelFile("pairwise.cu", "pairwise_squared")
 
@@ -32,9 +32,11 @@ class CudaSearch:
     def index_bytes(self, columns: int) -> int:
         return 8
 
-    def build_index(self, points: Coordinates, ranks: Array) -> SearchIndex:
-        if points.columns <= MOST_TREE_COLUMNS:
-            return TreeIndex.build(self._device, points, ranks)
+    def build_index(
+        self, points: Coordinates, ranks: Array, norm: Norm = Norm.EUCLIDEAN
+    ) -> SearchIndex:
+        if points.columns <= MOST_TREE_COLUMNS or norm != Norm.EUCLIDEAN:
+            return TreeIndex.build(self._device, points, ranks, norm)
         return wide_index(self._device, points, ranks)
 
     def build_cell_index(self, points: Coordinates, ranks: Array, cells: Array) -> CellIndex:

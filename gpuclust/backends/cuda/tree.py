@@ -14,6 +14,7 @@ from gpuclust.backends.cuda.lists import empty_lists, every_instance, instance_f
 from gpuclust.backends.cuda.sources import KernelFile
 from gpuclust.backends.search_protocol import (
     MIXED_GROUPS,
+    Norm,
     tree_level_sizes,
     tree_points_seen,
 )
@@ -70,10 +71,11 @@ class TreeIndex:
     level_starts: Array
     groups: Array
     node_groups: Array
+    norm: Norm
     floors: Array | None = None
 
     @classmethod
-    def build(cls, device: Device, points: Coordinates, ranks: Array) -> Self:
+    def build(cls, device: Device, points: Coordinates, ranks: Array, norm: Norm) -> Self:
         xp = device.xp
         count, columns = points.shape
         order = tree_order(device, points, WARP_SIZE)
@@ -104,6 +106,7 @@ class TreeIndex:
             level_starts,
             xp.arange(count),
             node_groups,
+            norm,
         )
 
     def regrouped(self, groups: Array, floors: Array | None = None) -> Self:
@@ -133,6 +136,7 @@ class TreeIndex:
             self.groups,
             self.ranks,
             *as_optional(self.device, self.floors),
+            np.int32(self.norm),
         )
         for rows in self.device.in_turns(len(queries), self.chunk_rows(k)):
             count = rows.stop - rows.start
