@@ -83,7 +83,8 @@ class FitRequest:
             )
         eps, unit = float(match[1]), match[2]
         is_on_map = unit or self.options.latitude or self.options.longitude
-        metric = self.parameters.setdefault("metric", "haversine" if is_on_map else "euclidean")
+        usual = "cosine" if self.options.text and not self.options.columns else "euclidean"
+        metric = self.parameters.setdefault("metric", "haversine" if is_on_map else usual)
         if unit and metric != "haversine":
             raise UserError(f"--eps {text} is for latitude and longitude. Leave out --metric.")
         if not unit and metric == "haversine":

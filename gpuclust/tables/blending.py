@@ -6,6 +6,7 @@ whose own spread closes any gap that they do not bear out.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,8 @@ from gpuclust.tables.encoding import Encoding, spans_of
 from gpuclust.tables.statistics import chunks
 from gpuclust.wording import excerpt, listed
 
-LEARNED_ROWS = 5000
-"""Correlations in so many rows are right to about 0.015."""
-
+# Correlations in so many rows are right to about 0.015. Hundreds of columns get fewer rows.
+_MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 5000, 500, 2**21
 _ODDS = 1000
 # Two columns that share less of their variance than this have nothing to tell each other.
 _LEAST_SHARED = 0.01
@@ -58,7 +58,7 @@ class Verdict(NamedTuple):
         role = "Flags, counts and categories weigh as far as they agree with the measurements"
         if self.is_categorical:
             role = "Most columns are categories, which weigh by what they have in common"
-        idle = [span for span in spans if span not in self.agreeing]
+        idle = sorted(set(spans) - set(self.agreeing), key=min)
         parts = {
             role: self.agreeing,
             "These agree with nothing, and so have no say": idle,
@@ -68,6 +68,10 @@ class Verdict(NamedTuple):
             for words, some in parts.items()
             if some and self.blend is not None
         ]
+
+
+def rows_wanted(width: int) -> int:
+    return int(np.clip(_MOST_VALUES // width, _FEWEST_ROWS, _MOST_ROWS))
 
 
 def learn_blend(rows: np.ndarray, spans: Sequence[range]) -> Verdict:
@@ -121,14 +125,20 @@ def _agreeing(
     witnesses = np.hstack([bases[other] for other in others])
     widths = np.array([bases[other].shape[1] for other in others])
     owners = np.repeat(np.arange(len(others)), widths)
-    found = []
-    for span in (span for span in spans if bases[span].size):
+    places = {other: place for place, other in enumerate(others)}
+
+    @cache
+    def limits(width: int) -> np.ndarray:
+        by_chance = chdtri(np.maximum(width * widths, 1), 1 / _ODDS / len(others)) / len(witnesses)
+        return np.maximum(by_chance, _LEAST_SHARED)
+
+    def agrees(span: range) -> bool:
         shared = np.bincount(owners, np.sum((bases[span].T @ witnesses) ** 2, axis=0), len(others))
-        limits = chdtri(np.maximum(bases[span].shape[1] * widths, 1), 1 / _ODDS / len(others))
-        is_witness = (shared >= _LEAST_SHARED) & (len(witnesses) * shared > limits)
-        if any(other != span for other, is_so in zip(others, is_witness, strict=True) if is_so):
-            found.append(span)
-    return found
+        if span in places:
+            shared[places[span]] = 0
+        return bool(np.any(shared > limits(bases[span].shape[1])))
+
+    return list(filter(agrees, spans))
 
 
 def _basis(columns: np.ndarray) -> np.ndarray:

@@ -25,7 +25,6 @@ from gpuclust.tables import (
     prose,
     scaling,
 )
-from gpuclust.tables.blending import LEARNED_ROWS
 from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.filling import Donors
@@ -376,7 +375,8 @@ def _judged(
     if not spans:
         return blending.Verdict(None, [])
     rows = np.flatnonzero(usable)
-    [some] = spaced_evenly(row_hashes(scaled)[rows], np.zeros(len(rows), np.int8), LEARNED_ROWS)
+    most = blending.rows_wanted(scaled.shape[1])
+    [some] = spaced_evenly(row_hashes(scaled)[rows], np.zeros(len(rows), np.int8), most)
     sample = scaled[rows[some]]
     has_gaps = np.isnan(sample).any(axis=1)
     sample[has_gaps] = donors.fill(sample[has_gaps])

@@ -76,7 +76,7 @@ def scale_if_needed(
     The columns `apart` are to be blended, so they stay as they are and are no evidence.
     """
     shapes = [Shape.of(column) for column in values.T]
-    blocks = units.find_blocks(columns, encodings, shapes, apart)
+    blocks = units.find_blocks(columns, encodings, shapes, set(apart))
     blocks = [block for block in blocks if _spread(block, shapes) > 0]
     scaling = Scaling.none(values.shape[1])
     for block in blocks:

@@ -1,7 +1,7 @@
 """Which columns share a unit, judging by their names and values."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,7 +78,7 @@ def find_blocks(
     columns: Sequence[Column],
     encodings: Sequence[Encoding],
     shapes: Sequence[Shape],
-    apart: Sequence[range] = (),
+    apart: Container[range] = (),
 ) -> list[Block]:
     """Each column of numbers or dates is in one block, unless it is `apart`. No category is."""
     blocks = []

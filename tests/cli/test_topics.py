@@ -72,7 +72,7 @@ def own_folder(snapshot, tmp_path):
 
 def test_a_file_of_texts_becomes_named_topics_and_predict_takes_raw_text(embedded):
     pd.concat([TICKETS, TICKETS[:9], TICKETS[:1].assign(message="")]).to_csv("a.csv", index=False)
-    options = "--text message --truth topic --method dbscan --eps 0.45 --metric cosine --json"
+    options = "--text message --truth topic --method dbscan --eps 0.45 --json"
     written = ["--save", "model", "--report", "a.html", "-o", "a.npy"]
     summary = json.loads(succeed("fit", "a.csv", *options.split(), *written))
     assert len(embedded) == len(set(embedded)) <= len(TICKETS)
@@ -182,6 +182,7 @@ def test_a_gpu_is_used_where_onnx_runtime_has_one(monkeypatch):
     [
         ["Hello, my parcel is late", "late, again", "so late, and wet", "#late as ever"],
         ["order 17 is late", "order 4 is wet", "order 230 is lost"],
+        ["#late as it is", "#wet", "#lost for good", "#late again", "order 17 is late"],
     ],
 )
 def test_a_file_with_a_text_on_each_line_is_one_column(save, lines):

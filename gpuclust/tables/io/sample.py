@@ -142,7 +142,7 @@ def _is_spaced(spaced: Sample, other: Sample) -> bool:
         or spaced.most_rows_hold(_SEPARATOR_BY_DIGIT.search)
     ):
         return False
-    if not spaced.is_headed() and (other.is_spanned() or _is_one_column(spaced, other)):
+    if (other.is_spanned() and not spaced.is_headed()) or _is_one_column(spaced, other):
         return False
     if not other.is_regular() or other.most_rows_hold(_is_several_numbers):
         return True
@@ -155,8 +155,10 @@ def _is_one_column(spaced: Sample, other: Sample) -> bool:
     """Of sentences under a name, or of times such as 31 Jan 2024 or 1 days 02:00:00."""
     texts = pa.chunked_array([[row[0].strip() for row in other.body]], pa.string())
     has_name = len(spaced.records[0].cells) < spaced.width
-    are_sentences = has_name and 2 * len(spaced.numeric) < spaced.width
-    return other.width == 1 and (are_sentences or dates.are_written(texts))
+    is_table = spaced.is_headed() and 2 * len(spaced.body) > len(spaced.records) - 2
+    are_sentences = has_name and 2 * len(spaced.numeric) < spaced.width and not is_table
+    are_times = not spaced.is_headed() and dates.are_written(texts)
+    return other.width == 1 and (are_sentences or are_times)
 
 
 def _is_several_numbers(cell: str) -> bool:
