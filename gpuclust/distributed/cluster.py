@@ -76,12 +76,15 @@ class Cluster:
     def run_on(
         self, addresses: Sequence[str | None], tasks: Sequence[Tasks], stage: str | None = None
     ) -> Tasks:
-        """Run one task at each address, all at once. Its unfinished inputs run there too."""
+        """Run some tasks at each address, all at once. Their unfinished inputs run there too."""
+        if not tasks:
+            return Tasks({}, [])
         if self.client is None:
             return self.run(Tasks.joined(tasks), stage)
-        futures = {}
+        futures: dict[Any, Future] = {}
         for address, task in zip(addresses, tasks, strict=True):
-            (futures[task.keys[0]],) = _submit(self.client, task.graph, task.keys, address)
+            submitted = _submit(self.client, task.graph, task.keys, address)
+            futures.update(zip(task.keys, submitted, strict=True))
         return self.run(Tasks(futures, list(futures)), stage)
 
     def survey(self, choice: DeviceChoice) -> list[WorkerFacts]:

@@ -16,7 +16,7 @@ from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import DeviceChoice, TaskCpuBackend
 from gpuclust.methods.kmeans.loading import Centres, WeightFacts, load_values, magnitude, weighted
 from gpuclust.methods.kmeans.rows import Rows
-from gpuclust.methods.kmeans.table import Merge, Notes, Summary, Table, Visit
+from gpuclust.methods.kmeans.table import CHANGED_IN_PLACE, Merge, Notes, Summary, Table, Visit
 from gpuclust.neighbors.coordinates import safe_scale
 
 # Summaries are merged this many at a time.
@@ -113,7 +113,10 @@ def _visit(
     backend = choice.backend()
     xp = backend.xp
     # Dask may run a task again from its input, so that must not change.
-    notes = {name: xp.to_device(array).copy() for name, array in earlier[0].items()}
+    notes = {
+        name: xp.to_device(array.copy() if name in CHANGED_IN_PLACE else array)
+        for name, array in earlier[0].items()
+    }
     summary = visit(Rows.of(backend, values.moved(xp.to_device), xp.to_device(weights)), notes)
     return {name: xp.to_host(array) for name, array in notes.items()}, summary
 

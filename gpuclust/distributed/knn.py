@@ -1,34 +1,42 @@
-"""`knn` spread by queries: every worker indexes the rows, and answers runs of them."""
+"""`knn` on Dask. Each worker holds a shard of the rows or, if they are few, a copy of them all."""
 
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
 
 from gpuclust.backends import Arrays, Coordinates
 from gpuclust.backends.cuda import discovery
+from gpuclust.backends.search_protocol import NO_GROUP
 from gpuclust.distributed import limits
 from gpuclust.distributed.job import Job
-from gpuclust.distributed.rows import DaskRows, first_rows
-from gpuclust.distributed.shared_points import (
-    SharedPoints,
-    index_everywhere,
-    new_token,
-    share_points,
-)
-from gpuclust.distributed.tasks import each
-from gpuclust.distributed.worker import DeviceChoice
+from gpuclust.distributed.regions import SAMPLED_PER_REGION, Regions, regions_of
+from gpuclust.distributed.ring import Ring
+from gpuclust.distributed.rows import DaskRows
+from gpuclust.distributed.scattered import HOST
+from gpuclust.distributed.shard import Lists, Queries, Search, Shard, Started, start
+from gpuclust.distributed.shared_points import SharedPoints, new_token, share_points
+from gpuclust.distributed.tasks import Tasks, combine, each
+from gpuclust.distributed.worker import DeviceChoice, TaskCpuBackend
 from gpuclust.inputs import is_dask, require_finite
 from gpuclust.neighbors.coordinates import (
     load_coordinates,
     require_searchable,
     rescaled,
     safe_scale,
+    scaled,
 )
 from gpuclust.neighbors.knn import NeighborTable, findable_rows, nearest_rows, require_k_fits
+
+
+class _Part(NamedTuple):
+    """Some rows, in their order."""
+
+    values: np.ndarray
+    numbers: np.ndarray
 
 
 def spread_knn(
@@ -44,113 +52,185 @@ def spread_knn(
     require_k_fits(k, n_rows, others is not None)
     require_searchable(n_rows)
     job = replace(job, choice=replace(job.choice, shape=max(job.rows.shape, asking.shape)))
-    limits.require_room_to_gather(job.workers, job.rows)
 
-    search = _search_here if job.cluster.client is None else _search_in_shares
-    tables = search(job, others, k, np.result_type(job.rows.dtype, asking.dtype))
-    distances, indices = (table.rechunk((asking.lengths, k), method="tasks") for table in tables)
+    dtype = np.result_type(job.rows.dtype, asking.dtype)
+    if job.cluster.client is None:
+        distances, indices = _search_here(job, others, k, dtype)
+    else:
+        # A copy of the rows is then no larger than a worker's share of the queries.
+        is_few = others is not None and n_rows * len(job.workers) <= others.shape[0]
+        answers = (_search_copies if is_few else _search_shards)(job, others, k, dtype)
+        distances, indices = (
+            each(itemgetter(part), answers).as_array((asking.lengths, (k,)), np.empty((0, 0), kind))
+            for part, kind in enumerate((dtype, np.dtype(np.int64)))
+        )
     if any(discovery.is_on_gpu(one._meta if is_dask(one) else one) for one in (X, queries)):
         return _on_gpus(distances), _on_gpus(indices)
     return distances, indices
 
 
 def _search_here(job: Job, others: DaskRows | None, k: int, dtype: np.dtype) -> list[da.Array]:
-    backend = job.choice.backend(whole_worker=True)
+    limits.require_room_to_gather(job.workers, job.rows)
+    backend, chunks = job.choice.backend(whole_worker=True), ((others or job.rows).lengths, k)
 
     def load(rows: DaskRows) -> Coordinates:
         (matrix,) = job.cluster.fetch(rows.gathered(), "Gathering rows")
         return load_coordinates(backend, matrix, name=rows.name)
 
     tables = nearest_rows(backend, load(job.rows), load(others) if others else None, k, dtype)
-    return [da.from_array(backend.xp.to_host(table), -1, name=False) for table in tables]
+    return [da.from_array(backend.xp.to_host(table), chunks, name=False) for table in tables]
 
 
-def _search_in_shares(job: Job, others: DaskRows | None, k: int, dtype: np.dtype) -> list[da.Array]:
-    """A share is a run of rows, so that the answers need no shuffle to match the chunks."""
+def _search_copies(job: Job, others: Any, k: int, dtype: np.dtype) -> Tasks:
+    """The queries stay in their chunks."""
     cluster, choice, workers = job.cluster, job.choice, job.workers
-    scale = _common_scale(job, others)
-    points = each(partial(_as_points, new_token(), choice, scale, k), job.rows.gathered())
+    limits.require_room_to_gather(workers, job.rows)
+    limits.require_room_to_search(workers, job.rows, job.rows.shape[0])
+    scale, _ = _surveyed(job, others)
+    points = each(partial(_as_points, new_token(), scale, k), job.rows.gathered())
     points = cluster.run(points, "Gathering rows", worker=limits.roomiest(workers).address)
-    (n_points,) = cluster.fetch(each(len, points), None)
-    asking = others or job.rows
-    count, columns = asking.shape
-    limits.require_room_to_search(workers, job.rows, n_points)
-    indexes = index_everywhere(cluster, points, choice)
+    answers = each(partial(_search_chunk, choice, scale, k, dtype), points, others.host_chunks())
+    return cluster.run(answers, "Finding neighbours")
 
-    lengths = limits.share_lengths(workers, count, k * (8 + dtype.itemsize) + 16 * columns)
-    settings = (choice, scale, k, dtype)
-    if others is None and n_points == count:
-        answers = each(partial(_search_points, *settings), points, first_rows(lengths), lengths)
-    else:
-        own_rows = first_rows(lengths) if others is None else [None]
-        queries = asking.regrouped(lengths)
-        answers = each(partial(_search_queries, *settings), points, queries, own_rows)
-    answers = cluster.run(answers, "Finding neighbours")
-    del indexes
-    return [
-        each(itemgetter(part), answers).as_array((lengths, (k,)), np.empty((0, 0), kind))
-        for part, kind in enumerate((dtype, np.dtype(np.int64)))
+
+def _search_shards(job: Job, others: DaskRows | None, k: int, dtype: np.dtype) -> Tasks:
+    """Rows and queries go to the workers of their regions, and the answers back to the chunks."""
+    cluster, asking = job.cluster, others or job.rows
+    limits.require_room_for_shards(job.workers, job.rows)
+    limits.require_room_for_table(job.workers, asking, k)
+    scale, sample = _surveyed(job, others)
+    regions = Regions.of(_points(scale, sample), range(len(job.workers)))
+    # Every region that has part of the sample has rows. Queries in another go to the next such.
+    used = np.unique(regions_of(regions, _points(scale, sample)))
+    workers = job.workers[: len(used)]
+    addresses = [worker.address for worker in workers]
+
+    def dealt(rows: DaskRows) -> tuple[Tasks, np.ndarray]:
+        """Each shard's part, and how many rows each chunk gave to each."""
+        split = each(partial(_split, scale, regions, used), rows.host_chunks(), rows.first_rows)
+        pieces = [each(itemgetter(shard), split) for shard in range(len(used) + 1)]
+        done = cluster.run(Tasks.joined(pieces), "Dealing out the rows")
+        count = len(split)
+        parts = [
+            combine(_joined, done.only(slice(at, at + count)))
+            for at in range(0, len(used) * count, count)
+        ]
+        return cluster.run_on(addresses, parts), np.array(cluster.results(done[-count:]))
+
+    parts, counts = dealt(job.rows)
+    shards = [each(partial(_as_shard, scale, k), part) for part in parts.one_by_one()]
+    ring = Ring.of(cluster, job.choice, workers, shards)
+    parts, counts = (parts, counts) if others is None else dealt(others)
+
+    def starting(search: Search, home: int, *shard: Any) -> Tasks:
+        task = partial(_start, search, home, scale, others is None)
+        return each(task, parts[home : home + 1], *shard)
+
+    homes = np.flatnonzero(counts.sum(axis=0)).tolist()
+    finish, starts = partial(_as_table, scale, dtype), dict.fromkeys(homes, starting)
+    tables = ring.search(cluster, k, finish, starts, stage="Finding neighbours").one_by_one()
+    del ring
+
+    ends = np.cumsum(counts, axis=0)
+    firsts, stops = (ends - counts).T.tolist(), ends.T.tolist()
+    pieces = [
+        each(_rows_of, table, parts[home : home + 1], firsts[home], stops[home])
+        for home, table in zip(homes, tables, strict=True)
     ]
+    return cluster.run(each(_in_order, asking.first_rows, *pieces), "Ordering the answers")
 
 
-def _common_scale(job: Job, others: DaskRows | None) -> float:
-    """Also finds any NaN, before the rows are gathered."""
-    extents = []
+def _surveyed(job: Job, others: DaskRows | None) -> tuple[float, np.ndarray]:
+    """The scale, and a sample of the rows. It finds any NaN, before a row is moved."""
+    share = SAMPLED_PER_REGION * len(job.workers) / job.rows.shape[0]
+    found = []
     for rows in filter(None, (job.rows, others)):
-        tasks = each(_extent, rows.host_chunks(), [rows.name], rows.first_rows)
-        extents += job.cluster.fetch(tasks, "Checking rows")
-    return safe_scale(*extents)
+        survey = partial(_survey, rows.name, share if rows is job.rows else 0)
+        found += job.cluster.fetch(
+            each(survey, rows.host_chunks(), rows.first_rows), "Checking rows"
+        )
+    extents, samples = zip(*found, strict=True)
+    return safe_scale(*extents), np.concatenate(samples[: len(job.rows.lengths)])
 
 
-def _extent(chunk: np.ndarray, name: str, first_row: int) -> float:
+def _survey(name: str, share: float, chunk: np.ndarray, first_row: int) -> tuple[float, Any]:
     require_finite(Arrays(np), chunk, name, first_row)
-    return max(float(chunk.max(initial=0)), -float(chunk.min(initial=0)))
+    largest = max(float(chunk.max(initial=0)), -float(chunk.min(initial=0)))
+    return largest, chunk[np.random.default_rng(first_row).random(len(chunk)) < share]
 
 
-def _as_points(
-    token: str, choice: DeviceChoice, scale: float, k: int, matrix: np.ndarray
-) -> SharedPoints:
-    backend = choice.backend(whole_worker=True)
-    xp = backend.xp
-    coordinates, numbers = findable_rows(
-        backend, rescaled(backend, load_coordinates(backend, matrix), scale), k
-    )
-    return share_points(token, coordinates.moved(xp.to_host), xp.to_host(numbers), len(matrix))
+def _points(scale: float, values: np.ndarray) -> Coordinates:
+    return rescaled(TaskCpuBackend(), Coordinates.of(HOST, np.ascontiguousarray(values)), scale)
 
 
-def _search_points(
-    choice: DeviceChoice,
-    scale: float,
-    k: int,
-    dtype: np.dtype,
-    points: SharedPoints,
-    first_row: int,
-    length: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where every row is a point, the index holds the queries, and in a spatial order."""
-    space, positions = points.indexed(choice)
-    xp = space.backend.xp
-    table = NeighborTable(space.backend, length, k, dtype, scale)
-    table.search_own(space, xp.sort(positions[first_row : first_row + length]), first_row)
-    return xp.to_host(table.distances), xp.to_host(table.indices)
+def _split(
+    scale: float, regions: Regions | int, used: np.ndarray, chunk: np.ndarray, first_row: int
+) -> tuple[Any, ...]:
+    """A part for each shard, and then their lengths."""
+    shards = np.searchsorted(used[:-1], regions_of(regions, _points(scale, chunk)))
+    chosen = [np.flatnonzero(shards == shard) for shard in range(len(used))]
+    return *(_Part(chunk[rows], rows + first_row) for rows in chosen), [*map(len, chosen)]
 
 
-def _search_queries(
+def _joined(parts: list[_Part]) -> _Part:
+    return _Part(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _as_shard(scale: float, k: int, part: _Part) -> Shard:
+    """Equal rows are in one region, so it can tell which of them nobody would find."""
+    points, kept = findable_rows(TaskCpuBackend(), _points(scale, part.values), k)
+    return Shard(points, part.numbers[kept].astype(np.int32))
+
+
+def _start(
+    search: Search, home: int, scale: float, is_own: bool, part: _Part, shard: Shard, _: None
+) -> Started:
+    backend, points = search.choice.backend(whole_worker=True), _points(scale, part.values)
+    shard.index(backend)
+    avoid = np.full(len(points), NO_GROUP, np.int32)
+    if is_own and len(points) == len(shard.ranks):
+        return start(search, home, Queries.plain(points), shard.positions, shard, None, shard.order)
+    if is_own:
+        avoid[np.searchsorted(part.numbers, shard.ranks)] = shard.positions
+    order = backend.xp.to_host(backend.search.spatial_order(points.moved(backend.xp.to_device)))
+    return start(search, home, Queries.plain(points), avoid, shard, None, order)
+
+
+def _as_table(scale: float, dtype: np.dtype, lists: Lists) -> tuple[np.ndarray, np.ndarray]:
+    return scaled(np.sqrt(lists.squared), 1 / scale).astype(dtype, copy=False), lists.ranks
+
+
+def _rows_of(table: tuple[np.ndarray, ...], part: _Part, start: int, stop: int) -> tuple[Any, ...]:
+    return tuple(values[start:stop] for values in (*table, part.numbers))
+
+
+def _in_order(first_row: int, *pieces: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """A chunk's distances and indices, from each shard's rows of them."""
+    shape = sum(len(piece[0]) for piece in pieces), pieces[0][0].shape[1]
+    distances, indices = np.empty(shape, pieces[0][0].dtype), np.empty(shape, np.int64)
+    for some_distances, some_indices, numbers in pieces:
+        rows = numbers - first_row
+        distances[rows], indices[rows] = some_distances, some_indices
+    return distances, indices
+
+
+def _as_points(token: str, scale: float, k: int, matrix: np.ndarray) -> SharedPoints:
+    return share_points(token, *findable_rows(TaskCpuBackend(), _points(scale, matrix), k))
+
+
+def _search_chunk(
     choice: DeviceChoice,
     scale: float,
     k: int,
     dtype: np.dtype,
     points: SharedPoints,
     queries: np.ndarray,
-    first_row: int | None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """With a `first_row`, the queries are the rows from there on, and do not find themselves."""
-    space, positions = points.indexed(choice)
-    backend, xp = space.backend, space.backend.xp
-    avoid = None if first_row is None else positions[first_row : first_row + len(queries)]
-    table = NeighborTable(backend, len(queries), k, dtype, scale)
-    asked = rescaled(backend, Coordinates.of(xp, xp.to_device(queries)), scale)
-    table.search_others(space, asked, avoid=avoid)
+    if len(queries) == 0:
+        return np.empty((0, k), dtype), np.empty((0, k), np.int64)
+    space = points.indexed(choice)
+    xp, table = space.backend.xp, NeighborTable(space.backend, len(queries), k, dtype, scale)
+    table.search_others(space, _points(scale, queries).moved(xp.to_device))
     return xp.to_host(table.distances), xp.to_host(table.indices)
 
 

@@ -1,4 +1,4 @@
-"""What a neighbour search needs on the workers, and how it is cut into shares.
+"""What a neighbour search needs on the workers, and how large its batches are.
 
 docs/dask.md states the same figures.
 """
@@ -37,14 +37,7 @@ LISTED_ENTRY_BYTES = 24
 MODEL_ROW_BYTES = 32
 MODEL_POINT_BYTES = 56
 
-# With more than two shares for each thread, Dask deals them out as threads fall free. Many more
-# would only make each share's queries sparser, and so slower.
-SHARES_PER_THREAD = 3
-
-# This many make the search only a few per cent slower, and let a small cluster finish evenly.
-FEWEST_SHARES = 12
-
-# The most that a share's queries and answers take, and the least part of a thread's memory.
+# The most that a worker's batches of queries take, and the greatest part of its memory.
 MOST_SHARE_BYTES = 128 << 20
 SHARES_IN_MEMORY = 8
 
@@ -89,6 +82,15 @@ def require_room_for_shards(workers: Sequence[WorkerFacts], rows: DaskRows) -> N
         _require(worker, share, row_bytes, f"A shard of {share:,} rows", SHARD_REMEDY)
 
 
+def require_room_for_table(workers: Sequence[WorkerFacts], queries: DaskRows, k: int) -> None:
+    """A worker has its share of `knn`'s answers twice: by shard, and by chunk."""
+    share = -(-queries.shape[0] // len(workers))
+    row_bytes = queries.value_bytes + k * (2 * queries.dtype.itemsize + 12)
+    for worker in workers:
+        what = f"A table of {share:,} × {k:,} neighbours"
+        _require(worker, share, row_bytes, what, "Add workers, give them more memory, or lower k.")
+
+
 def require_room_for_graph(
     workers: Sequence[WorkerFacts], rows: DaskRows, points: int, width: int
 ) -> None:
@@ -100,9 +102,12 @@ def require_room_for_graph(
     _require(worker, points, row_bytes, what)
 
 
-def require_room_for_model(rows: DaskRows, points: int) -> None:
+def require_room_for_model(rows: DaskRows, points: int, working_bytes: int = 0) -> None:
+    """`working_bytes` are those for each point of a method that runs in this process."""
     count = rows.shape[0]
-    needed = MODEL_ROW_BYTES * count + (rows.value_bytes + MODEL_POINT_BYTES) * points
+    needed = (
+        MODEL_ROW_BYTES * count + (rows.value_bytes + MODEL_POINT_BYTES + working_bytes) * points
+    )
     what = f"A model of {count:,} rows, which this process receives,"
     require_memory(CpuBackend(), needed, what, "Use fewer rows, or PathLengthClustering.")
 
@@ -112,19 +117,6 @@ def batch_size(workers: Sequence[WorkerFacts], value_bytes: int, k: int, probes:
     room = min(worker.free_bytes for worker in workers) // SHARES_IN_MEMORY
     query_bytes = value_bytes + LISTED_ENTRY_BYTES * k + 4 * probes + SEARCH_POINT_BYTES
     return max(1, min(MOST_SHARE_BYTES, room) // (2 * query_bytes))
-
-
-def share_lengths(
-    workers: Sequence[WorkerFacts], queries: int, query_bytes: int
-) -> tuple[int, ...]:
-    """Cut the queries into nearly equal shares that keep every thread busy and fit its memory."""
-    threads = sum(worker.threads for worker in workers)
-    room = min(worker.free_bytes // worker.threads for worker in workers) // SHARES_IN_MEMORY
-    longest = max(1, min(MOST_SHARE_BYTES, room) // query_bytes)
-    needed = max(FEWEST_SHARES, -(-queries // longest))
-    rounds = max(SHARES_PER_THREAD, -(-needed // threads))
-    count = min(queries, rounds * threads)
-    return tuple((queries + share) // count for share in range(count))
 
 
 def _require(

@@ -97,13 +97,13 @@ class DaskRows:
         """The chunks as host arrays of `stored_dtype`."""
         return each(partial(_host_chunk, width=self.shape[1], dtype=self.stored_dtype), self.chunks)
 
-    def regrouped(self, lengths: tuple[int, ...]) -> Tasks:
-        """Host arrays of other lengths, with the same rows in the same order."""
-        return _regrouped(self.host_chunks(), self.lengths, lengths, self.shape[1])
-
     def gathered(self) -> Tasks:
         """One task that holds all the rows on the host."""
         return combine(np.concatenate, self.host_chunks())
+
+    def fetched(self, cluster: Cluster) -> np.ndarray:
+        """Bring all the rows here, with no worker holding them."""
+        return np.concatenate(cluster.fetch(self.host_chunks(), "Fetching rows"))
 
     def take(self, cluster: Cluster, numbers: np.ndarray) -> np.ndarray:
         """Bring some rows here."""
@@ -168,12 +168,11 @@ def _aligned_weights(cluster: Cluster, weights: Any, lengths: tuple[int, ...]) -
     return _regrouped(checked, own_lengths, lengths)
 
 
-def _regrouped(chunks: Tasks, old: tuple[int, ...], new: tuple[int, ...], *columns: int) -> Tasks:
+def _regrouped(chunks: Tasks, old: tuple[int, ...], new: tuple[int, ...]) -> Tasks:
     if old == new:
         return chunks
-    across = [(count,) for count in columns]
-    array = chunks.as_array((old, *across), np.empty((0, *columns)))
-    return Tasks.of_chunks(array.rechunk((new, *across), method="tasks"))
+    array = chunks.as_array((old,), np.empty(0))
+    return Tasks.of_chunks(array.rechunk((new,), method="tasks"))
 
 
 def _checked_weights(chunk: Any, expected: Fingerprint, first_row: int) -> np.ndarray:

@@ -28,8 +28,11 @@ class Choice(NamedTuple):
     @classmethod
     def of(cls, holders: Tasks, first_rows: Sequence[int], chosen: np.ndarray) -> Self:
         """`chosen` numbers the rows through all the holders, in any order."""
-        order = np.argsort(chosen, kind="stable").astype(np.int32)
-        targets = np.split(order, np.searchsorted(chosen[order], first_rows[1:]))
+        # Small integers are sorted by counting.
+        owners = np.searchsorted(first_rows[1:], chosen, "right")
+        order = np.argsort(owners.astype(np.min_scalar_type(len(first_rows))), kind="stable")
+        ends = np.cumsum(np.bincount(owners, minlength=len(first_rows)))
+        targets = np.split(order.astype(np.int32), ends[:-1])
         used = [holder for holder, some in enumerate(targets) if len(some)]
         return cls(
             Tasks(holders.graph, [holders.keys[holder] for holder in used]),

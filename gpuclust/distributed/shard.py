@@ -2,16 +2,28 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from gpuclust.backends import Array, Backend, Coordinates
 from gpuclust.backends.search_protocol import NO_GROUP, NOT_FOUND, CellIndex, SearchIndex
+from gpuclust.distributed.regions import box_of, reach_boxes
 from gpuclust.distributed.scattered import HOST
 from gpuclust.distributed.worker import DeviceChoice
 from gpuclust.neighbors.arithmetic import inverse_permutation
 from gpuclust.neighbors.space import query_bytes
+
+
+class Outline(NamedTuple):
+    """What the other shards need to know of one, to tell which queries must visit it."""
+
+    box: np.ndarray
+
+    cells: range
+    """Those that its points are in."""
 
 
 class Shard:
@@ -20,11 +32,13 @@ class Shard:
     The index is never sent. Its order differs between devices, so tasks exchange slots and ranks.
     """
 
-    def __init__(self, coordinates: Coordinates, ranks: np.ndarray, cells: np.ndarray) -> None:
+    def __init__(
+        self, coordinates: Coordinates, ranks: np.ndarray, cells: np.ndarray | None = None
+    ) -> None:
         """`cells` has each point's nearest cells, or no columns. The first column ascends."""
         self.coordinates = coordinates
         self.ranks = ranks
-        self.cells = cells
+        self.cells = np.empty((len(ranks), 0), np.int32) if cells is None else cells
         self._lock = threading.Lock()
         self._index: SearchIndex | None = None
 
@@ -43,7 +57,20 @@ class Shard:
                     self._index = search.build_cell_index(*points, move(self.cells[:, 0]))
                 else:
                     self._index = search.build_index(*points)
+                self.order = backend.xp.to_host(self._index.order)
             return self._index
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Of each slot in the index, once that is built."""
+        return inverse_permutation(HOST, self.order)
+
+    def outline(self) -> Outline:
+        cells = range(self.cells[0, 0], self.cells[-1, 0] + 1) if self.cells.size else range(0)
+        return Outline(box_of(self.coordinates), cells)
+
+    def among(self, slots: np.ndarray) -> "Shard":
+        return Shard(self.coordinates.take(HOST, slots), self.ranks[slots])
 
     def copy_of(self, slots: np.ndarray) -> Coordinates:
         return self.coordinates.take(HOST, slots).copied(HOST)
@@ -52,11 +79,29 @@ class Shard:
         return self.cells[slots]
 
 
-class Grouping(NamedTuple):
+class Grouping:
     """For each slot of a shard. See `SearchIndex.regrouped`."""
 
-    groups: np.ndarray
-    floors: np.ndarray | None
+    def __init__(self, groups: np.ndarray, floors: np.ndarray | None) -> None:
+        self.groups, self.floors = groups, floors
+        self._last: tuple[SearchIndex, SearchIndex] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Grouping, (self.groups, self.floors)
+
+    def __sizeof__(self) -> int:
+        return 12 * len(self.groups)
+
+    def applied(self, backend: Backend, index: SearchIndex) -> SearchIndex:
+        """It is kept for the next visitors."""
+        if (last := self._last) is None or last[0] is not index:
+            xp = backend.xp
+            groups, floors = (
+                None if values is None else xp.take(xp.to_device(values), index.order)
+                for values in (self.groups, self.floors)
+            )
+            self._last = last = index, index.regrouped(groups, floors)
+        return last[1]
 
 
 class Lists(NamedTuple):
@@ -71,19 +116,17 @@ class Lists(NamedTuple):
 
     def admit(self, rows: np.ndarray, squared: np.ndarray, ranks: np.ndarray) -> None:
         """Merge the lists from another shard into some of these."""
-        if (self.ranks[rows, 0] != NOT_FOUND).any():
-            squared = np.hstack([self.squared[rows], squared])
-            ranks = np.hstack([self.ranks[rows], ranks])
-            best = np.lexsort((ranks, squared))[:, : self.ranks.shape[1]]
-            squared, ranks = (np.take_along_axis(both, best, axis=1) for both in (squared, ranks))
-        self.squared[rows], self.ranks[rows] = squared, ranks
+        lucky = np.flatnonzero(ranks[:, 0] != NOT_FOUND)
+        rows = rows[lucky]
+        squared = np.hstack([self.squared[rows], squared[lucky]])
+        ranks = np.hstack([self.ranks[rows], ranks[lucky]])
+        best = np.lexsort((ranks, squared))[:, : self.ranks.shape[1]]
+        self.squared[rows] = np.take_along_axis(squared, best, axis=1)
+        self.ranks[rows] = np.take_along_axis(ranks, best, axis=1)
 
 
-class QueryBatch(NamedTuple):
-    """Points of one shard that go from shard to shard together, with what they have found."""
-
+class Queries(NamedTuple):
     coordinates: Coordinates
-    lists: Lists
     limits: np.ndarray
 
     cells: np.ndarray
@@ -95,87 +138,153 @@ class QueryBatch(NamedTuple):
     groups: np.ndarray
     """NO_GROUP if there is no grouping."""
 
+    @classmethod
+    def plain(cls, points: Coordinates) -> Self:
+        count = len(points)
+        everywhere = np.empty((count, 0), np.int32), np.ones(count, np.bool_)
+        return cls(points, np.full(count, np.inf), *everywhere, np.full(count, NO_GROUP, np.int32))
 
-class SearchTerms(NamedTuple):
-    """What a batch is to find."""
+    def take(self, rows: np.ndarray) -> "Queries":
+        return Queries(self.coordinates.take(HOST, rows), *(part[rows] for part in self[1:]))
 
+    def visitors(self, farthest: np.ndarray, outlines: list[Outline]) -> np.ndarray:
+        """bool (shards, queries): who may find something there, within the squared `farthest`."""
+        limits = np.minimum(self.limits, farthest)
+        visits = reach_boxes(self.coordinates, limits, [outline.box for outline in outlines])
+        for row, (_, cells) in zip(visits, outlines, strict=True) if self.cells.size else ():
+            row &= self.is_exact | ((cells.start <= self.cells) & (self.cells < cells.stop)).any(1)
+        return visits
+
+
+Finish = Callable[[Lists], tuple[np.ndarray, ...]]
+"""What to keep of some lists: arrays with a row for each."""
+
+
+class Search(NamedTuple):
+    """What all the queries of a search have in common."""
+
+    choice: DeviceChoice
+    outlines: list[Outline]
     k: int
-
-    probes: int
-    """How many cells each point looks in, or 0 for an exact search."""
-
-    cell_sizes: np.ndarray
+    finish: Finish
 
 
-def start_batch(
-    choice: DeviceChoice,
-    terms: SearchTerms,
-    slots: np.ndarray,
-    limits: np.ndarray | None,
+@dataclass(frozen=True)
+class Halo:
+    """The queries of one shard that may have neighbours in others. They visit those in turn."""
+
+    rows: np.ndarray
+    """Their places among all that started."""
+
+    queries: Queries
+    lists: Lists
+
+    def __sizeof__(self) -> int:
+        return self.queries.coordinates.__sizeof__() + 12 * self.lists.ranks.size
+
+
+class Started(NamedTuple):
+    """Queries that have searched their own shard."""
+
+    results: tuple[np.ndarray, ...]
+    """Final, but for the rows of the halo."""
+
+    halo: Halo
+
+    stops: list[int]
+    """The shards that the halo must visit."""
+
+
+def start(
+    search: Search,
+    home: int,
+    queries: Queries,
+    avoid: np.ndarray,
     shard: Shard,
     grouping: Grouping | None,
-) -> QueryBatch:
-    """A batch of some of a shard's points, once it has searched that shard."""
-    count, cells = len(slots), shard.cells[slots, : terms.probes]
-    batch = QueryBatch(
-        shard.copy_of(slots),
-        Lists.empty(count, terms.k),
-        np.full(count, np.inf) if limits is None else limits,
-        cells,
-        # A point whose cells hold fewer than k others looks everywhere.
-        is_exact=terms.cell_sizes[cells].sum(axis=1) <= terms.k,
-        groups=np.full(count, NO_GROUP, np.int32) if grouping is None else grouping.groups[slots],
+    order: np.ndarray | None = None,
+) -> Started:
+    """Here, queries skip the groups `avoid`. `order` is a spatial one, if theirs is not."""
+    backend, count = search.choice.backend(whole_worker=True), len(avoid)
+    blank = search.finish(Lists.empty(0, search.k))
+    results = tuple(np.empty((count, *part.shape[1:]), part.dtype) for part in blank)
+    others = [other for other in range(len(search.outlines)) if other != home]
+    outlines = [search.outlines[other] for other in others]
+
+    def receive(rows: np.ndarray, lists: Lists) -> tuple[Any, ...]:
+        for whole, part in zip(results, search.finish(lists), strict=True):
+            whole[rows] = part
+        visits = queries.take(rows).visitors(lists.squared[:, -1], outlines)
+        leaving = np.flatnonzero(visits.any(axis=0))
+        return (
+            rows[leaving],
+            lists.squared[leaving],
+            lists.ranks[leaving],
+            visits.any(axis=1, keepdims=True).T,
+        )
+
+    everyone = np.arange(count) if order is None else order
+    parts = _search(
+        backend, search.k, queries._replace(groups=avoid), everyone, shard, grouping, receive
     )
-    backend, avoid = choice.backend(whole_worker=True), batch.groups
-    if grouping is None:
-        avoid = inverse_permutation(HOST, backend.xp.to_host(shard.index(backend).order))[slots]
-    _search(backend, batch, avoid, shard, grouping)
-    return batch
+    rows, squared, ranks, visits = map(np.concatenate, zip(*parts, strict=True))
+    leaving = queries.take(rows)
+    leaving = leaving._replace(coordinates=leaving.coordinates.copied(HOST))
+    halo = Halo(rows, leaving, Lists(squared, ranks))
+    return Started(results, halo, np.compress(visits.any(axis=0), others).tolist())
 
 
-def continue_batch(
-    choice: DeviceChoice, batch: QueryBatch, shard: Shard, grouping: Grouping | None
-) -> QueryBatch:
-    """The batch once it has searched another shard. Their order does not change the outcome."""
+def visit(search: Search, stop: int, halo: Halo, shard: Shard, grouping: Grouping | None) -> Halo:
+    """The halo once it has searched another shard. Their order does not change the outcome."""
     # Dask may run a task again from its input, so that must not change.
-    batch = batch._replace(lists=Lists(batch.lists.squared.copy(), batch.lists.ranks.copy()))
-    _search(choice.backend(whole_worker=True), batch, batch.groups, shard, grouping)
-    return batch
+    lists = Lists(halo.lists.squared.copy(), halo.lists.ranks.copy())
+    queries = halo.queries._replace(limits=np.minimum(halo.queries.limits, lists.squared[:, -1]))
+    rows = np.flatnonzero(queries.visitors(queries.limits, search.outlines[stop : stop + 1]))
+    backend = search.choice.backend(whole_worker=True)
+    _search(
+        backend, search.k, queries, rows, shard, grouping, lambda at, new: lists.admit(at, *new)
+    )
+    return Halo(halo.rows, halo.queries, lists)
+
+
+def completed(finish: Finish, started: Started, halo: Halo) -> tuple[np.ndarray, ...]:
+    """It writes into the results, which gives the same however often it is done."""
+    results = tuple(np.require(part, requirements="W") for part in started.results)
+    for whole, part in zip(results, finish(halo.lists), strict=True):
+        whole[halo.rows] = part
+    return results
 
 
 def _search(
-    backend: Backend, batch: QueryBatch, avoid: np.ndarray, shard: Shard, grouping: Grouping | None
-) -> None:
-    xp, index, k = backend.xp, shard.index(backend), batch.lists.ranks.shape[1]
-    index = index if grouping is None else _regrouped(backend, index, grouping)
-    limits = np.minimum(batch.limits, batch.lists.squared[:, -1])
-    points = batch.coordinates.moved(xp.to_device)
+    backend: Backend,
+    k: int,
+    queries: Queries,
+    rows: np.ndarray,
+    shard: Shard,
+    grouping: Grouping | None,
+    receive: Callable[[np.ndarray, Lists], Any],
+) -> list[Any]:
+    """Hand `receive` the lists of some `rows`, a run at a time, and return what it gives."""
+    xp, index = backend.xp, shard.index(backend)
+    index = index if grouping is None else grouping.applied(backend, index)
+    points = queries.coordinates.moved(xp.to_device)
+    # NOT_FOUND, being -1, takes the first entry.
+    ranks = xp.concatenate([xp.full(1, NOT_FOUND, np.int32), index.ranks])
 
-    def offer(asks: np.ndarray, search: Callable[..., Any], *more: Array, most: int | None) -> None:
-        def answer(start: int, stop: int) -> None:
-            part = rows[start:stop]
-            queries = backend.search.widened(points.take(xp, xp.to_device(part)))
-            arguments = (xp.to_device(term[part]) for term in (avoid, limits, *more))
-            squared, found = search(queries, k, *arguments)
-            lucky = xp.flatnonzero(found[:, 0] != NOT_FOUND)
-            squared, found = xp.take(squared, lucky), xp.take(found, lucky)
-            ranks = xp.where(found == NOT_FOUND, found, xp.take(index.ranks, xp.maximum(found, 0)))
-            batch.lists.admit(part[xp.to_host(lucky)], xp.to_host(squared), xp.to_host(ranks))
+    def offer(asking: np.ndarray, find: Callable[..., Any], *more: Array, most: int | None) -> Any:
+        def answer(start: int, stop: int) -> Any:
+            part = asking[start:stop]
+            wide = backend.search.widened(points.take(xp, xp.to_device(part)))
+            terms = (xp.to_device(term[part]) for term in (queries.groups, queries.limits, *more))
+            squared, found = find(wide, k, *terms)
+            return receive(part, Lists(xp.to_host(squared), xp.to_host(xp.take(ranks, found + 1))))
 
-        rows, item_bytes = np.flatnonzero(asks), query_bytes(k, points.columns)
-        backend.map_chunks(answer, len(rows), item_bytes=item_bytes, most=most)
+        item_bytes = query_bytes(k, points.columns)
+        return backend.map_chunks(answer, len(asking), item_bytes=item_bytes, most=most)
 
-    offer(batch.is_exact, index.nearest, most=index.chunk_rows(k))
-    if batch.cells.size:
-        first, last = shard.cells[[0, -1], 0]
-        is_here = ((first <= batch.cells) & (batch.cells <= last)).any(axis=1)
-        offer(is_here & ~batch.is_exact, cast(CellIndex, index).nearest_in, batch.cells, most=None)
-
-
-def _regrouped(backend: Backend, index: SearchIndex, grouping: Grouping) -> SearchIndex:
-    xp = backend.xp
-    groups, floors = (
-        None if values is None else xp.take(xp.to_device(values), index.order)
-        for values in grouping
-    )
-    return index.regrouped(groups, floors)
+    is_exact = queries.is_exact[rows]
+    answers: list[Any] = offer(rows[is_exact], index.nearest, most=index.chunk_rows(k))
+    if queries.cells.size:
+        in_cells = cast(CellIndex, index).nearest_in
+        answers += offer(rows[~is_exact], in_cells, queries.cells, most=None)
+    return answers

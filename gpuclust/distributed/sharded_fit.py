@@ -17,9 +17,9 @@ from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.distributed import limits
 from gpuclust.distributed.cluster import Cluster
 from gpuclust.distributed.job import Job
-from gpuclust.distributed.ring import Ring, ShardedSpace
 from gpuclust.distributed.scattered import HOST
 from gpuclust.distributed.shard import Lists
+from gpuclust.distributed.sharded_space import Layout, ShardedSpace
 from gpuclust.distributed.store import rank_chunks
 from gpuclust.distributed.tasks import Tasks, combine
 from gpuclust.distributed.whole_fit import Attributes, Fitted
@@ -29,6 +29,7 @@ from gpuclust.neighbors.index_source import IndexSource, distance_unit
 from gpuclust.neighbors.indexing import build_index, with_index
 from gpuclust.neighbors.locator import CoordinateLocator
 from gpuclust.neighbors.points import NO_POINT, Points
+from gpuclust.neighbors.spanning_tree import ROW_BYTES
 
 
 class Method(NamedTuple):
@@ -55,10 +56,10 @@ class _Weightless(NamedTuple):
         return self
 
 
-class _Layout(NamedTuple):
+class _Handover(NamedTuple):
     """What the graph stages need to know of the points."""
 
-    ring: Ring
+    layout: Layout
     probes: int
     recall: float | None
     points: Points
@@ -95,15 +96,27 @@ def fit_on_shards(job: Job, method: Method) -> tuple[Fitted, CoordinateLocator]:
     unit = distance_unit(with_index(points, IndexSource(space)))
     weightless = _locate_weightless(job, locator, weightless_rows)
     sent = points.moved(CpuBackend(1))
-    layout = _Layout(space.ring.lent(), space.probes, space.recall, sent, unit, weightless)
+    handover = _Handover(space.layout.lent(), space.probes, space.recall, sent, unit, weightless)
 
     widths = method.table_widths(len(space), len(space) - 1)
     for width in widths:
         limits.require_room_for_graph(workers, job.rows, len(space), width)
-        fitted = _fit_width(space, layout, partial(_fit, method, width == widths[-1]), width)
+        fitted = _fit_width(space, handover, partial(_fit, method, width == widths[-1]), width)
         if fitted.attributes:
             break
     return fitted, locator
+
+
+def fit_by_searches(job: Job, metric: str, fit: Callable[[NeighborGraph, Any], None]) -> None:
+    """For a method that needs no table. This process runs it, and the workers do its searches."""
+    require_searchable(job.rows.shape[0])
+    limits.require_room_for_shards(job.workers, job.rows)
+    limits.require_room_for_model(job.rows, job.rows.shape[0], ROW_BYTES)
+    points, store = rank_chunks(job, metric)
+    space = store.indexed()
+    del store
+    points = with_index(points, IndexSource(space))
+    fit(NeighborGraph.empty(points, 0, 1.0), job.rows.fetched(job.cluster))
 
 
 def _locate_weightless(job: Job, locator: CoordinateLocator, numbers: np.ndarray) -> _Weightless:
@@ -114,17 +127,17 @@ def _locate_weightless(job: Job, locator: CoordinateLocator, numbers: np.ndarray
 
 
 def _fit_width(
-    space: ShardedSpace, layout: _Layout, fit: Callable[..., Fitted], width: int
+    space: ShardedSpace, handover: _Handover, fit: Callable[..., Fitted], width: int
 ) -> Fitted:
     """The neighbours go straight from the shards to the worker with the most memory."""
-    everyone, finish = HOST.arange(len(space)), partial(_as_stored, layout.unit)
+    everyone, finish = HOST.arange(len(space)), partial(_as_stored, handover.unit)
     rounds = (
         list(space.rounds(everyone, width, finish, stage="Finding neighbours")) if width else []
     )
     runs = [run for some, _ in rounds for run in some]
     parts = Tasks.joined([done for _, done in rounds])
-    task = combine(partial(fit, width, runs), parts, Tasks.holding(layout))
-    home = limits.roomiest(space.ring.workers).address
+    task = combine(partial(fit, width, runs), parts, Tasks.holding(handover))
+    home = limits.roomiest(space.layout.ring.workers).address
     fitted: Fitted = space.cluster.results(space.cluster.run(task, "Clustering", worker=home))[0]
     return fitted
 
@@ -139,17 +152,19 @@ def _fit(
     width: int,
     runs: list[slice],
     parts: list[tuple[np.ndarray, np.ndarray]],
-    layout: _Layout,
+    handover: _Handover,
 ) -> Fitted:
     """Each part has the neighbours of a run of positions: their ranks, and stored distances."""
-    backend = layout.ring.choice.backend(whole_worker=True)
+    backend = handover.layout.ring.choice.backend(whole_worker=True)
     xp = backend.xp
     # The task gives up its thread, so that this worker's shard can answer it.
     with worker_client() as client:
         cluster = Cluster(client=client)
-        space = ShardedSpace(backend, cluster, layout.ring, layout.probes, layout.recall)
-        points = with_index(layout.points.moved(backend), _ShardSource(space, layout.weightless))
-        graph = NeighborGraph.empty(points, width, layout.unit / points.scale)
+        space = ShardedSpace(backend, cluster, handover.layout, handover.probes, handover.recall)
+        points = with_index(
+            handover.points.moved(backend), _ShardSource(space, handover.weightless)
+        )
+        graph = NeighborGraph.empty(points, width, handover.unit / points.scale)
         for run, (ranks, distances) in zip(runs, parts, strict=True):
             graph.indices[run] = xp.take(points.by_rank, xp.to_device(ranks))
             graph.distances[run] = xp.to_device(distances)

@@ -6,6 +6,7 @@ The caller keeps the numbers of their rows, and sees only samples and a few colu
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,14 @@ from gpuclust import progress
 from gpuclust.backends import Coordinates
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.distributed.job import Job
-from gpuclust.distributed.ring import Ring, ShardedSpace
+from gpuclust.distributed.regions import SAMPLED_PER_REGION, Regions, regions_of
+from gpuclust.distributed.ring import Ring
 from gpuclust.distributed.scattered import HOST, Choice, joined
 from gpuclust.distributed.shard import Shard
+from gpuclust.distributed.sharded_space import Layout, ShardedSpace
 from gpuclust.distributed.tasks import Tasks, combine, each
 from gpuclust.distributed.worker import DeviceChoice, TaskCpuBackend
-from gpuclust.neighbors.arithmetic import inverse_permutation
+from gpuclust.neighbors.arithmetic import evenly, inverse_permutation
 from gpuclust.neighbors.coordinates import (
     as_directions,
     extent,
@@ -34,6 +37,9 @@ from gpuclust.neighbors.weights import summable_weights
 
 # The most that the caller fetches at once of the rows that are still tied.
 TIED_BYTES = 64 << 20
+
+# Beyond this many times the mean, regions give way to equal runs of points.
+MOST_UNEVEN = 1.2
 
 
 @dataclass(frozen=True)
@@ -72,26 +78,37 @@ class ChunkStore(CoordinateStore):
         return replace(self, n_cells=len(centres), cells=inverse_permutation(HOST, order)[cells])
 
     def indexed(self) -> ShardedSpace:
-        """Shards are equal runs of the points, in the order of their cells and then their ranks."""
         cluster, choice, workers = self.job.cluster, self.job.choice, self.job.workers[: len(self)]
-        ranks, cells = self.by_content, np.empty((len(self), 0), np.int32)
-        if self.n_cells and self.cells is not None:
-            ranks, cells = np.argsort(self.cells[:, 0], kind="stable").astype(np.int32), self.cells
-        sizes = np.bincount(cells[:, :1].ravel(), minlength=self.n_cells)
-        bounds = [len(self) * shard // len(workers) for shard in range(len(workers) + 1)]
-        addresses, shards = [worker.address for worker in workers], []
+        no_cells = np.empty((len(self), 0), np.int32)
+        cells = self.cells if self.n_cells and self.cells is not None else no_cells
+        ranks, bounds = self._divided(cells, len(workers))
+        shards = []
         with progress.stage("Dealing out the points", len(workers)) as advance:
             # One at a time, so that few parts are on their way at once.
-            for address, own in zip(addresses, np.split(ranks, bounds[1:-1]), strict=True):
-                shards.append(self._dealt(address, own, cells[own]))
+            for worker, own in zip(workers, np.split(ranks, bounds[1:-1]), strict=True):
+                shards.append(self._dealt(worker.address, own, cells[own]))
                 advance(1)
-        indexing = [each(partial(_index, choice), shard) for shard in shards]
-        built = cluster.results(cluster.run_on(addresses, indexing, "Indexing points"))
-        orders, value_bytes = zip(*built, strict=True)
-        slots = np.concatenate(orders) + np.repeat(bounds[:-1], np.diff(bounds)).astype(np.int32)
-        layout = bounds, slots, ranks[slots], sizes
-        ring = Ring(choice, workers, Tasks.joined(shards), *layout, self.columns, value_bytes[0])
-        return ShardedSpace(self.backend, cluster, ring)
+        ring = Ring.of(cluster, choice, workers, shards)
+        slots = Layout.slots_of(cluster, ring, bounds)
+        ranks, sizes = ranks[slots], np.bincount(cells[:, :1].ravel(), minlength=self.n_cells)
+        (value_bytes,) = cluster.fetch(each(attrgetter("coordinates.value_bytes"), shards[0]), None)
+        layout = Layout(ring, bounds, slots, ranks, ranks, sizes, self.columns, value_bytes)
+        return ShardedSpace(self.backend, cluster, layout)
+
+    def _divided(self, cells: np.ndarray, count: int) -> tuple[np.ndarray, list[int]]:
+        """An order of the points, and its shards' bounds: runs of cells, or regions of space."""
+        equal = [len(self) * shard // count for shard in range(count + 1)]
+        if cells.size:
+            return np.argsort(cells[:, 0], kind="stable").astype(np.int32), equal
+        sample = self.take(evenly(HOST, self.by_content, SAMPLED_PER_REGION * count))
+        regions = self.gathered(
+            regions_of, self.by_content, [Regions.of(sample, range(count))], None
+        )
+        sizes = np.bincount(regions, minlength=count)
+        # A shard that takes a few points of the next region has a much larger box.
+        is_even = sizes.min() > 0 and sizes.max() <= MOST_UNEVEN * sizes.mean()
+        bounds = [0, *np.cumsum(sizes).tolist()] if is_even else equal
+        return np.argsort(regions, kind="stable").astype(np.int32), bounds
 
     def gathered(
         self, task: Callable[..., np.ndarray], numbers: np.ndarray, argument: Any, stage: str | None
@@ -213,9 +230,3 @@ def _as_shard(
     places: np.ndarray, ranks: np.ndarray, cells: np.ndarray, parts: list[Coordinates]
 ) -> Shard:
     return Shard(joined(places, parts), ranks, cells)
-
-
-def _index(choice: DeviceChoice, shard: Shard) -> tuple[np.ndarray, int]:
-    """The slots in the index's order, and the size of a row."""
-    backend = choice.backend(whole_worker=True)
-    return backend.xp.to_host(shard.index(backend).order), shard.coordinates.value_bytes

@@ -31,6 +31,18 @@ class Fault:
         raise self.error from WorkerTracebackError(self.trace)
 
 
+class _UniqueTask(Task):
+    """Its key is its token. Dask would otherwise pickle and hash every array that it carries."""
+
+    def __dask_tokenize__(self) -> Any:
+        return self.key
+
+
+class _UniqueData(DataNode):
+    def __dask_tokenize__(self) -> Any:
+        return self.key
+
+
 @dataclass(frozen=True)
 class Tasks:
     """A list of tasks, with a graph of all that they need."""
@@ -52,7 +64,7 @@ class Tasks:
     def holding(cls, value: Any) -> Self:
         """One task that yields `value`, which is then sent to a worker once for all its tasks."""
         key = (_unique(type(value).__name__), 0)
-        return cls({key: DataNode(key, value)}, [key])
+        return cls({key: _UniqueData(key, value)}, [key])
 
     @classmethod
     def joined(cls, lists: Sequence["Tasks"]) -> Self:
@@ -64,6 +76,10 @@ class Tasks:
 
     def __getitem__(self, part: slice) -> "Tasks":
         return Tasks(self.graph, self.keys[part])
+
+    def only(self, part: slice) -> "Tasks":
+        """Some finished tasks, without keeping the others' results alive."""
+        return Tasks.joined(self.one_by_one()[part])
 
     def one_by_one(self) -> list["Tasks"]:
         """For tasks that depend on no others, such as finished ones."""
@@ -112,7 +128,7 @@ def _layer(function: Callable[..., Any], calls: list[tuple], sources: Sequence[T
     for source in sources:
         graph |= source.graph
     for key, arguments in zip(keys, calls, strict=True):
-        graph[key] = Task(key, _guarded, function, *arguments)
+        graph[key] = _UniqueTask(key, _guarded, function, *arguments)
     return Tasks(graph, keys)
 
 

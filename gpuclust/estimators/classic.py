@@ -1,7 +1,7 @@
 """What HDBSCAN and DBSCAN share: scikit-learn's options, and rows that are taken as they are."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpuclust.backends import Backend
 from gpuclust.estimators.density import DensityClusterer
@@ -11,6 +11,9 @@ from gpuclust.neighbors.host_metric import HostMetric
 from gpuclust.neighbors.indexing import exact_points
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.precomputed import graph_points
+
+if TYPE_CHECKING:
+    from gpuclust.distributed.job import Job
 
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 
@@ -59,3 +62,20 @@ class ClassicClusterer(DensityClusterer):
     def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
         self._fit_points(graph, matrix)
         return True
+
+    def _fit_job(self, job: "Job") -> str:
+        from gpuclust.distributed.sharded_fit import fit_by_searches
+
+        if len(job.workers) == 1:
+            return super()._fit_job(job)
+        self._require_coordinates()
+
+        def fit(graph: NeighborGraph, matrix: Any) -> None:
+            self._fit_points(graph, matrix)
+            if not hasattr(self, "_locator"):
+                self._keep_rows(graph.points, matrix)
+
+        fit_by_searches(job, self._engine_metric(), fit)
+        self._chunk_lengths = job.rows.lengths
+        self._adopt(self._rank_labels)
+        return job.workers[0].device

@@ -64,7 +64,6 @@ class DBSCAN(ClassicClusterer):
     """
 
     min_cluster_size = None
-    _needs_rows = True
 
     _stored: ClassVar[Entries] = {
         **ClassicClusterer._stored,

@@ -64,9 +64,6 @@ class DensityClusterer(Clusterer):
     _gpu_points: Points | None = None
     """During a fit on a GPU, if every row has a point there: rows take their values on it."""
 
-    _needs_rows = False
-    """Whether the fit reads the rows at will, so that on Dask one worker must hold them all."""
-
     _spreads_rounding = False
     """Whether the method wants rounded columns spread over their steps."""
 
@@ -275,7 +272,7 @@ class DensityClusterer(Clusterer):
 
         self._require_coordinates()
         unfitted = clone(self)
-        if self._needs_rows or len(job.workers) == 1:
+        if len(job.workers) == 1:
             fitted = fit_whole(job, partial(_fitted_to_rows, unfitted))
         else:
             search = self._engine_metric(), self._spreads_rounding, self.neighbors

@@ -156,7 +156,6 @@ class HDBSCAN(HierarchyViews):
     probabilities_: np.ndarray
 
     _finite_rows: FiniteRows | None = None
-    _needs_rows = True
     _algorithms = ALGORITHMS + _PACKAGE_ALGORITHMS
 
     _stored: ClassVar[Entries] = {

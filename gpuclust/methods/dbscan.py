@@ -10,7 +10,7 @@ from gpuclust.backends import Array
 from gpuclust.backends.search_protocol import NOT_FOUND
 from gpuclust.methods.cores import core_distances
 from gpuclust.neighbors.points import Points
-from gpuclust.neighbors.space import Space
+from gpuclust.neighbors.space import Searchable
 from gpuclust.neighbors.spanning_tree import SCOUT_STRIDE
 from gpuclust.steps.labels import NOISE
 
@@ -33,21 +33,20 @@ def radius_clusters(points: Points, eps: float, needed: int) -> RadiusClusters:
     if len(cores) == 0:
         return RadiusClusters(labels, is_core)
 
-    space = points.space.among(cores)
-    cores = xp.take(cores, space.index.order)
+    space = points.space.restricted(cores)
+    cores = xp.take(cores, space.order)
     places = xp.full(len(points), NOT_FOUND, np.int32)
     xp.put(places, cores, xp.arange(len(cores)))
     groups = _connected(space, xp.take(places, xp.take(listed, cores)), limit)
     xp.put(labels, cores, groups)
 
-    others = xp.flatnonzero(~is_core).astype(np.int32)
+    del space
 
-    def attach(rows: slice, _: Array, found: Array) -> None:
-        nearest = found[:, 0]
-        borrowed = xp.take(groups, xp.maximum(nearest, 0))
-        xp.put(labels, others[rows], xp.where(nearest == NOT_FOUND, NOISE, borrowed))
-
-    space.search_others(points.space.take(others), xp.arange(len(others)), 1, attach, limit=limit)
+    if len(others := xp.flatnonzero(~is_core).astype(np.int32)):
+        limits = xp.full(len(others), limit, np.float64)
+        nearest = points.space.regrouped(is_core.astype(np.int32)).table(others, 1, limits)[1][:, 0]
+        borrowed = xp.take(labels, xp.maximum(nearest, 0))
+        xp.put(labels, others, xp.where(nearest == NOT_FOUND, NOISE, borrowed))
     return RadiusClusters(labels, is_core)
 
 
@@ -59,7 +58,7 @@ def _largest_square_within(radius: float) -> float:
     return square
 
 
-def _connected(space: Space, listed: Array, limit: float) -> Array:
+def _connected(space: Searchable, listed: Array, limit: float) -> Array:
     """The components of all pairs within a squared limit, of which `listed` holds some.
 
     In each round, a point looks for the nearest one outside its component. The search skips whole

@@ -44,9 +44,9 @@ class NeighborTable:
         self._k = k
         self._scale = scale
 
-    def search_own(self, space: Space, positions: Array, first_row: int = 0) -> None:
-        """Fill the rows of the points at ascending `positions`. The table starts at `first_row`."""
-        targets = space.backend.xp.take(space.ranks, positions) - first_row
+    def search_own(self, space: Space) -> None:
+        """Fill the rows of the space's own points."""
+        targets, positions = space.ranks, space.backend.xp.arange(len(space))
         space.search_own(
             positions,
             self._k,
@@ -59,16 +59,15 @@ class NeighborTable:
         space: Space,
         queries: Coordinates,
         targets: Array | None = None,
-        avoid: Array | None = None,
     ) -> None:
-        """Fill the rows at `targets`, by default all. `avoid` is a position for each to skip."""
+        """Fill the rows at `targets`, by default all."""
         order = space.backend.search.spatial_order(queries)
         ordered = order if targets is None else space.backend.xp.take(targets, order)
 
         def receive(part: slice, squared: Array, found: Array) -> None:
             self._store(space, ordered[part], squared, found)
 
-        space.search_others(queries, order, self._k, receive, avoid)
+        space.search_others(queries, order, self._k, receive)
 
     def _store(self, space: Space, targets: Array, squared: Array, found: Array) -> None:
         xp = space.backend.xp
@@ -110,7 +109,7 @@ def nearest_rows(
     if queries is not None:
         table.search_others(space, rescaled(backend, queries, scale))
     else:
-        table.search_own(space, xp.arange(len(space)))
+        table.search_own(space)
         if len(space) < len(rows):
             surplus = xp.flatnonzero(xp.bincount(space.ranks, len(rows)) == 0)
             table.search_others(space, rows.take(xp, surplus), surplus)

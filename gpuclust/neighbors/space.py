@@ -93,6 +93,10 @@ class Searchable(ABC):
         ranks = self.backend.xp.take(self.ranks, positions) if ranks is None else ranks
         return Space.build(self.backend, self.take(positions), ranks, self.norm)
 
+    def restricted(self, positions: Array) -> "Searchable":
+        """Like `among`, for ascending positions, but the points may stay where they are."""
+        return self.among(positions)
+
     def table(self, positions: Array, k: int, limits: Array | None = None) -> tuple[Array, Array]:
         """The result of `search_own`, whole: squared distances and positions."""
         xp = self.backend.xp
@@ -205,23 +209,15 @@ class Space(Searchable):
         order: Array,
         k: int,
         receive: Receiver,
-        avoid: Array | None = None,
-        limit: float = np.inf,
     ) -> None:
-        """Find the neighbours of `queries`, taken in a spatial `order` that the slices refer to.
-
-        `avoid` holds a group for each query to skip, and `limit` is squared.
-        """
+        """Find the neighbours of `queries`, taken in a spatial `order` that the slices refer to."""
         xp = self.backend.xp
 
         def ask(rows: slice) -> tuple[Array, Array]:
             chunk = self.backend.search.widened(queries.take(xp, order[rows]))
-            if avoid is None:
-                return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
-            return chunk, xp.take(avoid, order[rows])
+            return chunk, xp.full(len(chunk), NO_GROUP, np.int32)
 
-        limits = None if limit == np.inf else xp.full(len(order), limit, np.float64)
-        self._search(len(order), ask, k, receive, limits, "Finding neighbours")
+        self._search(len(order), ask, k, receive, None, "Finding neighbours")
 
     def _search_cells(
         self, cells: Cells, positions: Array, k: int, receive: Receiver, stage: str | None

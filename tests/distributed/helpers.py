@@ -13,8 +13,8 @@ from sklearn.datasets import make_blobs
 import gpuclust
 from gpuclust import progress
 from gpuclust.backends import selection
+from gpuclust.backends.cpu.search import CpuSearch
 from gpuclust.backends.cuda import discovery
-from gpuclust.neighbors.space import Space
 from tests.emulator import EmulatedDevice
 
 ESTIMATORS = [gpuclust.AutoCluster, gpuclust.RNNLDH, gpuclust.MSTDC, gpuclust.PathLengthClustering]
@@ -74,17 +74,17 @@ def killing(pid, stage, after_steps):
 
 
 builds = []
-_plain_build = Space.build
+_plain_build = CpuSearch.build_index
 _smallest_gpu_input = selection.SMALLEST_GPU_INPUT
 
 
 def record_builds():
-    def build(backend, coordinates, ranks):
-        builds.append((backend.name, getattr(backend, "threads", None), len(coordinates)))
-        return _plain_build(backend, coordinates, ranks)
+    def build(search, coordinates, *others):
+        builds.append((search._backend.threads, len(coordinates)))
+        return _plain_build(search, coordinates, *others)
 
     builds.clear()
-    Space.build = build
+    CpuSearch.build_index = build
 
 
 def recorded_builds():

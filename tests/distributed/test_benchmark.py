@@ -1,21 +1,23 @@
-"""The benchmark runs, and finds the answers right."""
+"""The benchmarks run, and find the answers right."""
 
+import sys
 from contextlib import nullcontext
 
 import pytest
 
-from benchmarks import distributed as benchmark
+from benchmarks import distributed, scaling
 
 
-@pytest.mark.parametrize(("job", "line"), [("grid", "20 clusters"), ("knn", "tables: True")])
-def test_small_runs(cluster, monkeypatch, capsys, job, line):
-    monkeypatch.setattr(benchmark, "loopback_cluster", lambda *_: nullcontext(cluster))
-    options = ["--rows", "40000", "--chunk-rows", "20000", "--repeats", "1", "--memory", "100GB"]
-    assert benchmark.main([job, *options]) == 0
-    assert line in capsys.readouterr().out
+def test_the_grid(cluster, monkeypatch, capsys):
+    monkeypatch.setattr(distributed, "loopback_cluster", lambda *_: nullcontext(cluster))
+    assert distributed.main(["--rows", "40000", "--chunk-rows", "20000", "--memory", "100GB"]) == 0
+    assert "20 clusters" in capsys.readouterr().out
 
 
-def test_a_small_sharded_fit(cluster, monkeypatch, capsys):
-    monkeypatch.setattr(benchmark, "loopback_cluster", lambda *_: nullcontext(cluster))
-    assert benchmark.main(["shards", "--rows", "600", "--workers", "2"]) == 0
-    assert "Identical labels: True" in capsys.readouterr().out
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads a process's peak from /proc.")
+def test_scaling(cluster, monkeypatch, capsys):
+    monkeypatch.setattr(scaling, "loopback_cluster", lambda *_: nullcontext(cluster))
+    monkeypatch.setattr(scaling, "CHUNKS", 2)
+    assert scaling.main(["--rows", "2000", "--workers", "2", "--jobs", "knn", "predict"]) == 0
+    rows = [line.split(" | ")[0] for line in capsys.readouterr().out.splitlines()[3:]]
+    assert rows == ["| knn", "| predict", "Identical answers: True"]

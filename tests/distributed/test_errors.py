@@ -94,7 +94,7 @@ def test_bad_parameters(client):
 
 
 @pytest.mark.parametrize(
-    ("call", "what"), [("density", "shard of 25,000,000"), ("knn", "Gathering 50,000,000")]
+    ("call", "what"), [("density", "shard of 25,000,000"), ("knn", "shard of 25,000,000")]
 )
 def test_too_many_rows_for_a_worker_are_refused_unread(client, call, what):
     def unreadable(chunk):

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import gpuclust
+from tests.distributed import helpers
 from tests.distributed.helpers import (
     AWKWARD,
     ESTIMATORS,
@@ -80,6 +81,15 @@ def test_options(client, model, rows):
     single = type(model)(**model.get_params()).fit(rows)
     assert_same_fit(model.fit(chunked(rows)), single, AWKWARD)
     assert_array_equal(model.predict(chunked(rows)).compute(), single.labels_)
+
+
+def test_chunks_stream_past_one_index_on_each_worker(client):
+    model = gpuclust.DBSCAN(0.4, assign_noise=True).fit(X)
+    client.run(helpers.record_builds)
+    assert_array_equal(model.predict(chunked(X, (100,) * 15)).compute(), model.labels_)
+    builds = [*client.run(helpers.recorded_builds).values()]
+    assert any(builds)
+    assert all(own in ([], [(1, len(np.unique(X, axis=0)))]) for own in builds)
 
 
 def test_strengths_are_lazy_too(client):

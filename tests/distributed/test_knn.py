@@ -45,7 +45,7 @@ def test_queries_on_either_side(scheduler):
     assert_same_tables(gpuclust.knn(chunked(X), 5, queries=queries), single, (len(X),))
 
 
-def test_fewer_rows_than_shares(client):
+def test_as_few_rows_as_workers(client):
     assert_same_tables(gpuclust.knn(chunked(X[:2], (1, 1)), 1), gpuclust.knn(X[:2], 1), (1, 1))
 
 
@@ -55,6 +55,25 @@ def test_each_worker_indexes_few_copies_once_on_its_own_thread(client):
     spread = gpuclust.knn(da.from_array(rows, 10_000), 3)
     assert_same_tables(spread, gpuclust.knn(rows, 3), (10_000,) * 10)
     for builds in client.run(helpers.recorded_builds).values():
-        ((_, threads, points),) = builds
+        ((threads, points),) = builds
         assert threads == 1
         assert points < 200
+
+
+def test_a_worker_indexes_its_share_or_one_copy_of_few_rows(client):
+    client.run(helpers.record_builds)
+    rows = np.random.default_rng(0).random((1500, 2))
+    gpuclust.knn(chunked(rows), 3)
+    assert [*client.run(helpers.recorded_builds).values()] == [[(1, 750)]] * 2
+
+    client.run(helpers.record_builds)
+    spread = gpuclust.knn(rows[:99], 3, queries=chunked(X))
+    assert_same_tables(spread, gpuclust.knn(rows[:99], 3, queries=X), AWKWARD)
+    builds = [*client.run(helpers.recorded_builds).values()]
+    assert any(builds)
+    assert all(own in ([], [(1, 99)]) for own in builds)
+
+
+def test_rows_that_are_all_equal_are_one_region(client):
+    rows = np.ones((1500, 2))
+    assert_same_tables(gpuclust.knn(chunked(rows), 3), gpuclust.knn(rows, 3), AWKWARD)

@@ -1,5 +1,6 @@
 """Each worker holds a shard of the points, and the model is that of one process."""
 
+import threading
 from contextlib import nullcontext
 from functools import partial
 
@@ -7,11 +8,14 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 import gpuclust
 from benchmarks.workloads import topics
 from gpuclust import progress
 from gpuclust.backends.cpu.blocks import BlockIndex
+from gpuclust.backends.cpu.tree import TreeIndex
+from gpuclust.distributed import shard
 from gpuclust.distributed.job import Job
 from gpuclust.distributed.store import rank_chunks
 from gpuclust.neighbors import approximate
@@ -76,6 +80,37 @@ def test_no_worker_indexes_more_than_its_share(three_workers, monkeypatch):
     assert_same_fit(spread, single, AWKWARD)
     assert spread._locator.rows.dtype == np.int8
     assert_array_equal(spread.predict(TEXTS), single.labels_)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [gpuclust.HDBSCAN(20, store_centers="both"), gpuclust.DBSCAN(0.3, assign_noise=True)],
+    ids=["HDBSCAN", "DBSCAN"],
+)
+def test_the_classic_methods_search_the_shards(three_workers, monkeypatch, model):
+    rows, weights = tied_blobs(n_columns=3), np.minimum(np.arange(1500) % 50, 2)
+    single, held, build = clone(model).fit(rows, sample_weight=weights), [], TreeIndex.build
+
+    def watched(backend, points, *others):
+        if threading.current_thread() is not threading.main_thread():
+            held.append(len(points))
+        return build(backend, points, *others)
+
+    monkeypatch.setattr(TreeIndex, "build", watched)
+    assert_same_fit(model.fit(chunked(rows), sample_weight=weights), single, AWKWARD)
+    assert 0 < max(held) < 0.35 * len(rows)
+
+
+def test_only_the_halo_travels(three_workers, monkeypatch):
+    rows, halos = np.random.default_rng(0).random((9000, 2)), []
+    monkeypatch.setattr(shard.Halo, "__init__", recording(halos, shard.Halo.__init__))
+    spread = gpuclust.knn(chunked(rows, (3000,) * 3), 5)[1].compute()
+    assert_array_equal(spread, gpuclust.knn(rows, 5)[1])
+    assert 0 < max(halos) < 3000 * 0.1
+
+
+def recording(sizes, construct):
+    return lambda self, rows, *parts: sizes.append(len(rows)) or construct(self, rows, *parts)
 
 
 def near_copies():

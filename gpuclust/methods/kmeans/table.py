@@ -15,7 +15,10 @@ Notes = dict[str, Array]
 """Arrays with an entry for each row of a part."""
 
 Visit = Callable[[Rows, Notes], Summary]
-"""Sums up a part on the host. It may add to the notes, and change them in place."""
+"""Sums up a part on the host. It may add to the notes, or replace them."""
+
+CHANGED_IN_PLACE = ("labels", "limits")
+"""The only notes that a visit may write into."""
 
 Merge = Callable[[Summary, Summary], Summary]
 """Gives the same in any order."""
