@@ -57,33 +57,34 @@ class HierarchyViews(ClassicClusterer):
     @property
     def exemplars_(self) -> list[Any]:
         """For each of `cluster_numbers_`, the distinct rows at the peaks of its density."""
+        check_is_fitted(self)
         flat, rows = self._membership(), self._point_rows("exemplars_", AttributeError)
         return [rows[points].astype(np.float64) for points in flat.exemplars]
 
     @property
     def relative_validity_(self) -> float:
         """From -1 to 1, a quick form of DBCV, for comparing parameters on the same rows."""
+        places = np.searchsorted(self.cluster_numbers_, self._rank_labels)
         tree = self._tree
         edges = np.column_stack([tree.first, tree.second, tree.lengths])
-        places = np.searchsorted(self.cluster_numbers_, self._rank_labels)
         labels = np.where(self._rank_labels < 0, NONE, places)
         return row_trees.relative_validity(edges, labels, self._rank_weights)
 
     @property
     def minimum_spanning_tree_(self) -> row_trees.TreeTable:
         """The rows' tree under mutual reachability, with `to_numpy` and `to_pandas`."""
-        return row_trees.SpanningTable(row_trees.row_edges(self._tree, self._own_points()))
+        return row_trees.SpanningTable(self._row_edges())
 
     @property
     def single_linkage_tree_(self) -> row_trees.TreeTable:
         """Its `to_numpy` gives a linkage of SciPy's."""
-        edges = row_trees.row_edges(self._tree, self._own_points())
-        return row_trees.LinkageTable(row_trees.linkage(edges))
+        return row_trees.LinkageTable(row_trees.linkage(self._row_edges()))
 
     @property
     def condensed_tree_(self) -> row_trees.TreeTable:
         """The λ at which each row and each cluster leaves its parent."""
-        table = row_trees.condensed_rows(self._condensed, self._flat(), self._own_points())
+        flat = self._flat()
+        table = row_trees.condensed_rows(self._condensed, flat, self._own_points())
         return row_trees.TreeTable(table)
 
     def membership_vectors(self, X: Any = None) -> np.ndarray:
@@ -150,10 +151,13 @@ class HierarchyViews(ClassicClusterer):
         check_is_fitted(self)
         self._point_rows("Placing new rows")
         flat, peaks = self._membership(), self._peaks()
+        faintest = np.min(
+            self._condensed.point_lambdas, where=self._rank_labels >= 0, initial=np.inf
+        )
 
         def answers(_: Backend, __: Any, places: Places) -> np.ndarray:
             scores = outlier_scores(self._condensed, peaks, *places)
-            return np.column_stack([*flat.columns_of(places), scores])
+            return np.column_stack([*flat.columns_of(places, faintest), scores])
 
         columns, firmness, scores = self._placed(X, answers, np.array([NONE, 0, np.nan])).T
         numbers = np.append(self.cluster_numbers_[: len(self._flat())], np.int32(NONE))
@@ -200,6 +204,10 @@ class HierarchyViews(ClassicClusterer):
         return Membership(
             self._condensed, self._flat(), np.where((ends > 0) & (ends < np.inf), ends, 1)
         )
+
+    def _row_edges(self) -> np.ndarray:
+        check_is_fitted(self)
+        return row_trees.row_edges(self._tree, self._own_points())
 
     def _own_points(self) -> np.ndarray:
         """Each row's rank, or NO_POINT if it took no part."""

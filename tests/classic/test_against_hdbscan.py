@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.cluster.hierarchy import cophenet
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
 
 import gpuclust
@@ -199,6 +200,13 @@ def test_everything_follows_new_numbers_a_file_and_a_gpu(device, tmp_path):
     assert loaded.relative_validity_ == pytest.approx(before.relative_validity_)
 
 
+def test_a_single_cluster_turns_a_distant_row_away():
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    model = ours.HDBSCAN(20, allow_single_cluster=True).fit(rows)
+    firmest = rows[model.labels_ == 0].mean(axis=0)
+    assert ours.approximate_predict(model, [firmest, [9, 9]])[0].tolist() == [0, -1]
+
+
 def test_with_no_cluster_the_answers_are_empty():
     model = ours.HDBSCAN(400).fit(X)
     assert (model.n_clusters_, model.exemplars_, len(model.cluster_persistence_)) == (0, [], 0)
@@ -242,7 +250,10 @@ def test_refusals_name_the_keyword(options, message):
 
 def test_what_needs_rows_or_a_fit_says_so():
     model = ours.HDBSCAN(metric="precomputed")
-    assert not any(hasattr(model, name) for name in ("exemplars_", "cluster_persistence_"))
+    trees = ("condensed_tree_", "single_linkage_tree_", "minimum_spanning_tree_")
+    for name in ("exemplars_", "cluster_persistence_", "relative_validity_", *trees):
+        with pytest.raises(NotFittedError):
+            getattr(model, name)
     assert len(model.fit(pairwise_distances(X)).cluster_persistence_) == model.n_clusters_
     assert not hasattr(model, "exemplars_")
     with pytest.raises(ValueError, match="membership_vectors needs the rows"):

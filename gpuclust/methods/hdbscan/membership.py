@@ -81,11 +81,15 @@ class Membership:
         likeness = np.exp(2 * (scores - scores.max(axis=1, keepdims=True)))
         return _shares(np.sqrt(_nearness(distances)) * likeness) * chances
 
-    def columns_of(self, places: Places) -> tuple[np.ndarray, np.ndarray]:
-        """The flat cluster that holds each place, or NONE, and how firmly it does."""
+    def columns_of(self, places: Places, faintest: float) -> tuple[np.ndarray, np.ndarray]:
+        """The flat cluster that holds each place, or NONE, and how firmly it does.
+
+        The root, if it is the one cluster, holds nothing below the λ `faintest`.
+        """
         tree, selected = self._tree, np.append(self._selected, NONE)
         columns = self._columns[tree.point_clusters[places.points]]
-        columns = np.where(places.lambdas > tree.births[selected[columns]], columns, NONE)
+        births = np.append(tree.births[:-1], np.nextafter(faintest, 0))
+        columns = np.where(places.lambdas > births[selected[columns]], columns, NONE)
         firmness = strengths(places.lambdas, self._ends[selected[columns]])
         return columns, np.where(columns == NONE, 0, firmness)
 
