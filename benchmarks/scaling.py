@@ -1,4 +1,4 @@
-"""What Dask costs and saves as workers are added, beside one process of one thread. Linux only.
+"""What Dask costs and saves as workers are added, beside one process. Needs glibc.
 
     python -m benchmarks.scaling                                  # 2,000,000 × 3
     python -m benchmarks.scaling --rows 50000 --columns 384       # embeddings
@@ -9,6 +9,7 @@ The exit status is 1 if an answer differs from that of the one process.
 """
 
 import argparse
+import ctypes
 import gc
 import sys
 import tempfile
@@ -130,6 +131,7 @@ class _Meter:
 
 def _forget_peak() -> None:
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Freed memory that is kept would hide a rise.
     Path("/proc/self/clear_refs").write_text("5")
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 
+from gpuclust import progress
 from gpuclust.backends import Arrays, Coordinates
 from gpuclust.backends.cuda import discovery
 from gpuclust.backends.search_protocol import NO_GROUP
@@ -131,13 +132,45 @@ def _search_shards(job: Job, others: DaskRows | None, k: int, dtype: np.dtype) -
     tables = ring.search(cluster, k, finish, starts, stage="Finding neighbours").one_by_one()
     del ring
 
-    ends = np.cumsum(counts, axis=0)
-    firsts, stops = (ends - counts).T.tolist(), ends.T.tolist()
-    pieces = [
-        each(_rows_of, table, parts[home : home + 1], firsts[home], stops[home])
-        for home, table in zip(homes, tables, strict=True)
-    ]
-    return cluster.run(each(_in_order, asking.first_rows, *pieces), "Ordering the answers")
+    return _by_chunk(
+        job,
+        asking,
+        [addresses[home] for home in homes],
+        tables,
+        [parts[home : home + 1] for home in homes],
+        counts[:, homes],
+    )
+
+
+def _by_chunk(
+    job: Job,
+    asking: DaskRows,
+    addresses: list[str | None],
+    tables: list[Tasks],
+    parts: list[Tasks],
+    counts: np.ndarray,
+) -> Tasks:
+    """From each shard's table to each chunk's. `counts` has the rows of each chunk in each."""
+    totals = np.cumsum(counts, axis=0)
+    firsts, stops = (totals - counts).T.tolist(), totals.T.tolist()
+    everyone, answers = [worker.address for worker in job.workers], []
+    # A chunk for each worker at a time, so that they fill evenly and little is on its way.
+    with progress.stage("Ordering the answers", len(counts)) as advance:
+        for first in range(0, len(counts), len(everyone)):
+            chunks = slice(first, first + len(everyone))
+            pieces = [
+                each(_rows_of, table, part, starts[chunks], ends[chunks])
+                for table, part, starts, ends in zip(tables, parts, firsts, stops, strict=True)
+            ]
+            first_rows = asking.first_rows[chunks]
+            cut = job.cluster.run_on(addresses, pieces)
+            tasks = [
+                each(_in_order, [row], *cut.one_by_one()[chunk :: len(first_rows)])
+                for chunk, row in enumerate(first_rows)
+            ]
+            answers.append(job.cluster.run_on(everyone[: len(tasks)], tasks))
+            advance(len(tasks))
+    return Tasks.joined(answers)
 
 
 def _surveyed(job: Job, others: DaskRows | None) -> tuple[float, np.ndarray]:

@@ -27,7 +27,7 @@ GATHER_ROW_BYTES = 64
 # A worker's share of the rows, as chunks, as the parts of its shard, and as that shard.
 SHARD_COPIES = 3
 
-# A neighbour's rank and float32 distance, as the worker of the graph stages receives them.
+# A neighbour's rank and float32 distance, as they wait on its shard's worker.
 SENT_ENTRY_BYTES = 8
 
 # A travelling neighbour's rank and float64 distance, before and after a visit.
@@ -96,8 +96,8 @@ def require_room_for_graph(
 ) -> None:
     """That worker also has its shard."""
     worker = roomiest(workers)
-    held = -(-search_bytes(worker.device, rows.shape[1], rows.value_bytes) // len(workers))
-    row_bytes = held + (graph.ENTRY_BYTES + SENT_ENTRY_BYTES) * width + graph.POINT_BYTES
+    shared = search_bytes(worker.device, rows.shape[1], rows.value_bytes) + SENT_ENTRY_BYTES * width
+    row_bytes = -(-shared // len(workers)) + graph.ENTRY_BYTES * width + graph.POINT_BYTES
     what = f"Clustering {points:,} distinct rows with {width:,} neighbours each on one worker"
     _require(worker, points, row_bytes, what)
 

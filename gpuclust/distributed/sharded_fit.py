@@ -21,7 +21,7 @@ from gpuclust.distributed.scattered import HOST
 from gpuclust.distributed.shard import Lists
 from gpuclust.distributed.sharded_space import Layout, ShardedSpace
 from gpuclust.distributed.store import rank_chunks
-from gpuclust.distributed.tasks import Tasks, combine
+from gpuclust.distributed.tasks import Tasks, each
 from gpuclust.distributed.whole_fit import Attributes, Fitted
 from gpuclust.neighbors.coordinates import require_searchable
 from gpuclust.neighbors.graph import NeighborGraph, stored_distances
@@ -136,7 +136,7 @@ def _fit_width(
     )
     runs = [run for some, _ in rounds for run in some]
     parts = Tasks.joined([done for _, done in rounds])
-    task = combine(partial(fit, width, runs), parts, Tasks.holding(handover))
+    task = each(partial(fit, width, runs, parts.keys), Tasks.holding(handover))
     home = limits.roomiest(space.layout.ring.workers).address
     fitted: Fitted = space.cluster.results(space.cluster.run(task, "Clustering", worker=home))[0]
     return fitted
@@ -151,10 +151,13 @@ def _fit(
     is_widest: bool,
     width: int,
     runs: list[slice],
-    parts: list[tuple[np.ndarray, np.ndarray]],
+    parts: list[Any],
     handover: _Handover,
 ) -> Fitted:
-    """Each part has the neighbours of a run of positions: their ranks, and stored distances."""
+    """Each part is the key of a run's neighbours: their ranks, and stored distances.
+
+    They are fetched one at a time. As the task's inputs, they would stay beside the graph.
+    """
     backend = handover.layout.ring.choice.backend(whole_worker=True)
     xp = backend.xp
     # The task gives up its thread, so that this worker's shard can answer it.
@@ -165,7 +168,8 @@ def _fit(
             handover.points.moved(backend), _ShardSource(space, handover.weightless)
         )
         graph = NeighborGraph.empty(points, width, handover.unit / points.scale)
-        for run, (ranks, distances) in zip(runs, parts, strict=True):
+        for run, key in zip(runs, parts, strict=True):
+            ((ranks, distances),) = cluster.fetch(each(tuple, Tasks({}, [key])), None)
             graph.indices[run] = xp.take(points.by_rank, xp.to_device(ranks))
             graph.distances[run] = xp.to_device(distances)
         no_columns = np.empty((len(points.point_of_row), 0))
