@@ -104,3 +104,15 @@ __global__ void neighbor_medians(const int* __restrict__ indices, int64 count, i
   }
   if (lane_index() == 0) medians[point] = low;
 }
+
+__global__ void count_alike(const int* __restrict__ indices, int64 count, int width, int k,
+                            const int* __restrict__ labels, int* counts) {
+  const int64 point = global_warp();
+  if (point >= count) return;
+  int alike = 0;
+  for (int column = lane_index(); column < k; column += WARP_SIZE) {
+    alike += labels[indices[point * width + column]] == labels[point];
+  }
+  alike = warp_sum(alike);
+  if (lane_index() == 0) counts[point] = alike;
+}

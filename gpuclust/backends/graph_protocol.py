@@ -4,9 +4,13 @@ A table, `indices`, is int32 of shape (n, width): each point's neighbours, neare
 argument `k` means its first k columns.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from gpuclust.backends.arrays import Array
+from gpuclust.backends.point_layout import LabelledTable
 
 WIDEST_TABLE = 65535
 """Mutual ranks are stored in 16 bits."""
@@ -75,6 +79,21 @@ class Exits(NamedTuple):
     """float64, at a piece's name: the least squared length among those, or infinity."""
 
 
+LAYER_BLOCK = 32
+
+
+class Layer(NamedTuple):
+    """One layer of a network, in float32. Its outputs are a multiple of LAYER_BLOCK."""
+
+    weights: Array
+    """(inputs, outputs)."""
+
+    biases: Array
+
+    least: np.float32
+    """Outputs are raised to this: 0 in a hidden layer, and minus infinity in the last."""
+
+
 class GraphPrimitives(Protocol):
     def add_reverse_counts(self, indices: Array, start: int, stop: int, counts: Array) -> None:
         """Add to int32 `counts` how often each point stands in columns `start` to `stop`."""
@@ -106,12 +125,16 @@ class GraphPrimitives(Protocol):
     def count_alike(self, indices: Array, k: int, labels: Array) -> Array:
         """int32: how many of each point's neighbours have its int32 label."""
 
-    def neighbor_modes(self, indices: Array, mutual: Array, k: int, labels: Array) -> Array:
-        """The commonest int32 label of a point and the neighbours that list it. k is less than 32.
+    def describe_points(self, table: LabelledTable, rows: Array) -> tuple[Array, Array]:
+        """float32 (rows, POINT_FEATURES) for the int32 `rows`, and each one's int32 *rival*.
 
-        Ties go to the commonest with the other neighbours too, then to the point's own label, and
-        then to that of the nearest neighbour. -1 is no label, and wins only if there is no other.
+        That is its nearest neighbour in the other cluster to which it has the strongest links, or
+        itself if it lists no other cluster. point_layout.py has the features. Each sum runs over
+        the columns in order, in float32.
         """
+
+    def apply_layers(self, features: Array, layers: Sequence[Layer]) -> Array:
+        """The float32 outputs of a network. A sum starts at the bias, and adds inputs in order."""
 
     def lightest_edges(
         self, indices: Array, k: int, costs: EdgeCosts, names: Array, count: int, bordering: Array

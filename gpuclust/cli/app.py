@@ -12,7 +12,7 @@ import typer
 
 from gpuclust import __version__
 from gpuclust.cli.errors import reporting_errors
-from gpuclust.cli.options import Device, FitOptions, PredictOptions
+from gpuclust.cli.options import Device, EditOptions, FitOptions, PredictOptions
 
 app = typer.Typer(
     add_completion=False,
@@ -83,6 +83,17 @@ def predict(options: PredictOptions) -> None:
     from gpuclust.cli.predict import run_predict
 
     run_predict(options)
+
+
+@_file_command
+def edit(options: EditOptions) -> None:
+    """Split, merge or name a saved model's clusters, or just list them.
+
+    For example: gpuclust edit customers.gpuclust --split 0 --merge 1,4 --name 2=Students
+    """
+    from gpuclust.cli.edit import run_edit
+
+    run_edit(options)
 
 
 @app.command()

@@ -37,8 +37,13 @@ def result_notes(estimator: Any) -> list[str]:
     if estimator.n_clusters_ == 0 and getattr(estimator, "min_cluster_size", None):
         return ["No cluster is as large as --min-cluster-size."]
     notes = []
-    if getattr(estimator, "weak_agreement_", False):
-        notes.append("The scales agree only weakly, so this is one reading among several.")
+    is_default, is_asked = hasattr(estimator, "chosen_"), getattr(estimator, "n_clusters", None)
+    if is_default and estimator.n_clusters_ == 1 and not is_asked:
+        notes.append("The data have no clear clusters. --n-clusters divides them into segments.")
+    elif is_default and estimator.weak_agreement_ and is_asked:
+        notes.append("These are useful segments, but the data do not clearly fall into them.")
+    elif is_default and estimator.weak_agreement_:
+        notes.append("The data have no clear clusters, so this is one reading among several.")
     if getattr(estimator, "neighbors_", None) == "approximate":
         notes.append(
             f"The neighbours are approximate, with a recall of {estimator.recall_:.0%}. "

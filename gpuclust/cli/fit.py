@@ -3,9 +3,11 @@
 import time
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
+from itertools import accumulate, pairwise
 from operator import methodcaller
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from sklearn.pipeline import Pipeline
 
@@ -22,10 +24,11 @@ from gpuclust.tables import TableError
 from gpuclust.tables.files.dataset import Dataset
 from gpuclust.tables.files.destinations import writing
 from gpuclust.tables.files.labelling import Labeller
-from gpuclust.tables.files.outcomes import NO_PART, Outcome, Tally
+from gpuclust.tables.files.outcomes import NO_PART, Legend, Outcome, Tally
 from gpuclust.tables.files.runners import Runner
 from gpuclust.tables.files.sample import Sample
 from gpuclust.tables.io.paths import matching_files
+from gpuclust.tables.outliers import most_outlying
 
 _CHANGES = ("kept", "new", "retired")
 
@@ -51,16 +54,18 @@ def run_fit(options: FitOptions) -> None:
             change = _renumber(estimator, earlier, sample)
             outcomes = runner.hold(None, methodcaller("renumbered", change), outcomes)
         model = Pipeline([("prepare", data.preparer), ("cluster", estimator)])
-        tally = Tally(runner, outcomes)
+        tally, legend = Tally(runner, outcomes), Legend.of(estimator)
         with progress.stage("Summarising"):
-            result = summary.counts(options.file, tally, data.notations, output)
+            result = summary.counts(options.file, tally, legend, data.notations, output)
             summary.add_findings(result, request, model, sample)
             result["columns_left_out"] = data.plan.left_out
             result["hints"] = list(map(with_flags, data.plan.hints))
             result["like"] = change and {key: getattr(change, key) for key in _CHANGES}
+            result["moved"] = change and summary.moved(change)
+            result["outliers"] = _outliers(runner, data, estimator)
             result["scores"] = options.truth and score_files(runner, data.truths, outcomes)
         if output:
-            output.write(runner, data.notations, outcomes, tally)
+            output.write(runner, data.notations, outcomes, tally, legend)
         _hand_over(options, model, sample, dict(tally.sizes))
         if options.report is not None:
             from gpuclust.cli.reporting import report
@@ -95,7 +100,32 @@ def _cluster(runner: Runner, data: Dataset, estimator: Any, has_strengths: bool)
         strengths = runner.split(estimator.probabilities_, data.lengths)
     elif has_strengths:
         strengths = runner.hold(None, lambda some: some >= 0, labels)
-    return runner.hold(None, Outcome.of, data.included, data.incomplete, labels, strengths)
+    columns = [data.included, data.incomplete, labels, strengths]
+    if has_strengths and hasattr(estimator, "chosen_"):
+        columns.append(runner.split(estimator.outlier_scores_, data.lengths))
+    return runner.hold(None, Outcome.of, *columns)
+
+
+def _outliers(runner: Runner, data: Dataset, estimator: Any) -> list[dict[str, Any]]:
+    """The rows that are likeliest to be noise, numbered from 1 through all the files."""
+    scores = estimator.outlier_scores_ if hasattr(estimator, "chosen_") else np.zeros(0)
+    places = most_outlying(scores)
+    starts = np.cumsum([0, *data.lengths])
+    asked = [
+        np.sort(places[(start <= places) & (places < stop)]) - start
+        for start, stop in pairwise(starts)
+    ]
+    rows, lengths = zip(*runner.fetch(None, _rows_at, data.included, asked), strict=True)
+    numbers = np.concatenate(list(map(np.add, rows, accumulate(lengths, initial=1))))
+    numbers = numbers[np.searchsorted(np.sort(places), places)]
+    return [
+        {"row": int(row), "score": float(scores[at])}
+        for row, at in zip(numbers, places, strict=True)
+    ]
+
+
+def _rows_at(included: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, int]:
+    return np.flatnonzero(included)[places], len(included)
 
 
 def _renumber(estimator: Any, earlier: Labeller, sample: Sample) -> Renumbering:

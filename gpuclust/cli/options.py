@@ -25,6 +25,7 @@ def _argument(metavar: str, help: str) -> Any:
 
 
 _results = partial(_option, "Results")
+_edits = partial(_option, "Edits (splits come first, then merges, then names)")
 _columns = partial(_option, "Columns (by name, or by number from 1)")
 _method = partial(_option, "Clustering")
 _density = partial(_option, "For rnn-ldh and mst-dc")
@@ -106,7 +107,12 @@ class Parameters(Running):
 @dataclass(frozen=True, kw_only=True)
 class Results:
     output: Path | None = _results("FILE", _OUTPUT, "--output", "-o")
-    probabilities: bool = _results("", "Add each row's strength.", "--probabilities", default=False)
+    probabilities: bool = _results(
+        "",
+        "Add each row's strength, and for auto its outlier score and its cluster's confidence.",
+        "--probabilities",
+        default=False,
+    )
     as_json: bool = _results("", "Print the summary as JSON.", "--json", default=False)
 
 
@@ -144,3 +150,16 @@ class PredictOptions(Reading, Running, Results):
     file: Path = _argument("FILE", _FILE)
     output: Path = _results("FILE", _OUTPUT, "--output", "-o", default=...)
     embedder: str | None = _reading("FOLDER", "Where the model's sentence model is now.")
+    report: Path | None = _results("FILE.html", "Write one page that shows these rows' clusters.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditOptions:
+    file: Path = _argument("MODEL", "From fit --save, with the default method.")
+    split: list[int] | None = _edits("N", "Divide this cluster in two. It can be repeated.")
+    merge: list[str] | None = _edits("A,B", "Make one cluster of these. It can be repeated.")
+    name: list[str] | None = _edits("N=NAME", "Name a cluster; N= takes its name away.")
+    save: Path | None = _results(
+        "MODEL", "Write the edited model here, and leave the other as it is."
+    )
+    as_json: bool = _results("", "Print the summary as JSON.", "--json", default=False)

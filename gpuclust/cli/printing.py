@@ -27,9 +27,20 @@ def print_json(summary: Summary) -> None:
 
 def print_counts(counts: Summary) -> None:
     Console().print(_text(_headline(counts), "bold"), soft_wrap=True)
-    sizes = listed([f"{one['size']:,} in {one['cluster']}" for one in counts["clusters"]])
+    sizes = listed([f"{one['size']:,} in {_title(one)}" for one in counts["clusters"]])
     notes = [("Note", note) for note in counts["notes"]]
-    print_facts([("Rows", sizes or "none in a cluster"), *notes, ("Wrote", counts["written"][0])])
+    written = [("Wrote", path) for path in counts["written"]]
+    print_facts([("Rows", sizes or "none in a cluster"), *notes, *written])
+
+
+def print_edits(summary: Summary) -> None:
+    table = _counting_table(summary["clusters"])
+    for cluster in summary["clusters"]:
+        table.add_row(*_count_cells(cluster))
+    Console(highlight=False).print(table, "")
+    hint = "gpuclust predict labels a file's rows with these clusters, and can write a report."
+    done = [("Edited", sentence) for sentence in summary["edits"]]
+    print_facts([*done, *(("Wrote", path) for path in summary["written"]), ("Next", hint)])
 
 
 def print_summary(summary: Summary) -> None:
@@ -77,10 +88,26 @@ def _text(text: str, style: str = "") -> Text:
     return Text(printable(text, sys.stdout), style)
 
 
-def _cluster_table(shown: list[dict[str, Any]]) -> Table:
+def _title(cluster: dict[str, Any]) -> str:
+    name = f" {excerpt(cluster['name'])}" if "name" in cluster else ""
+    return f"{cluster['cluster']}{name}"
+
+
+def _counting_table(shown: list[dict[str, Any]]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="cyan")
-    for heading in ("Cluster", "Rows", "Share"):
+    table.add_column("Cluster", justify="left" if any("name" in one for one in shown) else "right")
+    for heading in ("Rows", "Share", *["Confidence"] * any("confidence" in one for one in shown)):
         table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _count_cells(cluster: dict[str, Any]) -> list[Text | str]:
+    confidence = [f"{cluster['confidence']:.2f}"] if "confidence" in cluster else []
+    return [_text(_title(cluster)), f"{cluster['size']:,}", share(cluster["share"]), *confidence]
+
+
+def _cluster_table(shown: list[dict[str, Any]]) -> Table:
+    table = _counting_table(shown)
     table.add_column("Typical row", overflow="fold")
     if shown[0]["place"] is None:
         has_words = any(cluster["topic"] or cluster["markers"] for cluster in shown)
@@ -91,9 +118,7 @@ def _cluster_table(shown: list[dict[str, Any]]) -> Table:
         table.add_column("Radius", justify="right", no_wrap=True)
     for cluster in shown:
         table.add_row(
-            str(cluster["cluster"]),
-            f"{cluster['size']:,}",
-            share(cluster["share"]),
+            *_count_cells(cluster),
             _text(_typical(**cluster["typical_row"])),
             *_distinctions(cluster, len(shown)),
         )
@@ -124,6 +149,9 @@ def _findings(summary: Summary) -> list[tuple[str, str]]:
         facts.append(("Score", scores_sentence(summary["scores"])))
     if summary["like"]:
         facts.append(("Numbers", numbers_sentence(summary["like"])))
+        facts.append(("Moved", moves_sentence(summary)))
+    if summary["outliers"]:
+        facts.append(("Outliers", listed([f"#{one['row']}" for one in summary["outliers"]])))
     return facts + [("Note", note) for note in summary["notes"]]
 
 
@@ -161,6 +189,20 @@ def numbers_sentence(like: dict[str, list[int]]) -> str:
     return "; ".join(
         f"{kind} {listed(list(map(str, some)))}" for kind, some in like.items() if some
     )
+
+
+def moves_sentence(summary: Summary) -> str:
+    def place(number: int) -> str:
+        return "noise" if number < 0 else str(number)
+
+    if not (n_moved := sum(one["rows"] for one in summary["moved"])):
+        return "no row"
+    moves = [
+        f"{one['rows']:,} from {place(one['from'])} to {place(one['to'])}"
+        for one in summary["moved"]
+    ]
+    n_placed = summary["n_rows"] - summary["n_left_out"]
+    return f"{counted(n_moved, 'row')} ({share(n_moved / n_placed)}): {listed(moves)}"
 
 
 def scores_sentence(scores: dict[str, float]) -> str:

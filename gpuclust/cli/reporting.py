@@ -8,16 +8,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gpuclust import progress
-from gpuclust.cli.options import Columns, FitOptions, Parameters, Reading, Running
-from gpuclust.cli.printing import Summary, numbers_sentence
+from gpuclust.cli.options import (
+    Columns,
+    FitOptions,
+    Parameters,
+    Reading,
+    Running,
+)
+from gpuclust.cli.printing import Summary, moves_sentence, numbers_sentence
 from gpuclust.report import write_report
 from gpuclust.tables.files.destinations import writing
+from gpuclust.tables.files.labelling import Labeller
 from gpuclust.tables.files.outcomes import NO_PART
 from gpuclust.tables.files.parts import Plan
 from gpuclust.tables.files.sample import Sample
 from gpuclust.tables.files.selection import Names
-from gpuclust.tables.io.paths import is_pattern
+from gpuclust.tables.io.paths import InputFile, is_pattern
+from gpuclust.tables.io.whole import read_whole
 from gpuclust.wording import counted
 
 _DENSE = "Rows that lie close together form a cluster, and sparse stretches part the clusters"
@@ -51,6 +61,19 @@ def report(
             warnings=summary["cautions"],
             command=partial(level_command, options, plan),
         )
+
+
+def report_predictions(
+    path: Path, files: list[InputFile], model: Labeller, labels: np.ndarray, summary: Summary
+) -> None:
+    """It reads the rows again, and holds them all."""
+    with progress.stage("Reporting"), writing():
+        table = model.as_fitted(read_whole(files, model.habits))
+        about: dict[str, Any] = {
+            "title": Path(summary["file"]).name,
+            "warnings": summary["cautions"],
+        }
+        write_report(path, table, labels[: len(table)], model.model, **about)
 
 
 def level_command(options: FitOptions, plan: Plan, n_clusters: int) -> str:
@@ -92,4 +115,5 @@ def _facts(summary: Summary) -> list[tuple[str, str]]:
         facts.append(("Check", sentence))
     if summary["like"]:
         facts.append(("Numbers", f"Against the earlier model: {numbers_sentence(summary['like'])}"))
+        facts.append(("Moved", f"Now in another cluster: {moves_sentence(summary)}"))
     return facts + [("Note", note) for note in summary["notes"] if note not in summary["cautions"]]

@@ -9,8 +9,9 @@ from gpuclust.cli import findings
 from gpuclust.cli.errors import with_flags
 from gpuclust.cli.printing import Summary
 from gpuclust.cli.request import FitRequest
+from gpuclust.storage import Renumbering
 from gpuclust.tables import profile_clusters
-from gpuclust.tables.files.outcomes import Tally
+from gpuclust.tables.files.outcomes import Legend, Tally
 from gpuclust.tables.files.output import Output
 from gpuclust.tables.files.sample import Sample
 from gpuclust.tables.geography import USUAL_UNIT
@@ -19,7 +20,11 @@ from gpuclust.wording import counted, excerpt, listed
 
 
 def counts(
-    file: Path, tally: Tally, notations: Mapping[str, Notation | None], output: Output | None
+    file: Path,
+    tally: Tally,
+    legend: Legend,
+    notations: Mapping[str, Notation | None],
+    output: Output | None,
 ) -> Summary:
     """`notations` has an entry for each file, which is None if it has no rows."""
     found = list(filter(None, notations.values()))
@@ -39,12 +44,26 @@ def counts(
         "n_noise": tally.sizes[-1],
         "n_left_out": tally.n_left_out,
         "n_incomplete": tally.n_incomplete,
-        "clusters": [{"cluster": number, "size": tally.sizes[number]} for number in numbers],
+        "clusters": clusters({number: tally.sizes[number] for number in numbers}, legend),
         "notes": _file_notes(notations)
         + cautions
         + (output.notes(found[0].names) if output else []),
         "cautions": cautions,
     }
+
+
+def clusters(sizes: Mapping[int, int], legend: Legend) -> list[dict[str, Any]]:
+    """A cluster has a name or a confidence only if the model gives it one."""
+    known: dict[str, dict] = {"name": legend.names, "confidence": legend.confidences}
+    return [
+        {"cluster": number, "size": size}
+        | {key: one[number] for key, one in known.items() if number in one}
+        for number, size in sizes.items()
+    ]
+
+
+def moved(change: Renumbering) -> list[dict[str, int]]:
+    return [{"from": one.before, "to": one.after, "rows": round(one.rows)} for one in change.moves]
 
 
 def add_findings(summary: Summary, request: FitRequest, model: Any, sample: Sample) -> None:

@@ -1,99 +1,41 @@
 """The AutoCluster estimator."""
 
 import warnings
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gpuclust import progress
-from gpuclust.auto.background import Background, Firmness
-from gpuclust.auto.default import DefaultClustering
-from gpuclust.auto.results import MOST_ALTERNATIVES, Result
-from gpuclust.backends import Array, Arrays
+from gpuclust.estimators import edits
+from gpuclust.estimators.auto_results import Wishes, offer_results
+from gpuclust.estimators.auto_state import ALTERNATIVE, BASIS, MEMBER, RESULT, Basis, Result
+from gpuclust.estimators.auto_state import Alternative as Alternative
+from gpuclust.estimators.auto_state import Member as Member
+from gpuclust.estimators.base import Clusterer
 from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import as_count
 from gpuclust.neighbors.graph import USUAL_WIDTH, NeighborGraph
-from gpuclust.neighbors.points import Points
-from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size, totals
+from gpuclust.steps.labels import NOISE
 from gpuclust.storage import Renumbering, fields
-from gpuclust.storage.fields import FLAG, INTEGER, NUMBER, TEXT, Entries, Entry, ListOf, Record
+from gpuclust.storage.fields import FLAG, INTEGER, NUMBER, TEXT, Entries, Entry, ListOf, OrNone
 
-# Below this ARI, even the members closest to a result draw visibly different clusters.
+# Below this expected ARI, the true groups probably differ visibly from the result.
 WEAK_AGREEMENT = 0.75
+
+_Result = Result
+"""Its name in the pickles of version 0.1.0."""
 
 
 class WeakAgreementWarning(UserWarning):
-    """AutoCluster's scales disagree, so its result is one reading of the data among several."""
-
-
-class Member(NamedTuple):
-    """What one kind of border gives at one scale, as listed in `AutoCluster.members_`."""
-
-    method: str
-    """"gaps", "dips" or "communities"."""
-    k: int
-    resolution: float | None
-    """The scale of a "communities" member. They all have the same k."""
-    n_clusters: int
-    support: float
-    """Roughly how many members give the same split; 0 for one that does not split the data."""
-
-
-class Alternative(NamedTuple):
-    """A result that `AutoCluster.select` can switch to."""
-
-    description: str
-    n_clusters: int
-    noise_share: float
-    agreement: float
-
-
-class _Result(NamedTuple):
-    """An alternative with its points' values, on the host and by rank."""
-
-    summary: Alternative
-    labels: np.ndarray
-    probabilities: np.ndarray | Firmness
-    """Only the result of `fit` has them worked out in advance."""
-
-
-_MEMBER = Record(
-    Member,
-    {
-        "method": TEXT,
-        "k": INTEGER,
-        "resolution": fields.OrNone(NUMBER),
-        "n_clusters": INTEGER,
-        "support": NUMBER,
-    },
-)
-_ALTERNATIVE = Record(
-    Alternative,
-    {"description": TEXT, "n_clusters": INTEGER, "noise_share": NUMBER, "agreement": NUMBER},
-)
-_FIRMNESS = Record(
-    Firmness,
-    {"k": INTEGER, "sparseness": fields.Array("f", "points"), "alike": fields.Array("i", "points")},
-)
-_STRENGTHS = fields.OneOf(
-    {"values": (np.ndarray, fields.Array("f", "points")), "parts": (Firmness, _FIRMNESS)}
-)
-_RESULT = Record(
-    _Result,
-    {
-        "summary": _ALTERNATIVE,
-        "point_labels": Entry("labels", fields.Array("i", "points")),
-        "point_strengths": Entry("probabilities", _STRENGTHS),
-    },
-)
+    """AutoCluster's result is one reading of the data among several."""
 
 
 class AutoCluster(DensityClusterer):
     """Clusters of any shape, with nothing to tune.
 
-    It looks for gaps, dips in density and necks in the neighbour graph, at every scale, and keeps
-    the borders that chance cannot explain. docs/autocluster.md says how.
+    Small networks, trained on simulated data, judge the borders in the graph of nearest neighbours.
+    Nothing is trained at `fit`. docs/autocluster.md says how it works.
 
     Parameters
     ----------
@@ -103,7 +45,7 @@ class AutoCluster(DensityClusterer):
     metric : str or callable, default="euclidean"
         "euclidean", "cosine" and "haversine" (latitude and longitude in radians) run at full speed.
         "precomputed" takes a sparse graph or a dense matrix of distances. Other metrics of
-        scikit-learn's, callables, and sparse rows are searched on the host.
+        scikit-learn's, callables and sparse rows work too: see docs/api.md.
     neighbors : {"auto", "exact", "approximate"}, default="auto"
         "auto" is exact unless that would be slow, as for over about 40,000 × 384 values.
     min_cluster_size : int, optional
@@ -122,12 +64,18 @@ class AutoCluster(DensityClusterer):
         Clusters are numbered from 0 by falling size, and noise is -1.
     n_clusters_ : int
     probabilities_ : ndarray of shape (n_rows,)
-        How firmly each row belongs to its cluster: 1 in its dense heart, less on its fringe or
-        at a border, and 0 for noise. It ranks rows, and is not a calibrated probability.
+        The chance that each row is neither noise nor part of a neighbouring cluster. Noise has 0.
+    outlier_scores_ : ndarray of shape (n_rows,)
+        The chance that each row is noise.
+    confidences_ : ndarray of shape (n_clusters_,)
+        From 0 to 1, how sure each of `cluster_numbers_` is.
+    names_ : dict
+        The names that `rename` has given, by cluster number.
     chosen_ : str
         The kinds of border that part the clusters.
     agreement_ : float
-        From 0 to 1, how closely the members reproduce the result.
+        From 0 to 1, the adjusted Rand index that the result is expected to have with the true
+        groups.
     weak_agreement_ : bool
         Whether `agreement_` is under 0.75. `fit` then warns with `WeakAgreementWarning`.
     alternatives_ : list of Alternative
@@ -154,7 +102,11 @@ class AutoCluster(DensityClusterer):
     (2, False)
     """
 
-    _results: list[_Result]
+    _results: list[Result]
+
+    _basis: Basis | None = None
+    """Models from before format 2 have none."""
+
     _spreads_rounding = True
 
     _stored: ClassVar[Entries] = {
@@ -164,10 +116,11 @@ class AutoCluster(DensityClusterer):
         "chosen_": TEXT,
         "agreement_": NUMBER,
         "weak_agreement_": FLAG,
-        "alternatives_": ListOf(_ALTERNATIVE),
+        "alternatives_": ListOf(ALTERNATIVE),
         "selected_": INTEGER,
-        "members_": ListOf(_MEMBER),
-        "levels": Entry("_results", ListOf(_RESULT)),
+        "members_": ListOf(MEMBER),
+        "levels": Entry("_results", ListOf(RESULT)),
+        "basis": Entry("_basis", OrNone(BASIS), is_required=False),
     }
 
     def __init__(
@@ -191,6 +144,34 @@ class AutoCluster(DensityClusterer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def predict(
+        self, X: Any, return_probabilities: bool = False, return_outlier_scores: bool = False
+    ) -> Any:
+        """Give each row of `X` the label of its nearest fitted row, or -1 if that is out of reach.
+
+        A training row gets its entry of `labels_`. With `assign_noise` every row is in reach. A
+        Dask array or frame gives lazy Dask arrays.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+        return_probabilities, return_outlier_scores : bool, default=False
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+        strengths : float32 ndarray of shape (n_rows,)
+            Only if asked for. The nearest fitted row's entry of `probabilities_`, lowered with the
+            distance to it. Noise has 0.
+        outlier_scores : float32 ndarray of shape (n_rows,)
+            Only if asked for. Its entry of `outlier_scores_`, raised with the distance.
+        """
+        if not return_outlier_scores:
+            return super().predict(X, return_probabilities)
+        answers = Clusterer.predict(self, X)
+        names = ["label", *["strength"] * bool(return_probabilities), "outlying"]
+        return tuple(answers[name].copy() for name in names)
+
     def select(self, index: int) -> Self:
         """Switch to an entry of `alternatives_`, with no new search.
 
@@ -209,26 +190,123 @@ class AutoCluster(DensityClusterer):
                 f"index must be below {len(self._results)}, the length of alternatives_, "
                 f"not {index}."
             )
-        summary, labels, probabilities = self._results[index]
-        if isinstance(probabilities, Firmness):
-            probabilities = probabilities.probabilities(Arrays(np), labels.astype(np.int32))
+        result = self._results[index]
+        labels, probabilities = result.point_labels(self._basis), result.probabilities
+        if not isinstance(probabilities, np.ndarray):
+            source = probabilities or self._basis
+            probabilities = (
+                source.probabilities(labels) if source else (labels != NOISE).astype(np.float32)
+            )
         self.selected_ = int(index)
-        self.chosen_ = summary.description
-        self.agreement_ = summary.agreement
-        self.weak_agreement_ = summary.agreement < WEAK_AGREEMENT
+        self.chosen_ = result.summary.description
+        self.agreement_ = result.summary.agreement
+        self.weak_agreement_ = result.summary.agreement < WEAK_AGREEMENT
         self._rank_strengths = probabilities
         self.probabilities_ = self._for_rows(probabilities, 0)
         self._adopt(labels)
-        self.n_clusters_ = summary.n_clusters  # Kept numbers have gaps.
+        self.n_clusters_ = result.summary.n_clusters  # Kept numbers have gaps.
         return self
+
+    def split(self, cluster: int) -> Self:
+        """Divide a cluster in two, as the next finer level that divides it does.
+
+        The larger part keeps the number and the name, and the other gets a number never yet used.
+
+        Parameters
+        ----------
+        cluster : int
+            One of `cluster_numbers_`.
+
+        Returns
+        -------
+        self
+        """
+        [number] = edits.known_numbers([cluster], self.cluster_numbers_)
+        if self._basis is None:
+            raise ValueError("This model was saved without its hierarchy. Fit it again to split.")
+        rows = np.bincount(self._row_ranks + 1, minlength=len(self._rank_labels) + 1)[1:]
+        labels = edits.split(
+            self._rank_labels, number, self._first_unused_number(), self._basis, rows
+        )
+        return self._edited(labels, self.names_)
+
+    def merge(self, clusters: Iterable[int]) -> Self:
+        """Make one cluster of several. It has the lowest of their numbers, and the first name.
+
+        Parameters
+        ----------
+        clusters : list of int
+            Two or more of `cluster_numbers_`.
+
+        Returns
+        -------
+        self
+        """
+        numbers = edits.known_numbers(clusters, self.cluster_numbers_)
+        return self._edited(*edits.merged(self._rank_labels, self.names_, numbers))
+
+    def rename(self, names: Mapping[int, str | None]) -> Self:
+        """Name clusters. Their numbers stay as they are.
+
+        Parameters
+        ----------
+        names : dict
+            A name for some of `cluster_numbers_`. None takes a name away.
+
+        Returns
+        -------
+        self
+        """
+        self._replace_selected(names=edits.renamed(self.names_, names, self.cluster_numbers_))
+        return self
+
+    @property
+    def names_(self) -> dict[int, str]:
+        check_is_fitted(self)
+        return dict(self._results[self.selected_].names or {})
+
+    @property
+    def outlier_scores_(self) -> np.ndarray:
+        check_is_fitted(self)
+        if self._basis is not None:
+            return self._for_rows(self._basis.outlying, 1)
+        return 1 - self.probabilities_
+
+    @property
+    def confidences_(self) -> np.ndarray:
+        numbers, members = self.cluster_numbers_, np.flatnonzero(self._rank_labels != NOISE)
+        labels, strengths = self._rank_labels[members], np.asarray(self._rank_strengths)[members]
+        confidences = np.bincount(labels, strengths)[numbers] / np.bincount(labels)[numbers]
+        if self._basis is not None:
+            confidences *= self._basis.hierarchy.steadiness(self._basis.pieces[members], labels)[
+                numbers
+            ]
+        return confidences
+
+    def _rank_outlying(self) -> np.ndarray | None:
+        return None if self._basis is None else self._basis.outlying
+
+    def _edited(self, labels: np.ndarray, names: dict[int, str]) -> Self:
+        self._numbers_used = max(self._first_unused_number(), int(labels.max()) + 1)
+        summary = self.alternatives_[self.selected_]
+        summary = summary._replace(
+            description=summary.description.removesuffix(edits.MARK) + edits.MARK,
+            n_clusters=int(np.count_nonzero(np.bincount(labels + 1)[1:])),
+        )
+        self._replace_selected(summary=summary, labels=labels, piece_labels=None, names=names)
+        return self.select(self.selected_)
+
+    def _replace_selected(self, **changes: Any) -> None:
+        """In new lists, since a shallow copy of the model shares the old."""
+        self._results = list(self._results)
+        self._results[self.selected_] = self._results[self.selected_]._replace(**changes)
+        self.alternatives_ = [result.summary for result in self._results]
 
     def _renumber(self, renumbering: Renumbering) -> None:
         """The other alternatives are other clusterings, and keep their own numbers."""
         super()._renumber(renumbering)
-        assert self._rank_strengths is not None
-        self._results = results = list(self._results)
-        summary = results[self.selected_].summary
-        results[self.selected_] = _Result(summary, self._rank_labels, self._rank_strengths)
+        names = {int(renumbering.numbers[number]): name for number, name in self.names_.items()}
+        self._replace_selected(labels=self._rank_labels, piece_labels=None, names=names)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -239,82 +317,17 @@ class AutoCluster(DensityClusterer):
         return [min(USUAL_WIDTH, most_neighbors)]
 
     def _fit_table(self, graph: NeighborGraph, matrix: Any, is_widest: bool) -> bool:
-        clustering = DefaultClustering(graph)
-        results = clustering.results
-        self.members_ = [
-            Member(one.method, one.k, one.resolution, one.n_clusters, float(support))
-            for one, support in zip(results.proposals, results.supports(), strict=True)
-        ]
-        with progress.stage("Labelling the best results"):
-            self._results = self._finished(
-                graph, self._readings(clustering), clustering.background()
-            )
+        wanted = None if self.n_clusters is None else int(self.n_clusters)
+        offer = offer_results(graph, Wishes(wanted, self.min_cluster_size, self.assign_noise))
+        self._results, self._basis, self.members_ = offer
         self.alternatives_ = [result.summary for result in self._results]
         self._remember(graph, matrix)
         self.select(0)
         if self.weak_agreement_:
             warnings.warn(
-                f"The members agree only weakly on this result ({self.agreement_:.2f} of 1), so "
-                "other readings of the data are about as good. See alternatives_.",
+                f"The data have no clear clusters (agreement {self.agreement_:.2f} "
+                "of 1), so other readings are about as good. See alternatives_.",
                 WeakAgreementWarning,
                 stacklevel=4,
             )
         return True
-
-    def _readings(self, clustering: DefaultClustering) -> list[Result]:
-        """The result of `fit`, and then the others."""
-        chosen = clustering.automatic
-        if self.n_clusters is not None:
-            chosen = clustering.with_count(int(self.n_clusters), self.min_cluster_size)
-        readings = [chosen, clustering.automatic, *clustering.alternatives()]
-        if self.n_clusters is None and self.min_cluster_size is not None:
-            # The finest result that min_cluster_size does not turn mostly into noise comes first.
-            points = clustering.graph.points
-            for result in sorted(readings, key=lambda result: -result.n_clusters):
-                large = drop_small(points, result.labels, self.min_cluster_size)
-                if result.n_clusters <= chosen.n_clusters and _noise_share(points, large) < 0.5:
-                    return [result, *readings]
-        return readings
-
-    def _finished(
-        self, graph: NeighborGraph, readings: list[Result], background: Background
-    ) -> list[_Result]:
-        """One result for each number of clusters: the first, and then the others by that."""
-        points, xp = graph.points, graph.xp
-        sparseness = points.for_ranks(background.sparseness)
-        by_count: dict[int, _Result] = {}
-        for index, reading in enumerate(readings):
-            if reading.n_clusters in (earlier.n_clusters for earlier in readings[:index]):
-                continue
-            labels, count = number_by_size(points, self._with_noise(graph, reading, background))
-            if count in by_count or len(by_count) > MOST_ALTERNATIVES:
-                continue
-            alike = graph.primitives.count_alike(graph.indices, background.k, labels)
-            firmness = Firmness(background.k, background.sparseness, alike.astype(np.int8))
-            if by_count:
-                probabilities: np.ndarray | Firmness = Firmness(
-                    background.k, sparseness, points.for_ranks(firmness.alike)
-                )
-            else:
-                probabilities = points.for_ranks(firmness.probabilities(xp, labels))
-            summary = Alternative(
-                reading.description, count, _noise_share(points, labels), reading.agreement
-            )
-            by_count[count] = _Result(
-                summary, points.for_ranks(narrowed(labels, count)), probabilities
-            )
-        first, *others = by_count.values()
-        return [first, *sorted(others, key=lambda result: result.summary.n_clusters)]
-
-    def _with_noise(self, graph: NeighborGraph, result: Result, background: Background) -> Array:
-        """A cluster that lies wholly in the background stays, since it was asked for."""
-        xp, labels = graph.xp, result.labels
-        survives = totals(xp, labels, ~background.mask, result.n_clusters) > 0
-        is_noise = background.mask & xp.take(survives, xp.maximum(labels, 0))
-        labels = drop_small(graph.points, xp.where(is_noise, NOISE, labels), self.min_cluster_size)
-        return fill_noise(graph, labels) if self.assign_noise else labels
-
-
-def _noise_share(points: Points, labels: Array) -> float:
-    xp = points.backend.xp
-    return xp.sum(xp.where(labels == NOISE, points.weights, 0)) / xp.sum(points.weights)

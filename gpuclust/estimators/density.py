@@ -39,7 +39,7 @@ REACH_VOLUME = 50.0
 
 Metric = str | Callable[..., float]
 
-ANSWER = np.dtype([("label", np.int32), ("strength", np.float32)])
+ANSWER = np.dtype([("label", np.int32), ("strength", np.float32), ("outlying", np.float32)])
 
 SEARCH_REPORT: Entries = {"neighbors_": TEXT, "recall_": OrNone(NUMBER)}
 """What the estimators that choose among searches store besides."""
@@ -256,8 +256,12 @@ class DensityClusterer(Clusterer):
 
     def _answer_nearest(self) -> partial[np.ndarray]:
         """Answers for rows by their nearest points. It holds no more of the model than it needs."""
-        parts = (self._rank_labels, self._rank_strengths, self._rank_reaches, self.assign_noise)
-        return partial(_answers, self._lenders, *parts)
+        values = self._rank_labels, self._rank_strengths, self._rank_outlying(), self._rank_reaches
+        return partial(_answers, self._lenders, *values, self.assign_noise)
+
+    def _rank_outlying(self) -> np.ndarray | None:
+        """The fitted points' chances of being noise, if the method has any."""
+        return None
 
     def _locate(self, backend: Backend, matrix: Any) -> np.ndarray:
         """The rank of each row's nearest point, or NO_POINT if that is out of reach."""
@@ -334,6 +338,7 @@ def _answers(
     lenders: np.ndarray | None,
     labels: np.ndarray,
     strengths: np.ndarray | None,
+    outlying: np.ndarray | None,
     reaches: np.ndarray,
     assign_noise: bool,
     ranks: np.ndarray,
@@ -349,6 +354,11 @@ def _answers(
     nearness = np.divide(reaches, spans, out=np.ones(len(spans)), where=spans > 0) ** 2
     firmness = 1 if strengths is None else strengths[ranks]
     answers["strength"] = np.where(answers["label"] == NOISE, 0, firmness * nearness)
+    answers["outlying"] = 1 - answers["strength"]
+    if outlying is not None:
+        answers["outlying"] = np.where(
+            ranks == NO_POINT, 1, 1 - (1 - outlying[ranks].astype(float)) * nearness
+        )
     return answers
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuclust.auto.default import DefaultClustering
+from gpuclust.auto.default import find_clusters
 from gpuclust.backends.cpu.backend import CpuBackend
 from gpuclust.grid.labelling import RowLabeller
 from gpuclust.grid.placement import RESOLVED_FROM_ROWS
@@ -10,6 +10,7 @@ from gpuclust.grid.resolution import DENSITY_METHODS
 from gpuclust.grid.rows import Chunk
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.indexing import mended_points
+from gpuclust.steps.labels import FEWEST_POINTS
 
 # With up to this many columns a grid has bins enough. Beyond, a cell touches so many others that
 # clusters well apart can be adjacent.
@@ -26,8 +27,9 @@ def require_parted(sample: np.ndarray, labeller: RowLabeller) -> None:
         return
     host = CpuBackend(1)
     points = mended_points(host, sample, spread=True, neighbors="exact")
-    clustering = DefaultClustering(NeighborGraph.search(points))
-    shown = points.for_rows(clustering.automatic.labels, -1)
+    if len(points) < FEWEST_POINTS:
+        return
+    shown = points.for_rows(find_clusters(NeighborGraph.search(points)).point_labels(host.xp), -1)
     found = labeller(host, Chunk(sample, None, 0))
 
     both = np.stack([found, shown])[:, (found >= 0) & (shown >= 0)]
@@ -35,6 +37,6 @@ def require_parted(sample: np.ndarray, labeller: RowLabeller) -> None:
     if np.square(np.unique(both, axis=1, return_counts=True)[1]).sum() < LEAST_PRECISION * together:
         raise ValueError(
             f"A grid cannot resolve these {columns} columns: a sample of the rows shows "
-            f"{clustering.automatic.n_clusters} clusters, and the grid joins them into "
+            f"{len(np.unique(both[1]))} clusters, and the grid joins them into "
             f"{len(np.unique(both[0]))}. {DENSITY_METHODS} To cluster on a grid anyway, set bins."
         )

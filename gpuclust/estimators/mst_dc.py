@@ -8,13 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from gpuclust import progress
-from gpuclust.auto.background import find_background
 from gpuclust.backends import Array, Backend
 from gpuclust.backends.graph_protocol import LOW_WORD, NO_EDGE
 from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import RowWeights, as_count
+from gpuclust.methods.background import find_background
 from gpuclust.methods.choice_of_k import (
-    CLOSE_ENOUGH,
     closest_k,
     require_fewer_than_rows,
     table_widths,
@@ -189,8 +188,10 @@ class MSTDC(DensityClusterer):
         points, xp = graph.points, graph.xp
         forest_at = lru_cache(1)(partial(adaptive_forest, graph))
         if self.n_neighbors == "auto":
-            self.n_neighbors_, likeness = closest_k(graph, lambda k: forest_at(k).labels)
-            if likeness < CLOSE_ENOUGH and not is_widest:
+            self.n_neighbors_, _, is_close = closest_k(
+                graph, lambda k: graph.primitives.first_labels(graph.indices, forest_at(k).labels)
+            )
+            if not (is_close or is_widest):
                 return None
         else:
             self.n_neighbors_ = int(self.n_neighbors)
@@ -207,7 +208,7 @@ class MSTDC(DensityClusterer):
         with progress.stage("Labelling the other points"):
             labels = fill_noise(graph, forest.labels)
             background = find_background(graph, labels, lone_points(graph, self.n_neighbors_))
-            return xp.where(background.mask, NOISE, labels)
+            return xp.where(background, NOISE, labels)
 
     def _store_tree(self, points: Points, tree: Edges, unit: float) -> None:
         xp = points.backend.xp

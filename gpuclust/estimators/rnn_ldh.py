@@ -7,7 +7,6 @@ import numpy as np
 from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
 from gpuclust.inputs import as_count
 from gpuclust.methods.choice_of_k import (
-    CLOSE_ENOUGH,
     closest_k,
     require_fewer_than_rows,
     table_widths,
@@ -126,8 +125,8 @@ class RNNLDH(DensityClusterer):
         else:
             method = RnnLdh(graph)
             if self.n_neighbors == "auto":
-                k, self.support_ = closest_k(graph, lambda k: method.cluster(k).labels)
-                if self.support_ < CLOSE_ENOUGH and not is_widest:
+                k, self.support_, is_close = closest_k(graph, lambda k: method.cluster(k).labels)
+                if not (is_close or is_widest):
                     return False
             else:
                 k = int(self.n_neighbors)

@@ -7,20 +7,45 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gpuclust import progress
-from gpuclust.auto.default import DefaultClustering
+from gpuclust.auto.default import find_clusters
 from gpuclust.backends import Array, Arrays
+from gpuclust.inputs import RowWeights
 from gpuclust.methods.mst_dc_adaptive import usual_k
 from gpuclust.neighbors.graph import DESCRIBED_POINTS, USUAL_WIDTH, NeighborGraph
-from gpuclust.neighbors.indexing import subset
+from gpuclust.neighbors.indexing import mended_points, subset
 from gpuclust.neighbors.points import Points
 from gpuclust.steps.agreement import pairwise_ari
 from gpuclust.steps.labels import FEWEST_POINTS, NOISE, cluster_sizes
 
-# About four to a doubling, and two where each costs much and neighbours say the same.
-LADDER = (4, 5, 6, 7, 8, 10, 12, 14, 16, 19, 23, 27, 32, 38, 45, 64, 90, 128)
+# A method's result can change much from one k to the next. Where each try costs much, every other
+# rung will do.
+LADDER = (
+    *range(4, 15),
+    16,
+    18,
+    19,
+    21,
+    23,
+    25,
+    27,
+    30,
+    32,
+    35,
+    38,
+    42,
+    45,
+    54,
+    64,
+    76,
+    90,
+    108,
+    128,
+)
+COARSE_LADDER = LADDER[::-2]
 
-# No other k is tried once one is this like the default.
+# No other k is tried once one is this like the default, on large data and on small.
 CLOSE_ENOUGH = 0.97
+NEARLY_SAME = 0.995
 
 # An ARI hardly sees rare clusters, so it is multiplied by the ratio of the counts to this power.
 COUNT_POWER = 0.1
@@ -32,6 +57,7 @@ QUICK_SAMPLE = 4000
 class Choice(NamedTuple):
     k: int
     likeness: float
+    is_close: bool
 
 
 def table_widths(n_neighbors: int | str, count: int, most_neighbors: int) -> list[int]:
@@ -61,32 +87,48 @@ def require_fewer_than_rows(k: int, points: Points) -> None:
 
 def closest_k(graph: NeighborGraph, method: Callable[[int], Array]) -> Choice:
     """Try the usual k, and then the ladder from its top. Ties go to the earlier."""
-    widest = min(graph.width, len(graph) // 3)
-    usual = min(usual_k(len(graph)), widest)
-    ks = [usual, *(k for k in LADDER[::-1] if usual // 3 <= k <= widest and k != usual)]
-    points, xp = graph.points, graph.xp
+    points, xp, widest = graph.points, graph.xp, min(graph.width, len(graph) // 3)
+    usual, is_large = min(usual_k(len(graph)), widest), len(graph) > DESCRIBED_POINTS
+    ladder = [k for k in COARSE_LADDER if k >= usual // 3] if is_large else LADDER[::-1]
+    ks = [usual, *(k for k in ladder if k <= widest and k != usual)]
 
     @lru_cache(1)
     def labels_at(k: int) -> Array:
-        return graph.primitives.first_labels(graph.indices, method(k))
+        """On large data, a fringe of noise is not worth a wider search."""
+        labels = method(k)
+        return graph.primitives.first_labels(graph.indices, labels) if is_large else labels
 
     with progress.stage("Choosing k"):
         # Most data need no more than the usual k, and a sample is enough to show that.
         sample = points.sample(QUICK_SAMPLE)
-        if points.has_coordinates and len(sample) < len(points):
+        if points.has_coordinates and is_large:
             some = subset(points, sample)
             quick = _Reference.of(NeighborGraph.search(some), some.point_of_row)
             if (likeness := quick.likeness(xp, labels_at(usual), sample)) >= CLOSE_ENOUGH:
-                return Choice(usual, likeness)
+                return Choice(usual, likeness, True)
 
         sample = points.sample(DESCRIBED_POINTS)
-        reference = _Reference.of(graph.narrowed(USUAL_WIDTH).with_relative_weights(), sample)
+        reference = _Reference.of(*_as_the_default_sees(graph, sample))
         choices = []
         for k in ks:
-            choices.append(Choice(k, reference.likeness(xp, labels_at(k), sample)))
-            if choices[-1].likeness >= CLOSE_ENOUGH:
+            likeness = reference.likeness(xp, labels_at(k), sample)
+            choices.append(
+                Choice(k, likeness, likeness >= (CLOSE_ENOUGH if is_large else NEARLY_SAME))
+            )
+            if choices[-1].is_close:
                 break
     return max(choices, key=lambda choice: choice.likeness)
+
+
+def _as_the_default_sees(graph: NeighborGraph, sample: Array) -> tuple[NeighborGraph, Array]:
+    """A graph, and the sample's positions in it. Few, much repeated points may be rounded ones."""
+    points, xp = graph.points, graph.xp
+    if points.metric != "euclidean" or not points.is_weighted or len(sample) < len(points):
+        return graph.narrowed(USUAL_WIDTH).with_relative_weights(), sample
+    weights = RowWeights(xp.take(points.weights, sample), float(points.median_weight))
+    rows = points.host_coordinates(sample)
+    spread = mended_points(points.backend, rows, weights=weights, spread=True, neighbors="auto")
+    return NeighborGraph.search(spread), spread.point_of_row
 
 
 class _Reference(NamedTuple):
@@ -97,9 +139,8 @@ class _Reference(NamedTuple):
 
     @classmethod
     def of(cls, graph: NeighborGraph, positions: Array) -> Self:
-        xp, default = graph.xp, DefaultClustering(graph)
-        labels = xp.where(default.background().mask, NOISE, default.automatic.labels)
-        return cls(xp.to_host(xp.take(labels, positions)), default.automatic.n_clusters)
+        xp, found = graph.xp, find_clusters(graph)
+        return cls(xp.to_host(xp.take(found.point_labels(xp), positions)), found.count_clusters(xp))
 
     def likeness(self, xp: Arrays, labels: Array, positions: Array) -> float:
         """From 0 to 1. The default's noise is left out, since the methods mark little."""

@@ -9,6 +9,9 @@ from gpuclust.backends import Array, Arrays
 # A power's exponent is rounded to this many binary places.
 EXPONENT_BITS = 8
 
+BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
+_LOG_2 = 0.6931471805599453
+
 
 def ordered_sum(xp: Arrays, values: Array) -> float:
     """Sum float64 values, none of them negative, pairwise in sorted order."""
@@ -42,12 +45,26 @@ def power(xp: Arrays, base: Array, exponent: float) -> Array:
     return result
 
 
-def rough_log(values: Array) -> Array:
-    """float64 natural logarithms of positive values, to within 0.001, from their bits."""
-    bits = values.astype(np.float64).view(np.int64)
-    fraction = (bits & 2**52 - 1).astype(np.float64) * 2.0**-52
-    bulge = fraction * (1 - fraction) * (0.4229 - 0.1566 * fraction)
-    return ((bits >> 52).astype(np.float64) - 1023 + fraction + bulge) * math.log(2)
+def logarithm(values: Array) -> Array:
+    """Natural logarithms of positive float64 values, to 1e-7. A library's vary by processor."""
+    bits = values.view(np.int64)
+    exponent = (bits - BITS_OF_ROOT_HALF) >> 52
+    return logarithm_of_parts((bits - (exponent << 52)).view(np.float64), exponent)
+
+
+def logarithm_of_parts(mantissa: Array, exponent: Array) -> Array:
+    """The mantissa lies within a factor of the root of 2 from 1."""
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    square = ratio * ratio
+    return exponent * _LOG_2 + ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * 2 / 7)))
+
+
+def scrambled(ranks: Array, seed: int) -> Array:
+    """float64 in [0, 1), as if random: a hash of 32 bits whose products fit an int64."""
+    bits = (ranks.astype(np.int64) + (seed + 1) * 0x9E3779B9) & 0xFFFFFFFF
+    for factor in (0x45D9F3B, 0x2C1B3C6D, 0x297A2D39):
+        bits = (bits ^ bits >> 16) * factor & 0xFFFFFFFF
+    return (bits ^ bits >> 16).astype(np.float64) * 2.0**-32
 
 
 def inverse_permutation(xp: Arrays, order: Array) -> Array:

@@ -1,7 +1,6 @@
 """Points with their neighbour table, which serves every k up to its width."""
 
 import copy
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +9,7 @@ import numpy as np
 from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.graph_protocol import WIDEST_TABLE, GraphPrimitives
 from gpuclust.backends.memory import require_memory
+from gpuclust.neighbors.arithmetic import logarithm
 from gpuclust.neighbors.points import NO_POINT, Points
 
 # Stored distances are float32 multiples of a typical one, held within this factor of it. So
@@ -144,26 +144,26 @@ class NeighborGraph:
         return min(k, self.width, max(1, len(self) // 3))
 
     @cached_property
-    def log_distances(self) -> np.ndarray:
-        """Of a sample of the table's rows. Logarithms differ by device, so the host takes them."""
-        sampled = self.xp.take(self.distances, self.points.sample(DESCRIBED_POINTS))
-        return np.log(self.xp.to_host(sampled).astype(np.float64))
+    def sampled_distances(self) -> np.ndarray:
+        """float64, on the host: the rows of up to DESCRIBED_POINTS points."""
+        rows = self.xp.take(self.distances, self.points.sample(DESCRIBED_POINTS))
+        return self.xp.to_host(rows).astype(np.float64)
 
     @cached_property
     def dimension(self) -> float:
         """The intrinsic dimension."""
-        return self.dimension_of(self.log_distances)
+        return self.dimension_of(self.sampled_distances)
 
-    def dimension_of(self, log_distances: np.ndarray) -> float:
+    def dimension_of(self, rows: np.ndarray) -> float:
         """In m dimensions, neighbour 2j is in the median 2^(1/m) times as far as neighbour j.
 
         That holds for every j, and being a median it is spoilt neither by gaps nor by ties.
         """
-        farther = log_distances[:, 1:USUAL_WIDTH:2]
+        farther = rows[:, 1:USUAL_WIDTH:2]
         if farther.size == 0:
             return 1.0
-        growth = np.median(farther - log_distances[:, : farther.shape[1]])
-        return float(np.clip(math.log(2) / max(growth, 1e-6), 1, self.points.most_dimensions))
+        doubling, growth = logarithm(np.array([2, np.median(farther / rows[:, : len(farther.T)])]))
+        return float(np.clip(doubling / max(growth, 1e-6), 1, self.points.most_dimensions))
 
     def nearest_members(self, members: Array) -> Array:
         """int32: each point's nearest among bool `members`, or NO_POINT if it can reach none."""

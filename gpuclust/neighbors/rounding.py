@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from gpuclust.backends import Array
-from gpuclust.neighbors.arithmetic import evenly, inverse_permutation
+from gpuclust.neighbors.arithmetic import evenly, inverse_permutation, scrambled
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.space import Searchable
 from gpuclust.neighbors.store import CoordinateStore
@@ -117,12 +117,4 @@ def _step(values: np.ndarray) -> float:
 
 def _spread(steps: np.ndarray, coordinates: Array, ranks: Array) -> None:
     for column in np.flatnonzero(steps).tolist():
-        coordinates[:, column] += (_scrambled(ranks, column) - 0.5) * float(steps[column])
-
-
-def _scrambled(ranks: Array, seed: int) -> Array:
-    """float64 in [0, 1), as if random: a hash of 32 bits whose products fit an int64."""
-    bits = (ranks.astype(np.int64) + (seed + 1) * 0x9E3779B9) & 0xFFFFFFFF
-    for factor in (0x45D9F3B, 0x2C1B3C6D, 0x297A2D39):
-        bits = (bits ^ bits >> 16) * factor & 0xFFFFFFFF
-    return (bits ^ bits >> 16).astype(np.float64) * 2.0**-32
+        coordinates[:, column] += (scrambled(ranks, column) - 0.5) * float(steps[column])

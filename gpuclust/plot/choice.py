@@ -8,16 +8,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpuclust.plot.view import axes_or_new
 
-_METHOD_NAMES = {"dips": "dips in density", "communities": "necks in the graph"}
 _LARGEST_DOT = 220  # In square points.
 _SMALLEST_DOT = 8
 
 
 def scales(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw how many clusters each of AutoCluster's members finds, from fine scales to coarse.
+    """Draw how many clusters AutoCluster finds as joins must be surer to hold.
 
-    A dot's area shows the member's support. A long level stretch is a result to trust. Necks
-    have a resolution in place of k, which is on the top axis.
+    A dot's area shows the member's support. A long level stretch is a result to trust.
 
     Parameters
     ----------
@@ -39,30 +37,26 @@ def scales(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     check_is_fitted(model, "members_", msg="scales needs a fitted AutoCluster.")
     ax = axes_or_new(ax)
-    ax.set(xscale="log", yscale="log", xlabel="neighbours, k", ylabel="clusters")
+    ax.set(
+        xscale="log",
+        yscale="log",
+        xlabel="resolution: the odds that a join needs",
+        ylabel="clusters",
+    )
     ax.set_title(f"{model.chosen_}, agreement {model.agreement_:.2f}")
-    axes = [ax.xaxis, ax.yaxis]
-    top = ax
-    if any(member.resolution is not None for member in model.members_):
-        top = ax.twiny()
-        top.set(xscale="log", xlabel="resolution of the communities")
-        top.invert_xaxis()
-        axes.append(top.xaxis)
-    keys = [ax.axhline(max(model.n_clusters_, 1), color="black", linestyle="--", linewidth=1)]
-    keys[0].set_label(f"chosen: {model.n_clusters_:,}")
+    chosen = f"chosen: {model.n_clusters_:,}"
+    ax.axhline(max(model.n_clusters_, 1), color="black", linestyle="--", linewidth=1, label=chosen)
     strongest = max((member.support for member in model.members_), default=0) or 1
-    for number, method in enumerate(dict.fromkeys(member.method for member in model.members_)):
+    for method in dict.fromkeys(member.method for member in model.members_):
         members = [member for member in model.members_ if member.method == method]
-        target = ax if members[0].resolution is None else top
         places = [member.resolution or member.k for member in members]
         counts = [max(member.n_clusters, 1) for member in members]
         areas = [_SMALLEST_DOT + _LARGEST_DOT * member.support / strongest for member in members]
-        color = f"C{number}"
-        keys += target.plot(places, counts, color=color, label=_METHOD_NAMES.get(method, method))
-        target.scatter(places, counts, s=areas, color=color, alpha=0.5, linewidths=0)
-    for axis in axes:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        [line] = ax.plot(places, counts, label=method)
+        ax.scatter(places, counts, s=areas, color=line.get_color(), alpha=0.5, linewidths=0)
+    for axis, steps in ((ax.xaxis, (1,)), (ax.yaxis, (1, 2, 5))):
+        axis.set_major_locator(LogLocator(subs=steps))
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axis.set_minor_formatter(NullFormatter())
-    top.legend(handles=keys, title="dot area: support", frameon=False, fontsize="small")
+    ax.legend(title="dot area: support", frameon=False, fontsize="small")
     return ax

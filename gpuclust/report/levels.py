@@ -1,6 +1,5 @@
 """AutoCluster's other results, and how each relates to the one reported."""
 
-import copy
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from gpuclust.plot.view import sample_rows
 from gpuclust.report.pictures import Pictures
 from gpuclust.report.shares import shares_of, totals_of
 from gpuclust.report.subject import Subject
+from gpuclust.storage.pipeline import for_matrices
 from gpuclust.tables import Profile
 
 # Shares of so many rows are right to within a per cent.
@@ -61,13 +61,9 @@ def other_levels(subject: Subject, pictures: Pictures | None) -> Iterator[Level]
 
 def _labeller(subject: Subject, rows: np.ndarray) -> Callable[[int], np.ndarray]:
     """The labels of `rows` under an alternative. Only rows other than the fitted need a search."""
-    model = copy.copy(subject.estimator)
-    took_part = subject.labels >= NOISE
-    for fitted in (took_part, np.ones_like(took_part)):
-        if np.array_equal(model.labels_, subject.labels[fitted]):
-            places = (np.cumsum(fitted) - 1)[rows]
-            return lambda index: model.select(index).labels_[places]
-    vars(model).pop("feature_names_in_", None)  # The rows come as a bare matrix.
+    model = for_matrices(subject.estimator)
+    if (places := subject.fitted_places()) is not None:
+        return lambda index: model.select(index).labels_[places[rows]]
     matrix = subject.as_fitted(rows)
     return lambda index: model.select(index).predict(matrix)
 

@@ -14,11 +14,13 @@ import gpuclust
 from gpuclust.plot.palette import NOISE, Palette
 from gpuclust.report import cells
 from gpuclust.report.levels import JUDGED_ROWS, other_levels
+from gpuclust.report.outliers import unusual_rows
 from gpuclust.report.pictures import Pictures
 from gpuclust.report.shares import row_weights, shares_of, totals_of
 from gpuclust.report.subject import Subject
 from gpuclust.storage.atomic import AnyPath, written_whole
 from gpuclust.tables.column import Kind
+from gpuclust.tables.files.outcomes import Legend
 from gpuclust.tables.markers import Marker
 from gpuclust.tables.marks import EXCLUDED
 from gpuclust.wording import (
@@ -74,7 +76,7 @@ def write_report(
     model : fitted estimator or Pipeline, optional
         That the labels came from. A `TablePreparer` as its first step says which columns were
         used, and how, and the page shows nothing of those that it excludes. An `AutoCluster`
-        adds the other levels.
+        adds its names, confidences, most unusual rows and other levels.
     X : array-like of shape (n_rows, n_columns), optional
         What was clustered, if that is not in `table`, such as embeddings of its texts.
     title : str, optional
@@ -116,6 +118,8 @@ def write_report(
     pictures = None if subject.prepared is None else Pictures(subject)
     detailed = [number for number in listed_clusters[:MOST_DETAILED] if number in profiles]
     columns = cells.shown_columns(subject.readable(bool(markers)), profiles.values())
+    outliers = unusual_rows(subject)
+    shown = [*(row for n in detailed for row in profiles[n].typical_rows), *outliers]
     page = _template().render(
         title=title or "Clusters",
         version=gpuclust.__version__,
@@ -128,6 +132,8 @@ def write_report(
         shares=shares_of(totals),
         is_weighted=weights is not None,
         names=getattr(subject.estimator, "names_", {}),
+        confidences=Legend.of(subject.estimator).confidences,
+        outliers=outliers,
         command=command,
         selector="model[-1]" if isinstance(model, Pipeline) else "model",
         facts=[*_preparation(subject), *facts],
@@ -135,7 +141,7 @@ def write_report(
         detailed=detailed,
         profiles=profiles,
         columns=columns,
-        runs=cells.side_by_side(columns, (r for n in detailed for r in profiles[n].typical_rows)),
+        runs=cells.side_by_side(columns, shown),
         n_columns=len(subject.columns),
         row_numbers=numbers,
         levels=list(other_levels(subject, pictures)),

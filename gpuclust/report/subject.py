@@ -83,6 +83,14 @@ class Subject:
         mute = set(self.preparer.columns_ if has_markers and self.preparer else ())
         return {name: column for name, column in self.columns.items() if name not in mute}
 
+    def fitted_places(self) -> np.ndarray | None:
+        """Each row's place among the estimator's, if it was fitted on those that took part."""
+        took_part = self.labels >= NOISE
+        for fitted in (took_part, np.ones_like(took_part)):
+            if np.array_equal(self.estimator.labels_, self.labels[fitted]):
+                return np.cumsum(fitted) - 1
+        return None
+
     def as_fitted(self, rows: np.ndarray) -> np.ndarray:
         """These rows as the estimator takes them."""
         if self.prepared is not None and (self.has_own_preparer or self.has_own_matrix):

@@ -12,7 +12,7 @@ from gpuclust.storage.archive import ModelFileError, damaged, read_archive, writ
 from gpuclust.storage.atomic import AnyPath
 from gpuclust.storage.fields import ANYTHING, TEXT, ByName, MisfitError, OrNone, Record, check_whole
 
-FORMAT = 1
+FORMAT = 2
 """Of files and of pickles. It rises whenever an earlier release would misread what is stored."""
 
 _SIGNATURE = "gpuclust model"

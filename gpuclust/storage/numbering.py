@@ -11,9 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 from gpuclust.inputs import is_dask
 
 
-class Renumbering(NamedTuple):
-    """What `renumber_like` did."""
+class Move(NamedTuple):
+    """Rows that are in another cluster than the earlier model gives them. Noise is -1."""
 
+    before: int
+    after: int
+    rows: float
+
+
+class _Numbers(NamedTuple):
     numbers: np.ndarray
     """Each cluster's number, indexed by the label that it had."""
 
@@ -22,6 +28,13 @@ class Renumbering(NamedTuple):
 
     retired: list[int]
     """The earlier model's numbers that no cluster has now."""
+
+
+class Renumbering(_Numbers):
+    """What `renumber_like` did."""
+
+    moves: list[Move]
+    """The largest first."""
 
     def apply(self, labels: Any) -> Any:
         """Renumber labels that the model gave before. Negative ones stay as they are."""
@@ -45,7 +58,8 @@ def renumber_like(
 
     A cluster persists if it and an earlier one each have over half of their rows in the other.
     The rest get numbers that neither `earlier` nor the models before it have used. `model` is
-    changed in place, so that `labels_`, `predict` and a saved file all follow.
+    changed in place, so that `labels_`, `predict` and a saved file all follow. A cluster that
+    persists also takes its earlier name, unless it has one.
 
     Parameters
     ----------
@@ -60,7 +74,8 @@ def renumber_like(
     Returns
     -------
     Renumbering
-        With the lists of numbers `kept`, `new` and `retired`.
+        With the lists of numbers `kept`, `new` and `retired`, and the `moves`: how many `rows` have
+        gone from a number `before` to another `after`.
 
     Examples
     --------
@@ -94,7 +109,11 @@ def renumber_like(
     numbers[own[heirs]], numbers[others] = old[ancestors], new
     kept, retired = np.sort(old[ancestors]), np.delete(old, ancestors)
     renumbering = Renumbering(numbers, kept.tolist(), new.tolist(), retired.tolist())
+    renumbering.moves = _moves(shared.tocoo(), np.append(numbers[own], -1), np.append(old, -1))
     model._renumber(renumbering)
+    if hasattr(model, "rename"):
+        names = getattr(earlier, "names_", {})
+        model.rename({n: names[n] for n in kept.tolist() if n in names} | model.names_)
     model._numbers_used = unused + len(new)
     return renumbering
 
@@ -113,6 +132,13 @@ def _places(labels: Any, numbers: np.ndarray, name: str) -> np.ndarray:
     if len(unknown := labels[(labels >= 0) & ~np.isin(labels, numbers)]):
         raise ValueError(f"{name} holds {unknown[0]}, but its model has no such cluster.")
     return np.where(labels < 0, len(numbers), np.searchsorted(numbers, labels))
+
+
+def _moves(shared: sparse.coo_array, after: np.ndarray, before: np.ndarray) -> list[Move]:
+    rows, columns = shared.coords
+    cells = map(Move, before[columns].tolist(), after[rows].tolist(), shared.data.tolist())
+    moves = (move for move in cells if move.before != move.after and move.rows > 0)
+    return sorted(moves, key=lambda move: (-move.rows, move))
 
 
 def _mutual_majorities(shared: sparse.coo_array) -> tuple[np.ndarray, np.ndarray]:

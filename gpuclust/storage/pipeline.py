@@ -18,7 +18,7 @@ class TablePipeline(Pipeline):
     """The steps "prepare" and "cluster", which label a table as the command line does."""
 
     def predict(self, X: Any, **params: Any) -> Any:
-        """As the estimator's, but a row with too few cells to place it gets -1, with strength 0.
+        """As the estimator's, but a row with too few cells to place it gets -1, with scores of 0.
 
         The preparer must fill such a row from some other, whose cluster would be a mere guess.
         """
@@ -26,5 +26,5 @@ class TablePipeline(Pipeline):
         answers = for_matrices(self["cluster"]).predict(matrix, **params)
         if not isinstance(answers, tuple):
             return np.where(usable, answers, -1)
-        labels, strengths = answers
-        return np.where(usable, labels, -1), np.where(usable, strengths, 0)
+        labels, *others = answers
+        return np.where(usable, labels, -1), *(np.where(usable, values, 0) for values in others)

@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.backends.graph_protocol import NO_COLUMN, NO_EDGE, NO_PIECE, EdgeCosts, Edges, Pieces
+from gpuclust.auto.networks import Network
+from gpuclust.backends import point_layout as layout
+from gpuclust.backends.cpu.backend import CpuBackend
+from gpuclust.backends.graph_protocol import (
+    NO_COLUMN,
+    NO_EDGE,
+    NO_PIECE,
+    EdgeCosts,
+    Edges,
+    Pieces,
+)
 from tests import oracle
 from tests.hard_numbers import hard_rows
 
@@ -96,12 +106,63 @@ def test_labels_among_neighbors(backend, k, kinds):
     rows = [labels[[point, *row[:k]]].tolist() for point, row in enumerate(TABLE)]
     alike = [row.count(row[0]) - 1 for row in rows]
     assert_array_equal(call(backend, "count_alike", TABLE, k, labels), alike)
-    modes = []
-    for row, back_columns in zip(rows, MUTUAL, strict=True):
-        listing = [row[0], *np.compress(back_columns[:k] < WIDTH, row[1:])]
-        votes = {label: (listing.count(label), row.count(label)) for label in row if label >= 0}
-        modes.append(max(votes, key=votes.get, default=-1))
-    assert_array_equal(call(backend, "neighbor_modes", TABLE, MUTUAL, k, labels), modes)
+
+
+def literal_features(table, point):
+    """Those that need no cluster's traits, in float64, and the rival."""
+    row, distances, traits = table.indices[point], table.distances[point], table.traits
+    steps = (distances[:, None] > traits[row, layout.DISTANCES :]).sum(axis=1)
+    links, labels = table.strengths[np.arange(len(row)), steps], table.labels[row]
+    others = [label for label in labels if label != table.labels[point]]
+    rival = max(others, key=lambda label: links[labels == label].sum(), default=None)
+    sides = labels == table.labels[point], labels == rival
+    shares = [
+        part
+        for side in sides
+        for part in (links @ side / links.sum(), side.mean(), side[:6].mean())
+    ]
+    contrasts = table.sharpness * np.diff(traits[point, : layout.R24 + 1])
+    features = [*contrasts / (1 + abs(contrasts) / 5), *shares, np.mean(steps < 4), links.sum()]
+    return features, row[sides[1]][0] if others else point
+
+
+@pytest.mark.parametrize(("width", "kinds"), [(1, 2), (5, 2), (24, 3), (24, 40)])
+def test_points_are_described_alike_everywhere(backend, width, kinds):
+    rng = np.random.default_rng(0)
+    distances = np.sqrt(SQUARED[:, :width] + 1).astype(np.float32)
+    traits = rng.normal(size=(COUNT, layout.TRAITS)).astype(np.float32)
+    traits[:, layout.DISTANCES :] = distances[:, np.minimum([2, 5, 11, 23], width - 1)]
+    strengths = rng.random((width, layout.BACK_STEPS), np.float32)
+    clusters = rng.normal(size=(kinds, layout.CLUSTER_TRAITS)).astype(np.float32)
+    arrays = TABLE[:, :width].copy(), distances, traits, strengths, draw(kinds, np.int32), clusters
+    table, rows = (
+        layout.LabelledTable(*arrays, np.float32(3)),
+        np.arange(COUNT, dtype=np.int32)[::-2],
+    )
+
+    xp = backend.xp
+    moved = layout.LabelledTable(*map(xp.to_device, arrays), table.sharpness)
+    features, rivals = map(xp.to_host, backend.graph.describe_points(moved, xp.to_device(rows)))
+    assert_array_equal(features, CpuBackend(1).graph.describe_points(table, rows.copy())[0])
+    expected, expected_rivals = zip(*(literal_features(table, row) for row in rows), strict=True)
+    assert_array_equal(rivals, expected_rivals)
+    assert features[:, [*range(4), *range(14, 22)]] == pytest.approx(np.array(expected), abs=1e-5)
+    assert_array_equal(features[:, 24:32], clusters[table.labels[rows], 1:])
+    assert_array_equal(features[:, 32:], clusters[table.labels[rivals], 1:5])
+
+
+@pytest.mark.parametrize("rows", [1, 8])
+def test_layers_add_their_inputs_in_order(backend, rows):
+    rng = np.random.default_rng(0)
+    network = Network.of([rng.normal(size=shape) for shape in ((12, 64), (65, 3))])
+    expected = features = rng.normal(size=(rows, 11)).astype(np.float32)
+    for weights, biases, least in network.layers:
+        sums = np.tile(biases, (rows, 1))
+        for inputs, factors in zip(expected.T, weights, strict=True):
+            sums += np.outer(inputs, factors)
+        expected = np.maximum(sums, least)
+    layers = network.on_device(backend.xp)
+    assert_array_equal(call(backend, "apply_layers", features, layers), expected)
 
 
 def first_exits(k, costs, names):

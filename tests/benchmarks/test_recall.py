@@ -8,7 +8,7 @@ from gpuclust.neighbors import approximate
 
 
 def test_too_few_probes_miss_the_target(tmp_path, capsys, monkeypatch):
-    X, y = topics(600, 64, count=4)
+    X, y = topics(600, 16, count=4)
     np.savez(tmp_path / "wide.npz", X=X, y=y)
     np.savez(tmp_path / "narrow.npz", X=X[:, :2], y=y)
     assert recall.main([str(tmp_path)]) == 0

@@ -9,7 +9,7 @@ from gpuclust.cli.options import FitOptions
 from gpuclust.cli.request import FitRequest
 from gpuclust.tables import TableError
 from gpuclust.tables.files.dataset import Dataset
-from gpuclust.tables.files.outcomes import Outcome, Tally
+from gpuclust.tables.files.outcomes import Legend, Outcome, Tally
 from gpuclust.tables.files.output import Output
 from gpuclust.tables.files.runners import Runner
 from gpuclust.tables.io.paths import matching_files
@@ -43,5 +43,5 @@ def write_read(data, path):
     labels = np.arange(len(data.matrix)) - 1
     outcomes = [Outcome.of(data.included[0], data.incomplete[0], labels, None)]
     output = Output(path, data.files, [data.files[0].path], False, False)
-    output.write(Runner(1), data.notations, outcomes, Tally(Runner(1), outcomes))
+    output.write(Runner(1), data.notations, outcomes, Tally(Runner(1), outcomes), Legend({}, {}))
     return path

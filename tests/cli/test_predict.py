@@ -74,7 +74,8 @@ def test_columns_are_matched_by_name_in_any_file(labels):
     predict("b.csv", "-o", "out.csv", "--probabilities")
     out = pd.read_csv("out.csv", sep=";", decimal=",")
     assert np.load("a.npy").tolist() == out["cluster"].fillna(-1).tolist() == labels[::-1].tolist()
-    assert 0 <= out["probability"].min() < 0.9 < out["probability"].max() <= 1
+    fitted = gpuclust.load("model")[-1].probabilities_
+    assert out["probability"].dropna().tolist() == pytest.approx(fitted[::-1], rel=1e-6)
 
 
 def test_python_and_the_command_line_share_models(labels):

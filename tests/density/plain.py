@@ -105,7 +105,16 @@ def near_copies(rng):
     return X.repeat(4, axis=0) + rng.normal(0, 1e-3, (1800, 2)), y.repeat(4)
 
 
+def prototypes(rng, rows=800):
+    """Yes-or-no answers from four camps."""
+    y = rng.integers(4, size=rows)
+    return 1.0 * (rng.integers(2, size=(4, 50))[y] ^ (rng.random((rows, 50)) < 0.08)), y
+
+
 CASES = {
+    "camps": prototypes,
+    "coin flips": lambda rng: unsplit(1.0 * rng.integers(2, size=(800, 30))),
+    "long box": lambda rng: unsplit(rng.random((2500, 4)) * [10, 1, 1, 1]),
     "three fours": lambda rng: around(rng, [[0, 0], [50, 0], [0, 60]], 4),
     "ten and a stray": lambda rng: with_strays(around(rng, [[0, 0, 0]], 10), [[90, 90, 0]]),
     "three piles": lambda rng: around(rng, [[1, 1], [2, 1], [9, 4]], [300, 200, 40], 0),
@@ -122,12 +131,13 @@ CASES = {
     "500 of 30": lambda rng: around(rng, grid_of(500, 8), 30),
     "near copies": near_copies,
     "ages in years": lambda rng: rounded_first(*ages(rng, 10_000)),
-    "two modes": lambda rng: around(rng, [0, 5.5], 5000),
+    "rounded ages": lambda rng: ((case := ages(rng, 10_000))[0].round(), case[1]),
+    "two modes": lambda rng: around(rng, [0, 5.5], 10_000),
     "touching": lambda rng: around(rng, grid_of(6, 5.5), 200),
     "touching in 30-D": lambda rng: around(rng, np.pad(grid_of(6, 5.5), [(0, 0), (0, 28)]), 200),
     "stretched": stretched,
     "moons": lambda rng: make_moons(1000, noise=0.05, random_state=rng.integers(2**31)),
-    "spirals": lambda rng: spirals(rng, 10_000),
+    "spirals": lambda rng: spirals(rng, 20_000),
     "thick rings": thick_rings,
     "three strays": lambda rng: with_strays(
         around(rng, [[0, 0], [12, 0]], 500), [[6, 9], [-8, -5], [20, 6]]

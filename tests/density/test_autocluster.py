@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 from sklearn.datasets import load_digits
 
 from gpuclust import AutoCluster, WeakAgreementWarning
-from gpuclust.auto import cells
-from gpuclust.auto.modularity import find_communities
+from gpuclust.auto import borders, gather
 from gpuclust.metrics import noise_aware_ari
 from gpuclust.neighbors.space import Space
 from gpuclust.steps.agreement import pairwise_ari
@@ -27,7 +25,7 @@ def test_a_clear_result_is_reported_as_such():
     assert model.agreement_ > 0.95
     assert not model.weak_agreement_
     assert model.alternatives_[0].description == model.chosen_
-    assert {member.method for member in model.members_} == {"dips", "communities"}
+    assert {member.method for member in model.members_} == {"trees"}
     assert max(model.members_, key=lambda member: member.support).n_clusters == 3
 
 
@@ -43,10 +41,13 @@ def test_probabilities_fall_from_a_clusters_heart_to_noise():
     X, y = with_background(*blobs((600, 600)))
     model = AutoCluster().fit(X)
     assert_array_equal(model.probabilities_ == 0, model.labels_ == -1)
-    assert model.probabilities_.max() == 1
+    assert 0.999 < model.probabilities_.max() <= 1
     distances, probabilities = np.linalg.norm(X[y == 0], axis=1), model.probabilities_[y == 0]
     assert probabilities[distances < 1].mean() > 0.95
-    assert probabilities[distances > 2.5].mean() < 0.5
+    # They are chances: among the rows of a cluster's fringe, the share that is not background.
+    fringe = (model.labels_ == model.labels_[y == 0][distances.argmin()]) & (np.hypot(*X.T) > 2.5)
+    assert model.probabilities_[fringe].mean() == pytest.approx(np.mean(y[fringe] == 0), abs=0.1)
+    assert probabilities[distances > 2.5].max() < np.median(probabilities[distances < 1])
 
 
 def test_alternatives_are_picked_without_a_new_search(monkeypatch):
@@ -120,8 +121,9 @@ def test_every_result_is_identical_on_each_device_and_in_any_row_order(
     cuda_device, monkeypatch, make
 ):
     # So that a small input takes the path of a large one.
-    monkeypatch.setattr(cells, "MOST_CELLS", 100)
-    monkeypatch.setattr(cells, "LINK_SAMPLE", 200)
+    monkeypatch.setattr(gather, "SIZE_UNIT", 30)
+    monkeypatch.setattr(borders, "SHARED_ROWS", 100)
+    monkeypatch.setattr(borders, "FEWEST_ROWS", 4)
     X = make()
     shuffle = np.random.default_rng(0).permutation(len(X))
     expected = AutoCluster(device="cpu", n_jobs=1).fit(X)
@@ -144,30 +146,18 @@ def test_pairwise_ari_is_the_noise_aware_one():
     assert pairwise_ari(labelings) == pytest.approx(np.array(expected))
 
 
-@pytest.mark.parametrize("resolution", [0.3, 1, 3])
-def test_no_single_move_improves_the_communities(resolution):
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_a_surveys_weights_make_no_piles(is_whole):
     rng = np.random.default_rng(0)
-    planted = np.arange(60) // 10
-    links = np.triu(rng.random((60, 60)) < np.where(planted[:, None] == planted, 0.8, 0.03), 1)
-    links = (links + links.T).astype(float)
-    surplus = links - resolution * np.outer(links.sum(axis=0), links.sum(axis=0)) / links.sum()
-
-    def modularity(labels):
-        return surplus[labels[:, None] == labels].sum()
-
-    found = find_communities(sparse.csr_array(links), resolution)
-    assert modularity(found) >= modularity(planted) - 1e-9
-    for vertex, other in np.argwhere(links):
-        assert (
-            modularity(np.where(np.arange(60) == vertex, found[other], found))
-            <= modularity(found) + 1e-9
-        )
+    X, weights = rng.normal(size=(200, 2)), rng.uniform(500, 1500, 200)
+    model = AutoCluster().fit(X, sample_weight=weights.round() if is_whole else weights)
+    assert model.n_clusters_ == 1
 
 
-def test_an_alternative_gets_its_probabilities_when_it_is_selected():
-    X, _, _ = nested()
-    model, coarse = AutoCluster().fit(X), AutoCluster(3).fit(X)
-    index = [alternative.n_clusters for alternative in model.alternatives_].index(3)
-    assert not isinstance(model._results[index].probabilities, np.ndarray)
-    assert_array_equal(model.select(index).labels_, coarse.labels_)
-    assert_array_equal(model.probabilities_, coarse.probabilities_)
+def test_agreement_falls_as_clusters_overlap():
+    cases = [blobs((400, 400), apart=apart) for apart in (12, 4.5, 3.3)]
+    models = [AutoCluster(2).fit(X) for X, _ in cases]
+    scores = [noise_aware_ari(y, one.labels_) for (_, y), one in zip(cases, models, strict=True)]
+    agreements = [model.agreement_ for model in models]
+    assert agreements == sorted(agreements, reverse=True)
+    assert agreements == pytest.approx(scores, abs=0.12)

@@ -11,9 +11,10 @@ from tests.density import plain
 from tests.density.cases import assert_same_partition, blobs
 
 
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("name", plain.CASES)
-def test_a_plain_case(name):
-    X, truth = plain.CASES[name](np.random.default_rng(0))
+def test_a_plain_case(name, seed):
+    X, truth = plain.CASES[name](np.random.default_rng(seed))
     model = AutoCluster().fit(X)
     assert plain.is_right(truth, model.labels_)
     assert (model.chosen_ == "no split that beats chance") == (model.n_clusters_ == 1)

@@ -1,4 +1,5 @@
 import os
+from itertools import product
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from sklearn.datasets import make_moons
 from sklearn.neighbors import KNeighborsTransformer, kneighbors_graph
 from sklearn.pipeline import make_pipeline
 
-from gpuclust import MSTDC, AutoCluster
+from gpuclust import MSTDC, RNNLDH, AutoCluster
 from gpuclust.metrics import noise_aware_ari
 from tests.density.cases import ESTIMATORS, assert_same_partition, blobs, topics, with_background
 
@@ -21,24 +22,30 @@ def test_a_wide_graph_gives_what_coordinates_give(estimator, device):
         KNeighborsTransformer(n_neighbors=90), estimator(metric="precomputed", device=device)
     )
     labels = pipeline.fit_predict(rows)
-    assert noise_aware_ari(estimator(device="cpu").fit_predict(rows), labels) > 0.95
+    # MSTDC marks its background by a dimension, which only coordinates bound.
+    least = 0.95 if estimator is MSTDC else 0.98
+    assert noise_aware_ari(estimator(device="cpu").fit_predict(rows), labels) > least
     assert_array_equal(pipeline.predict(rows), labels)
     assert_array_equal(pipeline.predict([[0, 0], [60, 0], [900, 900]]), [0, 2, -1])
 
 
-@ESTIMATORS
-@pytest.mark.parametrize("width", [15, 30])
+@pytest.mark.parametrize(
+    ("estimator", "width"),
+    [(AutoCluster, 10), (RNNLDH, 10), *product((AutoCluster, RNNLDH, MSTDC), (15, 30))],
+)
 def test_a_narrow_graph_in_several_pieces(estimator, width):
     graph = kneighbors_graph(X, width, mode="distance")
     labels = estimator(metric="precomputed", assign_noise=True).fit_predict(graph)
     assert noise_aware_ari(Y, labels) > 0.9
 
 
-@pytest.mark.parametrize("width", [10, 15])
-def test_a_narrow_graph_keeps_long_shapes_whole(width):
+@pytest.mark.parametrize(
+    ("estimator", "width"), [(AutoCluster, 10), (AutoCluster, 15), (RNNLDH, 15)]
+)
+def test_a_narrow_graph_keeps_long_shapes_whole(estimator, width):
     rows, classes = make_moons(5000, noise=0.06, random_state=0)
     graph = kneighbors_graph(rows, width, mode="distance")
-    assert noise_aware_ari(classes, AutoCluster(metric="precomputed").fit_predict(graph)) > 0.9
+    assert noise_aware_ari(classes, estimator(metric="precomputed").fit_predict(graph)) > 0.9
 
 
 @ESTIMATORS

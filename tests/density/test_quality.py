@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from sklearn import datasets
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import scale
 
 from gpuclust import MSTDC, RNNLDH, AutoCluster
+from gpuclust.methods.choice_of_k import LADDER
 from gpuclust.metrics import noise_aware_ari
 from tests.density.cases import (
     ESTIMATORS,
@@ -45,12 +47,14 @@ def test_thick_shapes_stay_whole_in_large_data(rows):
     assert noise_aware_ari(y, model.labels_) > 0.98
 
 
-@pytest.mark.parametrize("estimator", [AutoCluster, MSTDC])
+@ESTIMATORS
 @pytest.mark.parametrize(
     ("kind", "shape"),
     [("uniform", (2000, 2)), ("uniform", (5000, 1)), ("normal", (2000, 5)), ("normal", (600, 60))],
 )
 def test_data_with_no_clusters_is_one_cluster(estimator, kind, shape):
+    if estimator is RNNLDH and shape[1] == 1:
+        pytest.skip("The published method cuts so long a line at every k up to 128.")
     labels = estimator().fit_predict(getattr(np.random.default_rng(0), kind)(size=shape))
     assert labels.max() == 0
     assert np.mean(labels == -1) < 0.01
@@ -61,7 +65,7 @@ def test_a_lattice_is_one_cluster_with_no_noise(estimator):
     assert not estimator().fit_predict(np.mgrid[:30, :40].reshape(2, -1).T).any()
 
 
-@pytest.mark.parametrize("estimator", [AutoCluster, MSTDC])
+@ESTIMATORS
 @pytest.mark.parametrize("columns", [2, 3])
 def test_background_is_noise(estimator, columns):
     X, y = with_background(*blobs((800, 800, 800), columns))
@@ -85,8 +89,8 @@ def test_a_gaussians_tail_is_not_background_beside_a_flat_cluster():
         (AutoCluster, 5, 2),
         (AutoCluster, 12, 2),
         (AutoCluster, 15, 10),
-        (RNNLDH, 100, 2),
-        (MSTDC, 100, 2),
+        *((one, 15, 10) for one in (RNNLDH, MSTDC)),
+        *((one, 100, 2) for one in (AutoCluster, RNNLDH, MSTDC)),
     ],
 )
 def test_a_rare_cluster_is_found_beside_huge_ones(estimator, rare, columns):
@@ -126,10 +130,10 @@ def test_copies_with_rounding_error_count_as_repeats(estimator):
     np.testing.assert_array_equal(model.predict(copies), model.labels_)
 
 
-@pytest.mark.parametrize("size", [150, 2000])
-def test_groups_that_overlap_in_many_dimensions(size):
+@pytest.mark.parametrize(("estimator", "size"), [(AutoCluster, 150), (AutoCluster, 2000)])
+def test_groups_that_overlap_in_many_dimensions(estimator, size):
     X, y = topics(7, size)
-    model = AutoCluster().fit(X)
+    model = estimator().fit(X)
     assert model.n_clusters_ == 7
     assert noise_aware_ari(y, model.labels_) > 0.85
 
@@ -159,3 +163,20 @@ def test_digits_are_not_one_giant_cluster(estimator):
 def test_one_scale_does_not_halve_a_large_cluster_of_many_dimensions():
     X, classes = datasets.make_blobs(24_000, 64, centers=8, random_state=1)
     assert_same_partition(MSTDC(device="cpu").fit_predict(X), classes)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "case", "width"),
+    [
+        (RNNLDH, topics(7, 150), None),
+        (MSTDC, blobs(apart=30), 10),
+        (MSTDC, datasets.make_moons(5000, noise=0.06, random_state=0), 15),
+    ],
+)
+def test_where_no_k_is_right_the_best_is_chosen(estimator, case, width):
+    X, y = case
+    options = {"assign_noise": True, "metric": "precomputed" if width else "euclidean"}
+    X = kneighbors_graph(X, width, mode="distance") if width else X
+    given = (estimator(n_neighbors=k, **options) for k in LADDER if k <= (width or 25))
+    best = max(noise_aware_ari(y, model.fit_predict(X)) for model in given)
+    assert noise_aware_ari(y, estimator(**options).fit_predict(X)) > best - 0.02

@@ -163,4 +163,8 @@ def test_clusters_that_a_coarse_grid_would_join_are_refused(rows):
     X = np.eye(8)[rng.integers(5, size=rows)] * 4.5 + rng.normal(size=(rows, 8))
     with pytest.raises(ValueError, match="shows 5 clusters"):
         PathLengthClustering().fit(X)
-    assert PathLengthClustering(bins=4).fit(X).n_clusters_ >= 1
+    # What the user who insists on a grid gets is what the refusal foretold.
+    insisted = PathLengthClustering(bins=4).fit(X)
+    assert insisted.bins_.tolist() == [4] * 8
+    assert insisted.n_clusters_ < 5
+    assert np.mean(insisted.labels_ == 0) > 0.4

@@ -7,13 +7,18 @@ from numpy.testing import assert_array_equal
 
 import gpuclust
 from benchmarks.workloads import blobs, uniform
-from gpuclust.auto import cells
+from gpuclust.auto import borders, gather
 from gpuclust.backends.cuda import graph, tiles, tree
+from gpuclust.backends.point_layout import TRAITS
 from gpuclust.methods import choice_of_k
 from gpuclust.neighbors.points import Points
 from tests.kernels.costs import FITS, RECORD, host_cost, recorded_counts, search_cost
 
 pytestmark = pytest.mark.usefixtures("make_emulator")
+
+# For each row: what the fitted model keeps, and the traits and the piece that measure borders.
+MODEL_BYTES = 48
+TRAIT_BYTES = 4 * (TRAITS + 1)
 
 
 def test_tree_search_is_coalesced_and_flat_in_n():
@@ -32,13 +37,15 @@ def test_tile_search_is_coalesced_and_skips_other_clusters():
 
 @pytest.mark.parametrize("task", ["knn", "minimum_spanning_tree", "MSTDC"])
 def test_launches_and_transfers_grow_slowly(monkeypatch, task):
-    monkeypatch.setattr(choice_of_k, "QUICK_SAMPLE", 300)  # Both inputs then reach its bound.
+    for bound in ("QUICK_SAMPLE", "DESCRIBED_POINTS"):  # Both inputs then reach them.
+        monkeypatch.setattr(choice_of_k, bound, 300)
     small, large = (host_cost(task, uniform(rows, 3)[0]) for rows in (500, 5_000))
     # Ten times the rows add a few levels to the tree and a few rounds of Borůvka.
     assert large.launches - small.launches < 40
     assert large.transfers - small.transfers < 40
     if task == "MSTDC":  # An estimator's rows take their one-byte labels on the device.
-        assert large.bytes_up - small.bytes_up == pytest.approx(4_500, abs=100)
+        # The two samples that choose k differ by a few pieces, of 20 bytes each.
+        assert large.bytes_up - small.bytes_up == pytest.approx(4_500, abs=400)
     else:
         assert large.bytes_up - small.bytes_up < 100
         assert large.bytes_down < 1000
@@ -61,14 +68,16 @@ def test_a_default_fit_costs_what_was_recorded(fit):
 @pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
 @pytest.mark.parametrize(("columns", "metric"), [(3, "euclidean"), (24, "cosine")])
 def test_a_default_fit_brings_back_little_and_not_its_rows(monkeypatch, columns, metric):
-    # Samples and cells are bounded in number. These inputs are too small to reach the bounds.
-    monkeypatch.setattr(cells, "MOST_CELLS", 100)
+    # Samples and pieces are far fewer than the rows only in much larger inputs than these.
+    monkeypatch.setattr(gather, "SIZE_UNIT", 1)
+    monkeypatch.setattr(borders, "SHARED_ROWS", 0)
+    monkeypatch.setattr(borders, "FEWEST_ROWS", 2)
     sample = Points.sample
     monkeypatch.setattr(Points, "sample", lambda points, size: sample(points, min(size, 100)))
     small, large = (
         host_cost("AutoCluster", blobs(rows, columns)[0], metric=metric) for rows in (600, 2600)
     )
-    assert (large.bytes_down - small.bytes_down) / 2000 <= 48
+    assert (large.bytes_down - small.bytes_down) / 2000 <= MODEL_BYTES + TRAIT_BYTES
 
 
 @pytest.mark.parametrize("columns", [3, 20])

@@ -101,7 +101,8 @@ def test_the_page_has_each_clusters_profile_and_typical_rows_and_the_other_level
     assert "4 clusters in 241 rows. Left out: 1 row." in page.text
     assert [row[:3] for row in page.clusters()[::3]] == [["0", "90", "37.5%"], ["3", "30", "12.5%"]]
     described = gpuclust.describe(TABLE, GROUPS, model[0])
-    assert [row[3] for row in page.clusters()] == described["set_apart_by"].to_pylist()
+    assert [row[-1] for row in page.clusters()] == described["set_apart_by"].to_pylist()
+    assert [row[3] for row in page.clusters()] == [f"{c:.2f}" for c in model[-1].confidences_]
     for cluster, town in enumerate(TOWNS):
         typical = page.typical(cluster)
         assert len(typical) == 5
@@ -124,7 +125,7 @@ def test_a_sample_has_the_wholes_sizes_row_numbers_and_levels(written, model):
     sizes = {0: 900, 1: 700, 2: 500, 3: 300, 9: 2, -1: 98}
     page = written(TABLE.take(rows), GROUPS[rows], model, sizes=sizes, row_numbers=rows)
     assert "5 clusters in 2,500 rows. Noise, which belongs to no cluster: 98 rows" in page.text
-    assert page.clusters()[-1] == ["9", "2", "<0.1%", "None of its rows is in the sample"]
+    assert page.clusters()[-1] == ["9", "2", "<0.1%", "", "None of its rows is in the sample"]
     assert all(who == f"p{number}" for number, who, *_ in page.typical(1))
     assert page.level(2)[0][2] == "56% from cluster 0, 44% from cluster 1"
 

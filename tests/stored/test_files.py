@@ -210,15 +210,15 @@ def test_entries_that_do_not_fit_together_are_refused(path, change, message):
 
 def test_a_later_format_asks_for_an_upgrade(path):
     fitted("int8").save(path)
-    rewrite(path, lambda document: document.update(format=2, estimator="anything"))
-    with pytest.raises(ModelFileError, match=r"format 2, and this one reads up to 1\)\. Upgrade"):
+    rewrite(path, lambda document: document.update(format=3, estimator="anything"))
+    with pytest.raises(ModelFileError, match=r"format 3, and this one reads up to 2\)\. Upgrade"):
         load(path)
 
 
 def test_a_later_format_is_named_however_it_stores_its_arrays(path):
     with zipfile.ZipFile(path, "w") as written:
         written.writestr(
-            "model.json", '{"type": "gpuclust model", "format": 2, "a": {"$array": 0}}'
+            "model.json", '{"type": "gpuclust model", "format": 3, "a": {"$array": 0}}'
         )
         written.writestr("arrays.bin", "other", zipfile.ZIP_DEFLATED)
     with pytest.raises(ModelFileError, match="later release"):

@@ -1,12 +1,15 @@
 """The CPU's passes over a neighbour table: each allocates its result and shares out the rows."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpuclust.backends.cpu import boruvka, neighbor_labels, spanning_tree, table_rows, union_find
-from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Edges, Exits, Pieces
+from gpuclust.backends.cpu import boruvka, point_features, spanning_tree, table_rows, union_find
+from gpuclust.backends.cpu.layers import apply_layers
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Edges, Exits, Layer, Pieces
+from gpuclust.backends.point_layout import POINT_FEATURES, LabelledTable
 from gpuclust.backends.protocol import Backend
 
 
@@ -61,13 +64,19 @@ class CpuGraph:
         return self._for_each_row(np.int64, k, table_rows.neighbor_medians, indices, k, values)
 
     def count_alike(self, indices: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
-        return self._for_each_row(np.int32, k, neighbor_labels.count_alike, indices, k, labels)
+        return self._for_each_row(np.int32, k, table_rows.count_alike, indices, k, labels)
 
-    def neighbor_modes(
-        self, indices: np.ndarray, mutual: np.ndarray, k: int, labels: np.ndarray
-    ) -> np.ndarray:
-        loop = neighbor_labels.neighbor_modes
-        return self._for_each_row(np.int32, k, loop, indices, mutual, k, labels)
+    def describe_points(
+        self, table: LabelledTable, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        # One thread: the caller shares out the rows, so that the features stay in the cache.
+        features, rivals = np.empty((len(rows), POINT_FEATURES), np.float32), np.empty_like(rows)
+        links = np.empty(table.indices.shape[1], np.float32)
+        point_features.describe_points(table, rows, links, features, rivals)
+        return features, rivals
+
+    def apply_layers(self, features: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+        return apply_layers(features, layers)
 
     def lightest_edges(
         self,

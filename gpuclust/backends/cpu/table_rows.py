@@ -114,3 +114,14 @@ def neighbor_medians(
                 low = high = middle
             middle = low + (high - low) // 2
         medians[point] = low
+
+
+@compiled
+def count_alike(
+    indices: np.ndarray, k: int, labels: np.ndarray, counts: np.ndarray, start: int, stop: int
+) -> None:
+    for point in range(start, stop):
+        alike = 0
+        for column in range(k):
+            alike += labels[np.uint32(indices[point, column])] == labels[point]
+        counts[point] = alike

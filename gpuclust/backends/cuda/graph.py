@@ -1,5 +1,6 @@
 """Launchers of the passes over a neighbour table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from gpuclust.backends.arrays import Array
 from gpuclust.backends.cuda.device import BLOCK_THREADS, Device
 from gpuclust.backends.cuda.sources import KernelFile
-from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Edges, Exits, Pieces
+from gpuclust.backends.graph_protocol import NO_EDGE, EdgeCosts, Edges, Exits, Layer, Pieces
+from gpuclust.backends.point_layout import POINT_FEATURES, LabelledTable
 
 ROWS = KernelFile(
     "table_rows.cu",
@@ -17,8 +19,10 @@ ROWS = KernelFile(
     "first_labels",
     "neighbor_sums",
     "neighbor_medians",
+    "count_alike",
 )
-LABELS = KernelFile("neighbor_labels.cu", "count_alike", "neighbor_modes")
+FEATURES = KernelFile("point_features.cu", "describe_points")
+LAYERS = KernelFile("layers.cu", "apply_layer")
 UNION_FIND = KernelFile("union_find.cu", "unite_edges", "unite_mutual", "find_roots")
 BORUVKA = KernelFile("boruvka.cu", "lower_keys", "lower_pairs", "take_exits", "rename_pieces")
 SPANNING = KernelFile("spanning_tree.cu", "shortest_exits", "lower_exit_pairs", "take_first_exits")
@@ -81,11 +85,24 @@ class CudaGraph:
         return self._for_each_row(np.int64, ROWS, "neighbor_medians", indices, np.int32(k), values)
 
     def count_alike(self, indices: Array, k: int, labels: Array) -> Array:
-        return self._for_each_row(np.int32, LABELS, "count_alike", indices, np.int32(k), labels)
+        return self._for_each_row(np.int32, ROWS, "count_alike", indices, np.int32(k), labels)
 
-    def neighbor_modes(self, indices: Array, mutual: Array, k: int, labels: Array) -> Array:
-        voters = (mutual, np.int32(k), labels)
-        return self._for_each_row(np.int32, LABELS, "neighbor_modes", indices, *voters)
+    def describe_points(self, table: LabelledTable, rows: Array) -> tuple[Array, Array]:
+        count, width = len(rows), np.int32(table.indices.shape[1])
+        features = self._xp.empty((count, POINT_FEATURES), np.float32)
+        rivals = self._xp.empty(count, np.int32)
+        arguments = (*table, width, rows, np.int64(count), features, rivals)
+        self._device.launch_threads(FEATURES, "describe_points", count, *arguments)
+        return features, rivals
+
+    def apply_layers(self, features: Array, layers: Sequence[Layer]) -> Array:
+        for weights, biases, least in layers:
+            outputs = self._xp.empty((len(features), len(biases)), np.float32)
+            arguments = (*_table(features), weights, biases, np.int32(len(biases)), least, outputs)
+            items = len(features) * len(biases)
+            self._device.launch_threads(LAYERS, "apply_layer", items, *arguments)
+            features = outputs
+        return features
 
     def lightest_edges(
         self, indices: Array, k: int, costs: EdgeCosts, names: Array, count: int, bordering: Array

@@ -17,7 +17,7 @@ from gpuclust.tables.frames import columns_of
 from gpuclust.tables.io.paths import InputFile
 from gpuclust.tables.io.reader import Notation, Reader
 from gpuclust.tables.io.source import regrouped
-from gpuclust.tables.marks import Habits
+from gpuclust.tables.marks import EXCLUDED, Habits
 from gpuclust.tables.preparer import Prepared
 from gpuclust.wording import counted, listed
 
@@ -34,6 +34,7 @@ class Labeller:
     """An estimator with no preparer takes the numbers as they are."""
 
     def __init__(self, model: Any) -> None:
+        self.model = model
         self._preparer: Any
         self._preparer, estimator = model if isinstance(model, Pipeline) else (None, model)
         self.estimator = for_matrices(estimator)
@@ -62,18 +63,31 @@ class Labeller:
             )
         return takers
 
+    def as_fitted(self, table: pa.Table) -> pa.Table:
+        """Only the columns that the fit saw, under its names. It may have excluded the others."""
+        known, reasons = Names(table.column_names), getattr(self._preparer, "left_out_", {})
+        seen = {known.find(name): name for name, why in reasons.items() if why != EXCLUDED}
+        seen.update(self.matched(table.column_names).items())
+        names = [name for name in table.column_names if name in seen]
+        return table.select(names).rename_columns([seen[name] for name in names])
+
     def label(self, table: pa.Table, has_strengths: bool = False) -> Outcome:
         own_names = self.matched(table.column_names)
         matrix, incomplete, usable = self._prepare(
             table.select(own_names).rename_columns(list(own_names.values()))
         )
-        labels, strengths = np.empty(0, np.int32), np.empty(0)
-        if usable.any() and "return_probabilities" in signature(self.estimator.predict).parameters:
-            labels, strengths = self.estimator.predict(matrix[usable], return_probabilities=True)
-        elif usable.any():
-            labels = self.estimator.predict(matrix[usable])
-            strengths = labels >= 0
-        return Outcome.of(usable, incomplete, labels, strengths if has_strengths else None)
+        takes = signature(self.estimator.predict).parameters
+        asked = {
+            name: True
+            for name in ("return_probabilities", "return_outlier_scores")
+            if name in takes
+        }
+        found: Any = [np.empty(0, np.int32)] * 3
+        if usable.any():
+            found = self.estimator.predict(matrix[usable], **asked)
+            found = found if asked else [found, found >= 0]
+        extras = found[1 : 1 + max(1, len(asked))] if has_strengths else [None]
+        return Outcome.of(usable, incomplete, found[0], *extras)
 
     def label_file(self, has_strengths: bool, file: InputFile) -> tuple[Outcome, Notation] | None:
         """Only a run of rows is in memory at a time, and a few bytes for each row before it."""

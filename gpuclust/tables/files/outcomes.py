@@ -18,16 +18,28 @@ class Outcome(NamedTuple):
     cluster: np.ndarray
     probability: np.ndarray | None
     incomplete: np.ndarray
+    outlier_score: np.ndarray | None
 
     @classmethod
-    def of(cls, included: np.ndarray, incomplete: np.ndarray, labels: Any, strengths: Any) -> Self:
-        """The labels and any strengths are those of the included rows."""
-        cluster, probability = np.full(len(included), NO_PART, np.int32), None
-        cluster[included] = labels
-        if strengths is not None:
-            probability = np.zeros(len(included), np.float32)
-            probability[included] = strengths
-        return cls(cluster, probability, incomplete & included)
+    def of(
+        cls,
+        included: np.ndarray,
+        incomplete: np.ndarray,
+        labels: Any,
+        strengths: Any,
+        scores: Any = None,
+    ) -> Self:
+        """The labels, and any strengths and outlier scores, are those of the included rows."""
+
+        def of_all(values: Any, absent: np.generic) -> Any:
+            if values is None:
+                return None
+            everyone = np.full(len(included), absent)
+            everyone[included] = values
+            return everyone
+
+        strengths, scores = (of_all(values, np.float32(0)) for values in (strengths, scores))
+        return cls(of_all(labels, np.int32(NO_PART)), strengths, incomplete & included, scores)
 
     def renumbered(self, change: Any) -> Self:
         return self._replace(cluster=change.apply(self.cluster))
@@ -35,6 +47,21 @@ class Outcome(NamedTuple):
     def tally(self) -> tuple[Counter[int], int]:
         sizes = np.bincount(self.cluster - NO_PART).tolist()
         return Counter(dict(enumerate(sizes, NO_PART))), int(self.incomplete.sum())
+
+
+class Legend(NamedTuple):
+    """What a model says of each cluster, by its number. Most methods say nothing."""
+
+    names: dict[int, str]
+    confidences: dict[int, float]
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        confidences = getattr(estimator, "confidences_", None)
+        if confidences is None:
+            return cls({}, {})
+        pairs = zip(estimator.cluster_numbers_.tolist(), confidences.round(4).tolist(), strict=True)
+        return cls(estimator.names_, dict(pairs))
 
 
 class Tally:

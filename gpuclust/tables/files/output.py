@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpuclust.storage import atomic
 from gpuclust.tables.errors import TableError
 from gpuclust.tables.files import destinations
 from gpuclust.tables.files.destinations import writing
-from gpuclust.tables.files.outcomes import NO_PART, Outcome, Tally
+from gpuclust.tables.files.outcomes import NO_PART, Legend, Outcome, Tally
 from gpuclust.tables.files.runners import Runner
 from gpuclust.tables.io.amending import write_h5ad
 from gpuclust.tables.io.annotated import is_h5ad
@@ -52,7 +53,9 @@ class Output:
         with writing(), atomic.hidden_folder(self.path) as folder:
             runner.on_each_worker(partial(_require_visible, folder))
 
-    def write(self, runner: Runner, notations: Mapping, outcomes: list, tally: Tally) -> None:
+    def write(
+        self, runner: Runner, notations: Mapping, outcomes: list, tally: Tally, legend: Legend
+    ) -> None:
         """A file with no rows has no notation or outcome. Nothing appears until all is whole."""
         files = [file for file in self._files if notations[file.name]]
         with writing(), atomic.drafted(self.path) as draft:
@@ -60,7 +63,7 @@ class Output:
             for path in paths:
                 path.parent.mkdir(parents=True, exist_ok=True)
             columns = files, paths, [notations[file.name] for file in files], outcomes
-            runner.fetch("Writing", partial(_write_copy, tally.n_incomplete > 0), *columns)
+            runner.fetch("Writing", partial(_write_copy, tally.n_incomplete > 0, legend), *columns)
 
     def notes(self, names: Sequence[str]) -> list[str]:
         name = _new_name("cluster", names)
@@ -81,19 +84,40 @@ def _new_name(name: str, names: Sequence[str]) -> str:
     return unused_name(name, {other.lower() for other in names})
 
 
+def _added_columns(marks_gaps: bool, legend: Legend, outcome: Outcome) -> dict[str, pa.Array]:
+    added = {
+        title: pa.array(values, mask=outcome.cluster == NO_PART)
+        for title, values in outcome._asdict().items()
+        if values is not None and (marks_gaps or title != "incomplete")
+    }
+
+    def by_cluster(values: dict) -> pa.Array:
+        return pa.array([*values.values()]).take(
+            pc.index_in(added["cluster"], pa.array([*values], pa.int32()))
+        )
+
+    if legend.confidences and outcome.outlier_score is not None:
+        added["confidence"] = by_cluster(legend.confidences)
+    if legend.names:
+        added["cluster_name"] = by_cluster(legend.names)
+    return added
+
+
 def _write_copy(
-    marks_gaps: bool, file: InputFile, path: Path, notation: Notation, outcome: Outcome
+    marks_gaps: bool,
+    legend: Legend,
+    file: InputFile,
+    path: Path,
+    notation: Notation,
+    outcome: Outcome,
 ) -> None:
     name = path.name.lower()
     with file.opened() as source, atomic.written(path) as sink:
         if name.endswith(".npy"):
             np.save(sink, np.maximum(outcome.cluster, -1))
             return
-        added = {
-            _new_name(title, source.names): pa.array(values, mask=outcome.cluster == NO_PART)
-            for title, values in outcome._asdict().items()
-            if values is not None and (marks_gaps or title != "incomplete")
-        }
+        columns = _added_columns(marks_gaps, legend, outcome)
+        added = {_new_name(title, source.names): values for title, values in columns.items()}
         if name.endswith(PARQUET_SUFFIXES):
             write_parquet(sink, source, notation, pa.table(added))
         elif is_h5ad(name):

@@ -60,7 +60,8 @@ class _Amended(io.RawIOBase):
 
 def _add_columns(cells: Any, added: pa.Table, strings: np.dtype) -> None:
     for name, column in zip(added.column_names, added.columns, strict=True):
-        if pa.types.is_integer(column.type):  # scanpy takes only text for a group's name.
+        if pa.types.is_integer(column.type) or pa.types.is_string(column.type):
+            # scanpy takes only text for a group's name.
             levels = column.unique().drop_null().sort()
             group = _tagged(cells.create_group(name), "categorical")
             group.attrs["ordered"] = False

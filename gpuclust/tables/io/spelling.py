@@ -36,13 +36,8 @@ def as_lines(run: pa.Table, style: Style) -> pa.Buffer:
     for column, field in zip(run.columns, run.schema, strict=True):
         texts = spelled(column, field, style.spells_clocks)
         is_own_spelling = pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
-        if style.guards_formulas and not is_own_spelling and holds_any(texts, "=+-@"):
-            is_number = pc.match_substring_regex(
-                texts, _SIGNED if style.source_is_text else _NUMBER
-            )
-            texts = pc.if_else(
-                is_number, texts, pc.replace_substring_regex(texts, _FORMULA, r"'\0")
-            )
+        if style.guards_formulas and not is_own_spelling:
+            texts = guarded(texts, style.source_is_text)
         if holds_any(texts, special):
             doubled = pc.replace_substring(texts, '"', '""')
             quoted = pc.binary_join_element_wise('"', doubled, '"', "")
@@ -51,6 +46,14 @@ def as_lines(run: pa.Table, style: Style) -> pa.Buffer:
     columns[-1] = pc.binary_join_element_wise(columns[-1], "\n", "")
     lines = pc.binary_join_element_wise(*columns, separator).combine_chunks()
     return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+
+
+def guarded(texts: pa.ChunkedArray, keeps_plus: bool = False) -> pa.ChunkedArray:
+    """With a ' before each text that a spreadsheet would run."""
+    if not holds_any(texts, "=+-@"):
+        return texts
+    is_number = pc.match_substring_regex(texts, _SIGNED if keeps_plus else _NUMBER)
+    return pc.if_else(is_number, texts, pc.replace_substring_regex(texts, _FORMULA, r"'\0"))
 
 
 def spelled(column: pa.ChunkedArray, field: pa.Field, as_clock: bool = False) -> pa.ChunkedArray:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from gpuclust.tables.io.options import ReadOptions
 from gpuclust.tables.io.paths import InputFile, matching_files, require_same_names
 from gpuclust.tables.io.reader import Notation, Reader, ends_in_totals, require_agreement
 from gpuclust.tables.io.source import require_room_for
+from gpuclust.tables.marks import Habits
 from gpuclust.wording import counted
 
 
@@ -82,7 +84,12 @@ def read_table(
         encoding=encoding,
         part=sheet or array,
     )
-    found = {file.name: _read(file) for file in matching_files(Path(path), options)}
+    return read_whole(matching_files(Path(path), options))
+
+
+def read_whole(files: Sequence[InputFile], fitted: Habits | None = None) -> pa.Table:
+    """`fitted` settles what the files leave open."""
+    found = {file.name: _read(file, fitted) for file in files}
     parts = {name: part for name, part in found.items() if part is not None}
     if not parts:
         raise NoRowsError("The files have no rows.")
@@ -95,11 +102,11 @@ def read_table(
     return concatenated([table for table, _ in parts.values()])
 
 
-def _read(file: InputFile) -> tuple[pa.Table, Notation] | None:
+def _read(file: InputFile, fitted: Habits | None) -> tuple[pa.Table, Notation] | None:
     with file.unless_empty(), file.opened() as source:
         require_room_for(sum(source.size(source.names)))
         source.keep_rows()
-        reader = Reader(source, source.names, {})
+        reader = Reader(source, source.names, {}, fitted=fitted)
         columns = reader.columns(pa.concat_tables(source.read(source.names)))
         reader.require_no_header(columns)
         for column in columns.values():
@@ -114,7 +121,7 @@ def _read(file: InputFile) -> tuple[pa.Table, Notation] | None:
             warnings.warn(
                 f"{file.name}: {counted(len(unsure), 'row')} had too few cells to tell which is "
                 f"which, and came out empty. The first is {source.place(min(unsure))}.",
-                stacklevel=4,
+                stacklevel=5,
             )
         table = reader.without_unsure_rows(table)
         return table[: len(table) - ends_in_totals(amounts)], reader.notation(source.names)

@@ -39,16 +39,24 @@ def write_text(
     separator = ";" if notation.habits.separator == ";" else ","
     separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else separator
     style = spelling.Style(separator, source.is_text, not source.opens_as_sheet, source.is_workbook)
-    if source.is_text:
-        texts = map(spelling.spelled, added.columns, added.schema)
-        columns = [pc.replace_substring(one, ".", notation.habits.mark) for one in texts]
-        added = pa.table(columns, added.column_names)
+    mark = notation.habits.mark if source.is_text else "."
+    columns = [_added_text(mark, *one) for one in zip(added.columns, added.schema, strict=True)]
+    added = pa.table(columns, added.column_names)
     header = [*source.header, *added.column_names]
     titles = pa.table([[title] for title in header], header)
     with gzip.open(sink, "wb", _GZIP_LEVEL) if name.endswith(".gz") else nullcontext(sink) as file:
         file.write("\ufeff".encode() * source.needs_byte_order_mark)
         for run in chain([titles], _extended(source.read_for_copy(), added)):
             file.write(spelling.as_lines(run, style))
+
+
+def _added_text(mark: str, column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    """Numbers get the input's decimal mark, and names must not run as formulas."""
+    if pa.types.is_string(column.type):
+        return spelling.guarded(spelling.spelled(column, field))
+    return (
+        column if mark == "." else pc.replace_substring(spelling.spelled(column, field), ".", mark)
+    )
 
 
 def _extended(runs: Iterable[pa.Table], added: pa.Table) -> Iterator[pa.Table]:

@@ -1,5 +1,6 @@
 """The stand-ins must be in place before CuPy is imported, so their tests get a process."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,8 @@ TESTS = ("tests/stand_ins", "tests/backends/test_arrays.py", "tests/backends/tes
 @pytest.mark.usefixtures("make_emulator")
 def test_the_calls_into_real_cupy():
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--stand-ins", "-m", "gpu"]
-    result = subprocess.run([*command, *TESTS], cwd=ROOT, capture_output=True, text=True)
+    # Other packages' plugins, such as zarr's, would import CuPy first.
+    alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    result = subprocess.run([*command, *TESTS], cwd=ROOT, env=alone, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "skipped" not in result.stdout

@@ -1,0 +1,1 @@
+"""Trains the default method's networks. It is not part of the installed package."""
