@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import spearmanr
 from sklearn.cluster import KMeans
-from sklearn.preprocessing import normalize, scale
+from sklearn.preprocessing import scale
 
 import gpuclust
 from gpuclust.metrics import noise_aware_ari
@@ -113,7 +113,7 @@ def read_archives(folder: Path, pattern: str) -> Iterator[Labelled]:
         with np.load(path) as saved:
             rows, labels = saved["X"], saved["y"]
         if rows.dtype == np.int8:
-            yield Labelled(path.stem, normalize(rows.astype(np.float32)), [labels], "cosine")
+            yield Labelled(path.stem, rows, [labels], "cosine")
         else:
             yield Labelled(path.stem, rows.astype(np.float64), [labels])
 

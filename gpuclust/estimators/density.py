@@ -37,6 +37,12 @@ if TYPE_CHECKING:
 REACH_NEIGHBORS = 12
 REACH_VOLUME = 50.0
 
+# Between embeddings a long distance means the same everywhere. So no reach is more than a little
+# beyond the nearest neighbour of this share of the points, unless that is a short distance.
+COSINE_SHARE = 0.95
+COSINE_SLACK = 1.01
+SHORT_CHORD = 0.7
+
 Metric = str | Callable[..., float]
 
 ANSWER = np.dtype([("label", np.int32), ("strength", np.float32), ("outlying", np.float32)])
@@ -372,6 +378,11 @@ def _reaches(graph: NeighborGraph) -> np.ndarray:
     radii = xp.minimum(radii, xp.take(radii, nearest))
     sample = graph.points.sample(DESCRIBED_POINTS)
     own = xp.take(graph.distances[:, 0], sample), xp.take(radii, xp.take(nearest, sample))
-    usual = np.median(np.divide(*xp.all_to_host(own), dtype=np.float64))
+    nearest_distances, their_radii = xp.all_to_host(own)
+    usual = np.median(np.divide(nearest_distances, their_radii, dtype=np.float64))
     factor = usual * REACH_VOLUME ** (1 / graph.dimension)
-    return np.multiply(graph.points.for_ranks(radii), factor * graph.unit, dtype=np.float64)
+    reaches = np.multiply(graph.points.for_ranks(radii), factor * graph.unit, dtype=np.float64)
+    if graph.points.metric != "cosine":
+        return reaches
+    far = float(np.quantile(nearest_distances, COSINE_SHARE, method="higher")) * graph.unit
+    return np.minimum(reaches, max(COSINE_SLACK * far, SHORT_CHORD))

@@ -83,3 +83,12 @@ def test_predict_turns_away_other_topics_in_many_dimensions():
     assert np.mean(model.predict(X[1:1500:2]) >= 0) > 0.95
     assert np.mean(model.predict(X[1500:]) == -1) > 0.95
     assert np.all(model.predict(rng.normal(size=(200, 200))) == -1)
+
+
+def test_predict_turns_away_other_texts_where_topics_are_loose_and_tight():
+    rng = np.random.default_rng(0)
+    centres, spreads = rng.normal(size=(30, 200)), rng.uniform(0.3, 1.2, (30, 1))
+    X = np.vstack([rng.normal(centres, spreads) for _ in range(16)])
+    model = AutoCluster(metric="cosine").fit(X[:240])
+    assert np.mean(model.predict(X[240:]) >= 0) > 0.9
+    assert np.mean(model.predict(rng.normal(size=(300, 200))) == -1) > 0.99
