@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 from gpuclust import plot, progress
 from gpuclust.cli import methods, pictures, printing
 from gpuclust.cli.scores import score
+from gpuclust.cli.warm_up import compiling_ahead
 from gpuclust.plot.view import colors_of
 from gpuclust.tables.files import destinations
 from gpuclust.wording import counted
@@ -25,7 +26,7 @@ def run_demo(picture: Path, device: str) -> None:
     model = methods.build_estimator("auto", {"device": device})
     images, digits = load_digits(return_X_y=True)
     with methods.progress_on_terminal():
-        with methods.clustering():
+        with methods.clustering(), compiling_ahead(model):
             labels = model.fit_predict(images)
         with progress.stage("Drawing"):
             figure = pictures.new_figure((12, 5.2))

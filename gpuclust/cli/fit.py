@@ -19,6 +19,7 @@ from gpuclust.cli.options import FitOptions
 from gpuclust.cli.predict import load_model
 from gpuclust.cli.request import FitRequest
 from gpuclust.cli.scores import score_files
+from gpuclust.cli.warm_up import compiling_ahead
 from gpuclust.storage import Renumbering, renumber_like
 from gpuclust.tables import TableError
 from gpuclust.tables.files.dataset import Dataset
@@ -92,7 +93,7 @@ def _cluster(runner: Runner, data: Dataset, estimator: Any, has_strengths: bool)
     pa.default_memory_pool().release_unused()  # Of the cells that were read.
     if "metric" in estimator.get_params():
         estimator.set_params(metric=data.preparer.metric_)
-    with methods.clustering():
+    with methods.clustering(), compiling_ahead(estimator):
         estimator.fit(data.matrix, sample_weight=data.weights)
         labels = runner.split(estimator.labels_, data.lengths)
     strengths: list[Any] = [None] * len(labels)
