@@ -16,11 +16,12 @@ DENSEST_SHARE = 0.15
 # As the logarithm of a ratio to the cluster's own nearest distances. No border counts as this.
 WIDEST_GAP = 4.0
 
-# A border is called a gap if less than this share of a cluster's links cross it, and a dip if the
-# logarithm of the density beyond it is lower by this much. They only choose words.
+# These only choose words. A border is a gap if less than this share of a cluster's links cross it,
+# or if its trait is this wide. It is a dip if the logarithm of the density falls by this much.
 GAP_LINKS = 0.002
+GAP_WIDTH = 2.0
 DIP_RISE = 0.4
-_RISE = 4
+_RISE, _GAP = 4, 7
 
 
 def describe_clusters(leaves: Leaves, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,6 +55,7 @@ def kinds_of_border(leaves: Leaves, labels: np.ndarray) -> str:
     """In words, what parts the clusters that hold a tenth of the points or more between them."""
     pieces, traits = describe_clusters(leaves, labels)
     is_apart = pieces[:, at.CUT] < GAP_LINKS * pieces[:, at.VOLUME]
+    is_apart |= traits[:, _GAP] > GAP_WIDTH
     kinds = np.where(is_apart, 0, np.where(traits[:, _RISE] > DIP_RISE, 1, 2))
     shares = np.bincount(kinds, pieces[:, at.SIZE], 3) / pieces[:, at.SIZE].sum()
     return " and ".join(compress(("gaps", "dips in density", "necks"), shares >= 0.1))

@@ -58,7 +58,7 @@ class Hierarchy(NamedTuple):
         own, total = shared.sum(axis=1), np.zeros(shape[0])
         for reading in self.readings:
             both = sparse.csr_array(
-                (shared.data, reading[shared.indices], shared.indptr), copy=True
+                (shared.data, reading[shared.indices], shared.indptr), shape, copy=True
             )
             both.sum_duplicates()
             both = both.tocoo()

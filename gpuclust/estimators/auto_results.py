@@ -48,8 +48,9 @@ def offer_results(graph: NeighborGraph, wishes: Wishes) -> Offer:
         results = [
             _result(graph, pieces, one, levels.noise_share(one, total), wishes) for one in listed
         ]
-        if (wishes.n_clusters or 0) > levels.most_clusters and not wishes.min_cluster_size:
-            results[0] = _around_seeds(graph, pieces, wishes.n_clusters or 0)
+        if wishes.n_clusters is not None and wishes.n_clusters > levels.most_clusters:
+            finer = _around_seeds(graph, pieces, wishes.n_clusters, wishes)
+            results[0] = max(results[0], finer, key=lambda result: result.summary.n_clusters)
 
     by_count = {result.summary.n_clusters: result for result in reversed(results)}
     first = by_count.pop(results[0].summary.n_clusters)
@@ -77,12 +78,14 @@ def _of_points(graph: NeighborGraph, labels: Array, description: str, agreement:
     return Result(summary, points.for_ranks(narrowed(labels, count)))
 
 
-def _around_seeds(graph: NeighborGraph, pieces: Array, count: int) -> Result:
+def _around_seeds(graph: NeighborGraph, pieces: Array, count: int, wishes: Wishes) -> Result:
     """For more clusters than the hierarchy has pieces."""
     xp, points = graph.xp, graph.points
     seeds, labels = points.sample(count), xp.full(len(graph), NOISE, np.int32)
     xp.put(labels, seeds, xp.arange(len(seeds)))
     labels = xp.where(pieces == NOISE, labels, fill_noise(graph, labels))
+    labels = drop_small(points, labels, wishes.min_cluster_size)
+    labels = fill_noise(graph, labels) if wishes.assign_noise else labels
     return _of_points(graph, labels, "rows grouped by nearness alone", 0.0)
 
 

@@ -162,3 +162,17 @@ def test_outlier_scores_rank_strays_first():
     assert scores[-3:-1].min() > max(0.5, scores[:-3].max())
     assert scores[-1] < 0.01
     assert np.mean(scores > 0.5) < 0.02
+
+
+def test_a_result_with_no_cluster_has_no_confidences():
+    model = AutoCluster(min_cluster_size=1000).fit(blobs()[0])
+    assert (model.n_clusters_, len(model.confidences_)) == (0, 0)
+
+
+def test_a_least_size_that_allows_the_count_does_not_lower_it():
+    X = np.random.default_rng(0).normal(size=(4, 2))
+    assert AutoCluster(3, min_cluster_size=1).fit(X).n_clusters_ == 3
+
+
+def test_tiny_distant_groups_are_said_to_have_gaps():
+    assert AutoCluster().fit(plain.CASES["listings"](np.random.default_rng(0))[0]).chosen_ == "gaps"
