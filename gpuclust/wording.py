@@ -9,6 +9,7 @@ MOST_LISTED = 12
 LONGEST_EXCERPT = 40
 
 MIDDLING = "middling in every column"
+ONE_READING = "The data have no clear clusters, so this is one reading among several."
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,7 +4,8 @@ import numpy as np
 
 from gpuclust.auto.layout import Adjacency
 from gpuclust.auto.trees import Tree
-from gpuclust.backends.cpu.jit import compiled, helper
+from gpuclust.backends.cpu.jit import compiled
+from gpuclust.backends.cpu.union_find import find
 
 
 def cut_tree(tree: Tree, holds: np.ndarray, lists: Adjacency) -> np.ndarray:
@@ -35,14 +36,6 @@ def consensus(cuts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return labels
 
 
-@helper
-def _root(parents: np.ndarray, node: int) -> int:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
 @compiled
 def _replay(
     children: np.ndarray,
@@ -59,29 +52,32 @@ def _replay(
     heads, tails, tops, mains = nodes[0], nodes[1], nodes[2], nodes[3]
     for join in range(len(children)):
         small, large, node = children[join, 0], children[join, 1], len(names) + join
-        mover, host = _root(names, mains[small]), _root(names, mains[large])
+        mover, host = find(names, np.uint32(mains[small])), find(names, np.uint32(mains[large]))
         if holds[join]:
             most = 0.0
             for sweep in range(2 * is_mixed[large]):  # The second clears the votes.
                 leaf = heads[small]
                 while leaf >= 0:
                     for place in range(lists.starts[leaf], lists.starts[leaf + 1]):
-                        other = np.int64(lists.others[place])
-                        if _root(names, leaf) == mover and _root(tops, other) == large:
-                            name = _root(names, other)
+                        other = lists.others[place]
+                        if (
+                            find(names, np.uint32(leaf)) == mover
+                            and find(tops, np.uint32(other)) == large
+                        ):
+                            name = find(names, np.uint32(other))
                             votes[name] = 0 if sweep else votes[name] + lists.links[place]
                             if votes[name] > most:
                                 host, most = name, votes[name]
                     leaf = chain[leaf]
             names[mover] = host
             sizes[host] += sizes[mover]
-        main, mover = _root(names, mains[large]), _root(names, mover)
+        main, mover = find(names, np.uint32(mains[large])), find(names, np.uint32(mover))
         mains[node] = main if sizes[main] >= sizes[mover] else mover
         is_mixed[node] = is_mixed[small] or is_mixed[large] or not holds[join]
         tops[small] = tops[large] = node
         heads[node], chain[tails[small]], tails[node] = heads[small], heads[large], tails[large]
     for leaf in range(len(names)):
-        names[leaf] = _root(names, leaf)
+        names[leaf] = find(names, np.uint32(leaf))
 
 
 @compiled

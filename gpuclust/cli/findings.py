@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from gpuclust.wording import ONE_READING
+
 
 def what_was_chosen(estimator: Any) -> dict[str, Any]:
     """The settings that the method worked out, or was given, as plain Python values."""
@@ -43,7 +45,7 @@ def result_notes(estimator: Any) -> list[str]:
     elif is_default and estimator.weak_agreement_ and is_asked:
         notes.append("These are useful segments, but the data do not clearly fall into them.")
     elif is_default and estimator.weak_agreement_:
-        notes.append("The data have no clear clusters, so this is one reading among several.")
+        notes.append(ONE_READING)
     if getattr(estimator, "neighbors_", None) == "approximate":
         notes.append(
             f"The neighbours are approximate, with a recall of {estimator.recall_:.0%}. "

@@ -15,7 +15,14 @@ from gpuclust.backends import Array
 from gpuclust.estimators.auto_state import Alternative, Basis, Member, Result
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.steps.agreement import count_pairs
-from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
+from gpuclust.steps.labels import (
+    NOISE,
+    as_wished,
+    fill_noise,
+    narrowed,
+    number_by_size,
+    one_cluster,
+)
 
 
 class Wishes(NamedTuple):
@@ -84,14 +91,13 @@ def _around_seeds(graph: NeighborGraph, pieces: Array, count: int, wishes: Wishe
     seeds, labels = points.sample(count), xp.full(len(graph), NOISE, np.int32)
     xp.put(labels, seeds, xp.arange(len(seeds)))
     labels = xp.where(pieces == NOISE, labels, fill_noise(graph, labels))
-    labels = drop_small(points, labels, wishes.min_cluster_size)
-    labels = fill_noise(graph, labels) if wishes.assign_noise else labels
+    labels = as_wished(graph, labels, wishes.min_cluster_size, wishes.assign_noise)
     return _of_points(graph, labels, "rows grouped by nearness alone", 0.0)
 
 
 def _one_point(graph: NeighborGraph, wishes: Wishes) -> Offer:
-    labels = drop_small(graph.points, graph.xp.full(1, 0, np.int32), wishes.min_cluster_size)
-    labels = fill_noise(graph, labels) if wishes.assign_noise else labels
+    labels = one_cluster(graph.points)
+    labels = as_wished(graph, labels, wishes.min_cluster_size, wishes.assign_noise)
     zero = np.zeros(1, np.int32)
     hierarchy = Hierarchy(np.zeros((0, 2), np.int32), zero, zero[None])
     basis = Basis(hierarchy, zero, zero, *np.zeros((2, 1), np.float32))

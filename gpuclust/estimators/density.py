@@ -14,17 +14,18 @@ from sklearn.utils import Tags
 from gpuclust.backends import Array, Backend
 from gpuclust.backends.cuda.discovery import is_on_gpu
 from gpuclust.estimators.base import Clusterer
+from gpuclust.estimators.reach import ANSWER, find_reaches, lenders_ranks, nearest_answers
 from gpuclust.inputs import RowWeights, as_count, as_sparse_rows, host_rows
 from gpuclust.neighbors.approximate import check_neighbors
 from gpuclust.neighbors.distance_matrix import matrix_points
-from gpuclust.neighbors.graph import DESCRIBED_POINTS, NeighborGraph
+from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.host_metric import HostMetric, known_metrics
 from gpuclust.neighbors.host_source import feature_points
 from gpuclust.neighbors.indexing import mended_points
 from gpuclust.neighbors.points import NO_POINT, Points
 from gpuclust.neighbors.precomputed import GraphSource, as_distances, graph_points, without_isolated
 from gpuclust.neighbors.weights import summable_weights
-from gpuclust.steps.labels import NOISE, drop_small, fill_noise, narrowed, number_by_size
+from gpuclust.steps.labels import NOISE, as_wished, narrowed, number_by_size
 from gpuclust.storage import Renumbering, fields
 from gpuclust.storage.fields import NUMBER, TEXT, Entries, Entry, OrNone
 from gpuclust.storage.locators import LOCATOR
@@ -32,20 +33,7 @@ from gpuclust.storage.locators import LOCATOR
 if TYPE_CHECKING:
     from gpuclust.distributed.job import Job
 
-# A new row's distance to its nearest point is measured in that point's radius at this k. It is in
-# reach within a ball of this many times the volume that the median fitted point needs.
-REACH_NEIGHBORS = 12
-REACH_VOLUME = 50.0
-
-# Between embeddings a long distance means the same everywhere. So no reach is more than a little
-# beyond the nearest neighbour of this share of the points, unless that is a short distance.
-COSINE_SHARE = 0.95
-COSINE_SLACK = 1.01
-SHORT_CHORD = 0.7
-
 Metric = str | Callable[..., float]
-
-ANSWER = np.dtype([("label", np.int32), ("strength", np.float32), ("outlying", np.float32)])
 
 SEARCH_REPORT: Entries = {"neighbors_": TEXT, "recall_": OrNone(NUMBER)}
 """What the estimators that choose among searches store besides."""
@@ -201,15 +189,13 @@ class DensityClusterer(Clusterer):
     def _store(self, graph: NeighborGraph, matrix: Any, labels: Array) -> None:
         """Take the points' labels as the result."""
         points = graph.points
-        labels = drop_small(points, labels, self.min_cluster_size)
-        if self.assign_noise:
-            labels = fill_noise(graph, labels)
+        labels = as_wished(graph, labels, self.min_cluster_size, self.assign_noise)
         self._remember(graph, matrix)
         self._adopt(points.for_ranks(narrowed(*number_by_size(points, labels))))
 
     def _remember(self, graph: NeighborGraph, matrix: Any) -> None:
         self.neighbors_, self.recall_ = graph.points.source.report()
-        self._remember_rows(graph.points, matrix, _reaches(graph))
+        self._remember_rows(graph.points, matrix, find_reaches(graph))
 
     def _remember_rows(
         self, points: Points, matrix: Any, reaches: np.ndarray, lenders: np.ndarray | None = None
@@ -263,7 +249,7 @@ class DensityClusterer(Clusterer):
     def _answer_nearest(self) -> partial[np.ndarray]:
         """Answers for rows by their nearest points. It holds no more of the model than it needs."""
         values = self._rank_labels, self._rank_strengths, self._rank_outlying(), self._rank_reaches
-        return partial(_answers, self._lenders, *values, self.assign_noise)
+        return partial(nearest_answers, self._lenders, *values, self.assign_noise)
 
     def _rank_outlying(self) -> np.ndarray | None:
         """The fitted points' chances of being noise, if the method has any."""
@@ -272,7 +258,7 @@ class DensityClusterer(Clusterer):
     def _locate(self, backend: Backend, matrix: Any) -> np.ndarray:
         """The rank of each row's nearest point, or NO_POINT if that is out of reach."""
         ranks, distances = self._locator.locate(backend, matrix)
-        ranks = _lenders_ranks(self._lenders, ranks)
+        ranks = lenders_ranks(self._lenders, ranks)
         in_reach = self.assign_noise | (distances <= self._rank_reaches[ranks])
         return np.where(in_reach, ranks, NO_POINT)
 
@@ -334,55 +320,3 @@ def _attributes(model: DensityClusterer, backend: Backend) -> dict[str, Any]:
     model.device_ = backend.name
     left_out = {*model.get_params(), "labels_"}
     return {name: value for name, value in vars(model).items() if name not in left_out}
-
-
-def _lenders_ranks(lenders: np.ndarray | None, found: np.ndarray) -> np.ndarray:
-    return found if lenders is None else np.where(found == NO_POINT, NO_POINT, lenders[found])
-
-
-def _answers(
-    lenders: np.ndarray | None,
-    labels: np.ndarray,
-    strengths: np.ndarray | None,
-    outlying: np.ndarray | None,
-    reaches: np.ndarray,
-    assign_noise: bool,
-    ranks: np.ndarray,
-    distances: np.ndarray,
-) -> np.ndarray:
-    """The ANSWER for each row, given the rank of its nearest point and the distance to that."""
-    ranks = _lenders_ranks(lenders, ranks)
-    reaches = reaches[ranks]
-    answers = np.empty(len(ranks), ANSWER)
-    in_reach = (ranks != NO_POINT) & (assign_noise | (distances <= reaches))
-    answers["label"] = np.where(in_reach, labels[ranks], NOISE)
-    spans = np.hypot(reaches, distances)
-    nearness = np.divide(reaches, spans, out=np.ones(len(spans)), where=spans > 0) ** 2
-    firmness = 1 if strengths is None else strengths[ranks]
-    answers["strength"] = np.where(answers["label"] == NOISE, 0, firmness * nearness)
-    answers["outlying"] = 1 - answers["strength"]
-    if outlying is not None:
-        answers["outlying"] = np.where(
-            ranks == NO_POINT, 1, 1 - (1 - outlying[ranks].astype(float)) * nearness
-        )
-    return answers
-
-
-def _reaches(graph: NeighborGraph) -> np.ndarray:
-    """By rank, on the host."""
-    xp, k = graph.xp, graph.local_k(REACH_NEIGHBORS)
-    if k == 0:
-        return np.zeros(len(graph))
-    radii, nearest = graph.radii(k), graph.indices[:, 0]
-    # An outlier's own radius spans the gap to the data; its nearest neighbour's does not.
-    radii = xp.minimum(radii, xp.take(radii, nearest))
-    sample = graph.points.sample(DESCRIBED_POINTS)
-    own = xp.take(graph.distances[:, 0], sample), xp.take(radii, xp.take(nearest, sample))
-    nearest_distances, their_radii = xp.all_to_host(own)
-    usual = np.median(np.divide(nearest_distances, their_radii, dtype=np.float64))
-    factor = usual * REACH_VOLUME ** (1 / graph.dimension)
-    reaches = np.multiply(graph.points.for_ranks(radii), factor * graph.unit, dtype=np.float64)
-    if graph.points.metric != "cosine":
-        return reaches
-    far = float(np.quantile(nearest_distances, COSINE_SHARE, method="higher")) * graph.unit
-    return np.minimum(reaches, max(COSINE_SLACK * far, SHORT_CHORD))

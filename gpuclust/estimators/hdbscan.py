@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from gpuclust import progress
 from gpuclust.backends import Backend
 from gpuclust.estimators.classic import ALGORITHMS, ClassicClusterer
-from gpuclust.estimators.density import ANSWER, Metric
+from gpuclust.estimators.density import Metric
 from gpuclust.estimators.hdbscan_views import HierarchyViews
 from gpuclust.estimators.non_finite import MISSING, FiniteRows
+from gpuclust.estimators.reach import ANSWER
 from gpuclust.inputs import RowWeights, as_count, as_length, host_rows
 from gpuclust.methods.hdbscan.centres import centroids, medoids
 from gpuclust.methods.hdbscan.condensing import NONE, CondensedTree, condense

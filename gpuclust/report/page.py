@@ -24,6 +24,7 @@ from gpuclust.tables.files.outcomes import Legend
 from gpuclust.tables.markers import Marker
 from gpuclust.tables.marks import EXCLUDED
 from gpuclust.wording import (
+    ONE_READING,
     counted,
     excerpt,
     length,
@@ -37,7 +38,6 @@ MOST_LISTED = 1000
 MOST_DETAILED = 200
 LONGEST_TEXT = 200
 
-_WEAK = "The data have no clear clusters, so this is one reading among several."
 
 # Unicode's overrides of the writing direction would turn our figures beside them backwards.
 _NO_OVERRIDES = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)])
@@ -169,7 +169,7 @@ def _template() -> jinja2.Template:
 
 
 def _warnings(subject: Subject) -> list[str]:
-    found = [_WEAK] if getattr(subject.estimator, "weak_agreement_", False) else []
+    found = [ONE_READING] if getattr(subject.estimator, "weak_agreement_", False) else []
     prepared = subject.prepared if subject.has_own_preparer else None
     if prepared and (n_rows := int(np.sum(prepared.incomplete & (subject.labels >= NOISE)))):
         found.append(f"Placed {counted(n_rows, 'row')} by the other cells, despite empty ones.")

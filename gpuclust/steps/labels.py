@@ -28,15 +28,6 @@ def cluster_sizes(xp: Arrays, labels: Array) -> Array:
     return xp.bincount(labels + 1, len(labels) + 1)[1:]
 
 
-def renumbered(xp: Arrays, labels: Array) -> tuple[Array, int]:
-    """Close the gaps between labels, which may be up to thrice the number of points; count them."""
-    used = xp.full(3 * len(labels) + 1, False, np.bool_)
-    xp.put(used, labels + 1, True)
-    used[:1] = True
-    numbers = (xp.cumsum(used) - 2).astype(np.int32)
-    return xp.take(numbers, labels + 1), xp.item(numbers, len(used) - 1) + 1
-
-
 def first_points(points: Points, labels: Array) -> Array:
     """The position of the lowest rank in each cluster. They are numbered from 0, with no gaps."""
     xp = points.backend.xp
@@ -68,6 +59,14 @@ def fill_noise(graph: NeighborGraph, labels: Array) -> Array:
         return labels if count else one_cluster(graph.points)
     nearest = graph.nearest_members(labelled)
     return xp.where(nearest == NO_POINT, NOISE, xp.take(labels, xp.maximum(nearest, 0)))
+
+
+def as_wished(
+    graph: NeighborGraph, labels: Array, min_cluster_size: int | None, assign_noise: bool
+) -> Array:
+    """Apply the two parameters that the density estimators share."""
+    labels = drop_small(graph.points, labels, min_cluster_size)
+    return fill_noise(graph, labels) if assign_noise else labels
 
 
 def number_by_size(points: Points, labels: Array) -> tuple[Array, int]:
