@@ -9,15 +9,13 @@ The exit status is 1 if an answer differs from that of the one process.
 """
 
 import argparse
-import ctypes
-import gc
 import sys
 import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask
 import dask.array as da
@@ -26,6 +24,7 @@ from distributed import Client, wait
 from threadpoolctl import threadpool_limits
 
 import gpuclust
+from benchmarks.usage import Cost, Meter
 from benchmarks.workloads import blobs, topics
 from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS
 from gpuclust.distributed.local import loopback_cluster
@@ -40,13 +39,8 @@ Job = Callable[[Any], Any]
 """From rows to an array of the same kind."""
 
 
-class Cost(NamedTuple):
-    seconds: float
-    peak: int
-
-
-def jobs(X: np.ndarray) -> dict[str, Job]:
-    one = {"device": "cpu", "n_jobs": 1}
+def jobs(X: np.ndarray, n_jobs: int | None = 1) -> dict[str, Job]:
+    one = {"device": "cpu", "n_jobs": n_jobs}
     model = gpuclust.HDBSCAN(15, **one).fit(X[::MODEL_STRIDE])
     # Nearly all rows of the model, and so all but the fringes of the whole, are then cores.
     eps = float(np.median(gpuclust.knn(X[::MODEL_STRIDE], 2, **one)[0][:, -1]))
@@ -77,7 +71,7 @@ def main(arguments: list[str] | None = None) -> int:
         saved, costs, answers = _saved(X, Path(folder)), {}, {}
         for name, job in chosen.items():
             job(X[:WARM_UP_ROWS])
-            alone = _Meter(lambda task: {"": task()})
+            alone = Meter.here()
             answers[name] = job(X)
             costs[name] = [alone.read()]
         is_same = True
@@ -107,37 +101,11 @@ def _spread(count: int, chosen: dict[str, Job], rows: da.Array) -> Iterator[tupl
     ):
         for name, job in chosen.items():
             job(rows[:: max(1, len(rows) // WARM_UP_ROWS)]).compute()
-            workers, own = _Meter(client.run), time.process_time()
+            workers, own = Meter(client.run), time.process_time()
             wait(result := job(rows).persist())
             own, (seconds, peak) = time.process_time() - own, workers.read()
             yield name, (Cost(seconds + own, peak), result.compute())
             del result
-
-
-class _Meter:
-    """`run` calls a function in each of some processes, and gives a dict of the results."""
-
-    def __init__(self, run: Callable[[Callable[[], Any]], dict[str, Any]]) -> None:
-        self._run = run
-        run(_forget_peak)
-        self._start = run(_usage)
-
-    def read(self) -> Cost:
-        rises = np.array(
-            [np.subtract(now, self._start[at]) for at, now in self._run(_usage).items()]
-        )
-        return Cost(rises[:, 0].sum(), rises[:, 1].max())
-
-
-def _forget_peak() -> None:
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)  # Freed memory that is kept would hide a rise.
-    Path("/proc/self/clear_refs").write_text("5")
-
-
-def _usage() -> tuple[float, int]:
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return time.process_time(), 1024 * int(status["VmHWM"].split()[0])
 
 
 def _saved(X: np.ndarray, folder: Path) -> da.Array:

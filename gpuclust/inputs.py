@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from sklearn.utils import check_array
 
 from gpuclust.backends import Array, Arrays, Backend
 from gpuclust.backends.cuda import discovery
@@ -44,6 +43,8 @@ def as_matrix(X: Any, name: str = "X") -> Any:
     if discovery.is_on_gpu(X):
         matrix = discovery.open_device().adopt(X)
     else:
+        from sklearn.utils import check_array
+
         _require_number_columns(X, name)
         if np.ma.isMaskedArray(X):
             X = np.ma.filled(X.astype(np.float64), np.nan)

@@ -51,8 +51,8 @@ class Case(NamedTuple):
         return float(np.mean(self.truth[self.graph.indices[:5000, :3]] == self.truth[:5000, None]))
 
 
-def prepare(seed: int) -> Case:
-    drawn, rng = draw(seed), np.random.default_rng([seed, 1])
+def prepare(seed: int, is_small: bool = False) -> Case:
+    drawn, rng = draw(seed, is_small), np.random.default_rng([seed, 1])
     graph = _search(drawn, rng)
     least = least_size(len(graph))
     if len(graph) > 30_000 and rng.random() < COARSE_SHARE:

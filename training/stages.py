@@ -18,16 +18,21 @@ from training.borders import Recorder
 from training.cases import prepare
 from training.fitting import Examples, Recipe, fit
 from training.joins import join_examples
-from training.points import point_examples
+from training.points import ellipsoid_examples, point_examples
 from training.results import result_examples
 
 # Simulated data sets for each version of the border network. The last three teach the others too.
-GROWTH_SETS = (300, 900, 3000, 7000, 11_000)
-RESULT_SETS = 6000
+GROWTH_SETS = (300, 900, 3000, 7000, 12_000)
+SMALL_SETS = 22_000
+RESULT_SETS = 7500
+
+# One in so many of the last stage's sets is drawn as a small one.
+SMALL_EVERY = 3
 
 BORDER = Recipe((128, 64), 4, blur=0.1)
-JOIN = Recipe((192, 128, 64), 6, decay=0.25, blur=0.25)
+JOIN = Recipe((192, 128, 64), 14, decay=0.25, blur=0.18)
 POINT = Recipe((32, 32), 8, decay=0.03)
+ELLIPSOID = Recipe((32,), 8, batch=512, decay=0.03)
 JUDGE = Recipe((96, 32), 16, batch=256, decay=0.4, blur=0.1)
 
 Matrices = list[np.ndarray]
@@ -44,7 +49,7 @@ class Training:
         found: list[dict[str, Examples]] = []
 
         def learn(name: str, recipe: Recipe, last: int) -> None:
-            examples = Examples.joined([one[name] for one in found[-last:]])
+            examples = Examples.joined([one[name] for one in found[-last:] if name in one])
             layers[name] = self._kept(
                 f"{name} {len(found)}", partial(fit, examples, recipe, self._seed)
             )
@@ -53,11 +58,14 @@ class Training:
             border = Network.of(layers["border"]) if layers else None
             found.append(self._examples(len(found), partial(growth_examples, border), sets))
             learn("border", BORDER, 3)
-        learn("join", JOIN, 3)
         learn("point", POINT, 3)
-        networks = Networks._make([*map(Network.of, layers.values()), _NoJudge(())])
+        border = Network.of(layers["border"])
+        found.append(self._examples(len(found), partial(small_examples, border), SMALL_SETS))
+        learn("join", JOIN, 4)
+        networks = Networks(**{name: Network.of(one) for name, one in layers.items()}, **_UNTRAINED)
         found.append(self._examples(len(found), partial(result_examples_of, networks), RESULT_SETS))
-        learn("point", POINT, 2)
+        learn("point", POINT, 3)
+        learn("ellipsoid", ELLIPSOID, 1)
         learn("judge", JUDGE, 1)
         return layers
 
@@ -97,22 +105,40 @@ def growth_examples(border: Network | None, seed: int) -> dict[str, Examples]:
     }
 
 
+def small_examples(border: Network, seed: int) -> dict[str, Examples]:
+    case = prepare(seed, is_small=True)
+    border = border.given(case.pieces.traits.overall)
+    leaves = grow_leaves(case.pieces.forest, border)
+    return {"join": join_examples(case, leaves, grow_tree(leaves, border, seed % FIRST_TREES))}
+
+
 def result_examples_of(networks: Networks, seed: int) -> dict[str, Examples]:
-    case = prepare(seed)
-    found = cluster_pieces(case.graph, case.pieces, networks._replace(judge=_NoJudge(())))
+    case = prepare(seed, is_small=seed % SMALL_EVERY == 0)
+    found = cluster_pieces(case.graph, case.pieces, networks._replace(**_UNTRAINED))
     leaves, labels = found.evidence.leaves, found.evidence.votes.candidates[UNBIASED]
     pieces = found.points.pieces if seed % 2 else case.pieces.gathered.of_point
     return {
         "judge": result_examples(case, found),
         "point": point_examples(case, leaves, labels, pieces),
+        "ellipsoid": ellipsoid_examples(case, found),
     }
 
 
-class _NoJudge(Network):
-    """Prefers the candidate that has no bias."""
+class _NoOpinion(Network):
+    """Repeats its first feature."""
 
     def given(self, context: np.ndarray) -> Self:
         return self
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return np.tile(np.arange(len(features))[:, None] == UNBIASED, 2)
+        return np.minimum(features[:, :1], 0)
+
+
+class _NoJudge(_NoOpinion):
+    """Is sure of the candidate that has no bias."""
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return np.tile(np.where(np.arange(len(features))[:, None] == UNBIASED, 9, 0), 2)
+
+
+_UNTRAINED: dict[str, Network] = {"ellipsoid": _NoOpinion(()), "judge": _NoJudge(())}

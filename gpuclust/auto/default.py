@@ -3,6 +3,7 @@
 from gpuclust import progress
 from gpuclust.auto.clusters import kinds_of_border
 from gpuclust.auto.copies import among_copies
+from gpuclust.auto.ellipsoids import reconsider
 from gpuclust.auto.found import Evidence, Found
 from gpuclust.auto.gather import least_size
 from gpuclust.auto.judge import choose
@@ -36,9 +37,11 @@ def cluster_pieces(graph: NeighborGraph, pieces: Pieces, networks: Networks) -> 
         labels, agreement = choose(leaves, votes, networks.judge)
     with progress.stage("Settling borders and noise"):
         settled = settle(graph, pieces, leaves, labels, networks.point)
+        of_piece, coordinates = labels[leaves.of_piece], leaves.sample.coordinates
+        reconsider(graph.xp, settled, of_piece, pieces.sampled, coordinates, networks.ellipsoid)
     return Found(
         settled,
-        labels[leaves.of_piece],
+        of_piece,
         leaves.of_piece,
         leaves.joins,
         kinds_of_border(leaves, labels),

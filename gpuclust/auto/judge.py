@@ -9,17 +9,21 @@ from gpuclust.auto.clusters import describe_clusters
 from gpuclust.auto.networks import Network
 from gpuclust.auto.scalars import chances, logs
 from gpuclust.auto.trees import Leaves
-from gpuclust.auto.votes import UNBIASED, Votes
+from gpuclust.auto.votes import BIASES, UNBIASED, Votes
 from gpuclust.steps.agreement import count_pairs
 
 # Clusters with fewer points than these are counted apart.
 SMALL_SIZES = (4, 12, 50)
 
-# Smaller differences of merit are mostly the network's error.
-MARGIN = 0.02
+# Unless a candidate has this agreement, the consensus at these biases is judged too.
+CLEAR_AGREEMENT = 0.95
+MORE_BIASES = (-1.5, -1.0, -0.5, 0.5, 1.0, 1.5)
 
-# Even in clear data, a join is cut only if its chance is well under a half.
-HIGHEST_BIAS = -0.5
+# What counts for a result, beside the logarithm of its agreement: its merit, each unit between its
+# bias and the one that theory gives, and in doubtful data the logarithm of its number of clusters.
+MERIT_WEIGHT = 0.5
+DETOUR_COST = 0.02
+CLUSTER_COST = 0.8
 
 
 class Verdicts(NamedTuple):
@@ -34,15 +38,22 @@ def choose(leaves: Leaves, votes: Votes, network: Network) -> tuple[np.ndarray, 
     """The best labels of the leaves, and their agreement.
 
     An ARI is much like an F-measure of pairs, which is highest if every pair is joined whose chance
-    is above half the best that can be reached. So doubtful data get a lower bias.
+    is above half the best that can be reached. So doubtful data get a lower bias. Their readings
+    are also judged much alike, and of those the one with few clusters is the most use.
     """
-    verdicts = judge(leaves, votes, network, votes.candidates)
-    reachable, rival = verdicts.agreements.max(), verdicts.merits.argmax()
-    labels = votes.consensus_at(min(logs([reachable / (2 - reachable)]).item(), HIGHEST_BIAS))
-    [agreement], [merit] = judge(leaves, votes, network, labels[None])
-    if verdicts.merits[rival] > merit + MARGIN:
-        return votes.candidates[rival], float(verdicts.agreements[rival])
-    return labels, float(agreement)
+    results, biases = votes.candidates, list(BIASES)
+    verdicts = np.array(judge(leaves, votes, network, results))
+    reachable = verdicts[0].max()
+    if reachable < CLEAR_AGREEMENT:
+        more = np.array([votes.consensus_at(bias) for bias in MORE_BIASES])
+        verdicts = np.hstack([verdicts, judge(leaves, votes, network, more)])
+        results, biases = np.vstack([results, more]), [*biases, *MORE_BIASES]
+    agreements, merits = verdicts
+    detours = abs(biases - logs([reachable / (2 - reachable)]))
+    crowding = np.square(1 - reachable) * logs(np.maximum(results.max(axis=1) + 1, 2))
+    costs = DETOUR_COST * detours + CLUSTER_COST * crowding
+    best = np.argmax(logs(agreements) + MERIT_WEIGHT * merits - costs)
+    return results[best], float(agreements[best])
 
 
 def judge(leaves: Leaves, votes: Votes, network: Network, results: np.ndarray) -> Verdicts:

@@ -1,4 +1,4 @@
-"""The four trained networks. docs/training.md says how networks.npz is made."""
+"""The five trained networks. docs/training.md says how networks.npz is made."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -51,6 +51,9 @@ class Networks(NamedTuple):
 
     point: Network
     """That a point is noise, and that it belongs to its rival's cluster."""
+
+    ellipsoid: Network
+    """That a point belongs to its rival's cluster, given the shapes of the two."""
 
     judge: Network
     """A whole result's expected ARI, and its merit beside the unbiased candidate."""

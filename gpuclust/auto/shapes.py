@@ -7,6 +7,7 @@ import numpy as np
 from gpuclust.auto.gather import Gathered
 from gpuclust.auto.networks import dense
 from gpuclust.auto.traits import Traits
+from gpuclust.backends import Array
 from gpuclust.backends.cpu.jit import compiled, helper
 from gpuclust.backends.cpu.layers import apply_layers
 from gpuclust.backends.point_layout import R12
@@ -75,14 +76,18 @@ class Projection(NamedTuple):
         return offsets if self.axes is None else _product(offsets, self.axes)
 
 
-def sample_points(
-    graph: NeighborGraph, traits: Traits, gathered: Gathered
-) -> tuple[Sample, Projection | None]:
+def sample_positions(graph: NeighborGraph) -> Array:
     xp, points = graph.xp, graph.points
     columns = points.space.columns if points.has_coordinates else 1
     positions = points.sample(min(MOST_SAMPLED, max(AXIS_ROWS, MOST_VALUES // columns)))
     shuffle = np.argsort(scrambled(np.arange(len(positions)), 1), kind="stable")
-    positions = xp.take(positions, xp.to_device(shuffle))
+    return xp.take(positions, xp.to_device(shuffle))
+
+
+def sample_points(
+    graph: NeighborGraph, positions: Array, traits: Traits, gathered: Gathered
+) -> tuple[Sample, Projection | None]:
+    xp, points = graph.xp, graph.points
     radii = xp.to_host(xp.take(traits.table[:, R12], positions)).astype(np.float64)
     pieces = xp.to_host(xp.take(gathered.of_point, positions))
     coordinates = points.host_coordinates(positions)
@@ -91,7 +96,7 @@ def sample_points(
 
     unit = graph.unit * points.scale * traits.usual_radius
     projection = Projection(np.median(coordinates[:99], axis=0), unit, None)
-    if columns > MOST_COLUMNS:
+    if coordinates.shape[1] > MOST_COLUMNS:
         projection = projection._replace(axes=_axes(projection(coordinates[:AXIS_ROWS])))
     return Sample(projection(coordinates), radii, pieces), projection
 

@@ -13,7 +13,7 @@ from gpuclust.auto.hierarchy import Hierarchy, joins_among
 from gpuclust.auto.ward import Parts, ward_joins
 from gpuclust.neighbors.graph import NeighborGraph
 
-# A link counts as the share of the readings that put its ends together, plus this.
+# A link counts as the square of this plus the share of all cuts that put its ends together.
 LEAST_TOGETHER = 0.05
 
 
@@ -42,10 +42,10 @@ def build_hierarchy(
 
     is_kept = is_live[leaves.graph.ends].all(axis=1)
     ends, links = leaves.graph.ends[is_kept], leaves.graph.borders[is_kept, at.LINKS]
-    together = np.mean(readings[:, ends[:, 0]] == readings[:, ends[:, 1]], axis=0)
-    joins, costs = ward_joins(
-        parts, (np.cumsum(is_live) - 1)[ends], links * (together + LEAST_TOGETHER)
-    )
+    every = found.evidence.votes.cuts
+    together = np.mean(every[..., ends[:, 0]] == every[..., ends[:, 1]], axis=(0, 1))
+    links = links * np.square(together + LEAST_TOGETHER)
+    joins, costs = ward_joins(parts, (np.cumsum(is_live) - 1)[ends], links)
     joins = np.vstack([joins_among(found.joins, weights > 0), heads[is_live][joins]])
     return Hierarchy(joins.astype(np.int32), twigs, readings), costs
 

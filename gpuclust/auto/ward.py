@@ -1,7 +1,8 @@
 """The order in which leaves join, up to one cluster: by Ward's cost over the share of links.
 
 Ward's cost alone ignores shapes and gaps. Links alone part a giant from its crumbs. Together they
-keep the natural borders, and divide what has none into compact segments of useful size.
+keep the natural borders, and divide what has none into compact segments of useful size. The
+root of Ward's weight spares small clusters, and a factor of up to 16 for bulk puts off a giant.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from scipy.spatial import cKDTree
 
 # A pair with no links counts as having this share of them.
 LEAST_SHARE = 1e-3
+
+# A join of two clusters costs this many times as much as one within a cluster.
+BETWEEN_CLUSTERS = 4.0
 
 # A part this many times lighter than its best partner joins it without waiting to be chosen.
 CRUMB_RATIO = 30
@@ -22,6 +26,8 @@ FEW_COLUMNS = 4
 
 class Parts(NamedTuple):
     weights: np.ndarray
+    """Shares of the whole."""
+
     means: np.ndarray
     volumes: np.ndarray
 
@@ -45,8 +51,10 @@ def ward_joins(parts: Parts, ends: np.ndarray, links: np.ndarray) -> tuple[np.nd
         apart = ((means[one] - means[other]) ** 2).sum(axis=1) + 1e-9
         mixed = weights[one] * weights[other] / (weights[one] + weights[other])
         # Rings within rings have one centre, so clusters are as far apart as their points.
-        beyond = (homes[one] != homes[other]) * (spreads[one] + spreads[other])
-        cost = mixed * (apart + beyond) / (shares + LEAST_SHARE)
+        between = BETWEEN_CLUSTERS * (apart + spreads[one] + spreads[other])
+        distance = np.where(homes[one] == homes[other], apart, between)
+        bulk = np.square(np.square(1 + weights[one] + weights[other]))
+        cost = np.sqrt(mixed) * bulk * distance / (shares + LEAST_SHARE)
 
         taken, movers, hosts = _chosen(pairs, cost, weights)
         height = np.maximum(cost[taken], np.maximum(heights[movers], heights[hosts]))

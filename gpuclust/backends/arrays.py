@@ -84,6 +84,9 @@ class Arrays:
 
     def put(self, array: Array, indices: Array, values: Array) -> None:
         """Scatter along the first axis. An index may repeat only if `values` is a scalar."""
+        if _are_like_tables(array, values):  # NumPy moves a row as one item three times as fast.
+            row = np.dtype((np.void, array.itemsize * array.shape[1]))
+            array, values = array.view(row)[:, 0], values.view(row)[:, 0]
         array[indices] = values
 
     def add_at(self, array: Array, indices: Array, values: Array) -> None:
@@ -149,6 +152,16 @@ class Arrays:
 
     def _update_at(self, function: str, array: Array, indices: Array, values: Array) -> None:
         getattr(self._module, function).at(array, indices, values)
+
+
+def _are_like_tables(one: Array, other: Array) -> bool:
+    is_plain = type(one) is type(other) is np.ndarray and one.ndim == other.ndim == 2
+    return is_plain and (
+        one.flags.c_contiguous
+        and other.flags.c_contiguous
+        and (one.dtype, one.shape[1]) == (other.dtype, other.shape[1])
+        and one.size > 0
+    )
 
 
 def _as_bits(array: Array, indices: Array, values: Array) -> tuple[Array, Array, Array]:

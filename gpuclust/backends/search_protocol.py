@@ -123,9 +123,12 @@ class SearchPrimitives(Protocol):
         """What an index takes for each value of its points, while it is built."""
 
     def build_index(
-        self, points: Coordinates, ranks: Array, norm: Norm = Norm.EUCLIDEAN
+        self, points: Coordinates, ranks: Array, norm: Norm = Norm.EUCLIDEAN, is_own: bool = False
     ) -> SearchIndex:
-        """Index `points`, whose distinct int32 `ranks` settle ties."""
+        """Index `points`, whose distinct int32 `ranks` settle ties.
+
+        `is_own` is a hint that they will be the only queries.
+        """
 
     def build_cell_index(self, points: Coordinates, ranks: Array, cells: Array) -> CellIndex:
         """Like `build_index`, with each point's int32 cell. It takes over MOST_TREE_COLUMNS."""

@@ -1,5 +1,6 @@
 """The commands. Each hands its options to a module that is imported only then."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -14,6 +15,9 @@ from gpuclust import __version__
 from gpuclust.cli.errors import reporting_errors
 from gpuclust.cli.options import Device, EditOptions, FitOptions, PredictOptions
 
+# Imports and compiling make many objects that last. Python's own 700 would scan them over and over.
+_OBJECTS_A_COLLECTION = 200_000
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -23,6 +27,7 @@ app = typer.Typer(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     if sys.platform == "linux":
         import resource
 
@@ -30,7 +35,10 @@ def main() -> None:
         if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
             os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # On Windows, Typer would turn a pattern into many arguments, quoted or not.
-    app(prog_name="gpuclust", windows_expand_args=False)
+    try:
+        app(prog_name="gpuclust", windows_expand_args=False)
+    finally:
+        gc.freeze()  # Nothing that is left needs collecting before the process ends.
 
 
 def _show_version(asked: bool) -> None:

@@ -7,16 +7,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.datasets import load_digits
 
-from gpuclust import plot, progress
+from gpuclust import progress
 from gpuclust.cli import methods, pictures, printing
 from gpuclust.cli.scores import score
 from gpuclust.cli.warm_up import compiling_ahead
-from gpuclust.plot.view import colors_of
+from gpuclust.plot.palette import Palette
+from gpuclust.plot.scatter import draw_clusters
+from gpuclust.plot.view import View, colors_of
 from gpuclust.tables.files import destinations
 from gpuclust.wording import counted
 
 _IMAGE_SIDE = 8
 _DARKEST = 16
+_DOTS = 600
 _IMAGES_A_CLUSTER = 14
 
 
@@ -31,7 +34,8 @@ def run_demo(picture: Path, device: str) -> None:
         with progress.stage("Drawing"):
             figure = pictures.new_figure((12, 5.2))
             left, right = figure.subplots(1, 2)
-            plot.clusters(images, labels, ax=left)
+            view = View(images, labels, most_laid_out=_DOTS)
+            draw_clusters(left, view, labels, Palette.of(labels))
             _draw_gallery(right, images, labels)
             pictures.save_figure(figure, picture)
     commonest = (np.bincount(digits[labels == one]).argmax() for one in range(model.n_clusters_))

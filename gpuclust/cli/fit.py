@@ -18,7 +18,6 @@ from gpuclust.cli.errors import UserError, with_flags
 from gpuclust.cli.options import FitOptions
 from gpuclust.cli.predict import load_model
 from gpuclust.cli.request import FitRequest
-from gpuclust.cli.scores import score_files
 from gpuclust.cli.warm_up import compiling_ahead
 from gpuclust.storage import Renumbering, renumber_like
 from gpuclust.tables import TableError
@@ -64,7 +63,11 @@ def run_fit(options: FitOptions) -> None:
             result["like"] = change and {key: getattr(change, key) for key in _CHANGES}
             result["moved"] = change and summary.moved(change)
             result["outliers"] = _outliers(runner, data, estimator)
-            result["scores"] = options.truth and score_files(runner, data.truths, outcomes)
+            result["scores"] = None
+            if options.truth:
+                from gpuclust.cli.scores import score_files
+
+                result["scores"] = score_files(runner, data.truths, outcomes)
         if output:
             output.write(runner, data.notations, outcomes, tally, legend)
         _hand_over(options, model, sample, dict(tally.sizes))

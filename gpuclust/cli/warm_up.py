@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 from numba.core import event
 
-import gpuclust
 from gpuclust.backends.cpu.backend import CpuBackend
+
+_REHEARSAL = "gpuclust.auto.rehearsal"
 
 
 @contextmanager
@@ -36,13 +36,8 @@ class _Helper(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if self._is_wanted and self.process is None:
             # -P keeps the user's folder off the path. If it fails, this process does the work.
-            command, nowhere = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+            command, nowhere = [sys.executable, "-P", "-m", _REHEARSAL], subprocess.DEVNULL
             self.process = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
 
     def on_end(self, _: event.Event) -> None:
         """It runs on until the fit ends."""
-
-
-if __name__ == "__main__":
-    places = np.random.default_rng(0).random(100)
-    gpuclust.AutoCluster(metric="precomputed", device="cpu").fit(abs(places[:, None] - places))

@@ -240,11 +240,12 @@ def _rows_of(table: tuple[np.ndarray, ...], part: _Part, start: int, stop: int) 
 def _in_order(first_row: int, *pieces: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
     """A chunk's distances and indices, from each shard's rows of them."""
     shape = sum(len(piece[0]) for piece in pieces), pieces[0][0].shape[1]
-    distances, indices = np.empty(shape, pieces[0][0].dtype), np.empty(shape, np.int64)
+    distances, indices = np.empty(shape, pieces[0][0].dtype), np.empty(shape, np.int32)
     for some_distances, some_indices, numbers in pieces:
         rows = numbers - first_row
-        distances[rows], indices[rows] = some_distances, some_indices
-    return distances, indices
+        HOST.put(distances, rows, some_distances)
+        HOST.put(indices, rows, some_indices)
+    return distances, indices.astype(np.int64)
 
 
 def _as_points(token: str, scale: float, k: int, matrix: np.ndarray) -> SharedPoints:

@@ -28,9 +28,8 @@ class Choice(NamedTuple):
     @classmethod
     def of(cls, holders: Tasks, first_rows: Sequence[int], chosen: np.ndarray) -> Self:
         """`chosen` numbers the rows through all the holders, in any order."""
-        # Small integers are sorted by counting.
-        owners = np.searchsorted(first_rows[1:], chosen, "right")
-        order = np.argsort(owners.astype(np.min_scalar_type(len(first_rows))), kind="stable")
+        owners = _owners(first_rows, chosen)
+        order = np.argsort(owners, kind="stable")  # Small integers are sorted by counting.
         ends = np.cumsum(np.bincount(owners, minlength=len(first_rows)))
         targets = np.split(order.astype(np.int32), ends[:-1])
         used = [holder for holder, some in enumerate(targets) if len(some)]
@@ -52,8 +51,16 @@ class Choice(NamedTuple):
             (part,) = cluster.results(finished)
             if len(whole) == 0:
                 whole = np.empty((sum(map(len, self.targets)), *part.shape[1:]), part.dtype)
-            whole[targets] = part
+            HOST.put(whole, targets, part)
         return whole
+
+
+def _owners(first_rows: Sequence[int], chosen: np.ndarray) -> np.ndarray:
+    """For many rows, a table of them all is several times quicker than a search for each."""
+    holders = np.arange(len(first_rows), dtype=np.min_scalar_type(len(first_rows)))
+    if 8 * len(chosen) <= first_rows[-1]:
+        return holders[np.searchsorted(first_rows[1:], chosen, "right")]
+    return holders.repeat(np.diff([*first_rows, first_rows[-1] + 1])).take(chosen, mode="clip")
 
 
 def joined(places: np.ndarray, parts: list[Coordinates]) -> Coordinates:

@@ -145,7 +145,9 @@ class Queries(NamedTuple):
         return cls(points, np.full(count, np.inf), *everywhere, np.full(count, NO_GROUP, np.int32))
 
     def take(self, rows: np.ndarray) -> "Queries":
-        return Queries(self.coordinates.take(HOST, rows), *(part[rows] for part in self[1:]))
+        return Queries(
+            self.coordinates.take(HOST, rows), *(HOST.take(one, rows) for one in self[1:])
+        )
 
     def visitors(self, farthest: np.ndarray, outlines: list[Outline]) -> np.ndarray:
         """bool (shards, queries): who may find something there, within the squared `farthest`."""
@@ -213,7 +215,7 @@ def start(
 
     def receive(rows: np.ndarray, lists: Lists) -> tuple[Any, ...]:
         for whole, part in zip(results, search.finish(lists), strict=True):
-            whole[rows] = part
+            HOST.put(whole, rows, part)
         visits = queries.take(rows).visitors(lists.squared[:, -1], outlines)
         leaving = np.flatnonzero(visits.any(axis=0))
         return (

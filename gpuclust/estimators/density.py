@@ -19,7 +19,7 @@ from gpuclust.inputs import RowWeights, as_count, as_sparse_rows, host_rows
 from gpuclust.neighbors.approximate import check_neighbors
 from gpuclust.neighbors.distance_matrix import matrix_points
 from gpuclust.neighbors.graph import NeighborGraph
-from gpuclust.neighbors.host_metric import HostMetric, known_metrics
+from gpuclust.neighbors.host_metric import HostMetric, is_known
 from gpuclust.neighbors.host_source import feature_points
 from gpuclust.neighbors.indexing import mended_points
 from gpuclust.neighbors.points import NO_POINT, Points
@@ -125,7 +125,7 @@ class DensityClusterer(Clusterer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_neighbors(self.neighbors)
-        if not callable(self.metric) and self.metric not in known_metrics():
+        if not callable(self.metric) and not is_known(self.metric):
             raise ValueError(
                 "metric must be 'euclidean', 'cosine', 'haversine', 'precomputed', another of "
                 f"scikit-learn's, or a callable, not {self.metric!r}."

@@ -10,7 +10,6 @@ import numpy as np
 
 from gpuclust.backends import Array
 from gpuclust.backends.graph_protocol import EdgeCosts
-from gpuclust.neighbors.arithmetic import logarithm
 from gpuclust.neighbors.graph import NeighborGraph
 from gpuclust.neighbors.rounding import COPY_RATIO
 from gpuclust.steps.labels import keep_clusters
@@ -58,8 +57,8 @@ def adaptive_forest(graph: NeighborGraph, k: int) -> Forest:
 
 def _dimension(graph: NeighborGraph, k: int) -> float:
     """The intrinsic dimension at the scale of k, from how fast neighbours recede."""
-    rows = graph.sampled_distances
-    log_ratios = logarithm(rows[:, k - 1 : k] / rows[:, : k - 1])
+    rows = graph.sampled_logarithms
+    log_ratios = rows[:, k - 1 : k] - rows[:, : k - 1]
     log_ratios = log_ratios[log_ratios < math.log(COPY_RATIO)]  # Copies say nothing of dimension.
     receding = log_ratios.sum() / max(1, len(log_ratios))
     return float(np.clip(1 / max(receding, 1e-6), 1, graph.points.most_dimensions))

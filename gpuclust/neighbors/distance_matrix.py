@@ -52,8 +52,11 @@ def _require_distances(
             f"X[{rows[faulty[0]]}, {rows[faulty[0]]}] is {own[faulty[0]]:g}, but a row's distance "
             "from itself is 0. If X holds similarities, turn them into distances first."
         )
-    mirrored = np.maximum(matrix[np.ix_(columns, rows)].T, 0)
-    is_alike = np.isclose(block, mirrored, SHARE_OF_SCALE, max(rounding, SHARE_OF_SCALE * largest))
+    mirrored, slack = everyone.to_points(chunk), max(rounding, SHARE_OF_SCALE * largest)
+    with np.errstate(invalid="ignore"):
+        if np.all(abs(block - mirrored) <= slack):  # Much quicker than the full test.
+            return
+    is_alike = np.isclose(block, mirrored, SHARE_OF_SCALE, slack)
     if not is_alike.all():
         row, column = np.unravel_index(is_alike.argmin(), block.shape)
         raise ValueError(

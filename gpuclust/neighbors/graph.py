@@ -150,6 +150,11 @@ class NeighborGraph:
         return self.xp.to_host(rows).astype(np.float64)
 
     @cached_property
+    def sampled_logarithms(self) -> np.ndarray:
+        """Those of `sampled_distances`."""
+        return np.asarray(logarithm(self.sampled_distances))
+
+    @cached_property
     def dimension(self) -> float:
         """The intrinsic dimension."""
         return self.dimension_of(self.sampled_distances)

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
 
 from gpuclust.neighbors.host_metric import HostMetric
 
@@ -39,7 +38,7 @@ class HostDistances(ABC):
         for points in self.chunks():
             rows = self.from_points(points)
             rows[np.arange(len(points)), points] = np.inf
-            indices[points] = np.argsort(rows, axis=1, kind="stable")[:, :k]
+            indices[points] = _least(rows, k)
             distances[points] = np.take_along_axis(rows, indices[points], axis=1)
         return distances, indices
 
@@ -56,6 +55,16 @@ class HostDistances(ABC):
         return sparse.coo_array((rows[places], places), shape=rows.shape)
 
 
+def _least(rows: np.ndarray, k: int) -> np.ndarray:
+    """The first k columns of a stable argsort, without sorting the rest."""
+    limits = np.partition(rows, k - 1, axis=1)[:, k - 1 : k]
+    owners, columns = np.divmod(np.flatnonzero(rows <= limits), rows.shape[1])
+    order = np.lexsort((rows[owners, columns], owners))
+    return np.asarray(
+        columns[order[np.searchsorted(owners, np.arange(len(rows)))[:, None] + np.arange(k)]]
+    )
+
+
 @dataclass
 class MatrixDistances(HostDistances):
     """The points are the rows `numbers` of a square matrix, which is never copied whole."""
@@ -67,8 +76,16 @@ class MatrixDistances(HostDistances):
         return len(self.numbers)
 
     def from_points(self, points: np.ndarray) -> np.ndarray:
-        block = self.matrix[np.ix_(self.numbers[points], self.numbers)]
-        return np.maximum(block, 0, dtype=np.float64)
+        return self._among(self.matrix[self.numbers[points]])
+
+    def to_points(self, points: np.ndarray) -> np.ndarray:
+        """The same, read from the other side of the diagonal."""
+        return self._among(self.matrix[:, self.numbers[points]].T)
+
+    def _among(self, block: np.ndarray) -> np.ndarray:
+        """`numbers` ascend, so as many as the columns are all of them."""
+        is_whole = len(self.numbers) == block.shape[1]
+        return np.maximum(block if is_whole else block[:, self.numbers], 0, dtype=np.float64)
 
 
 @dataclass
@@ -108,5 +125,5 @@ class FeatureDistances(HostDistances):
         return sparse.coo_array(graph)
 
     @cached_property
-    def _searcher(self) -> NearestNeighbors:
+    def _searcher(self) -> Any:
         return self.metric.searcher(self.rows)

@@ -1,4 +1,7 @@
-"""A metric that the host computes: one of scikit-learn's, or a callable."""
+"""A metric that the host computes: one of scikit-learn's, or a callable.
+
+scikit-learn imports its modules as they are first named, so most fits never wait for these.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -6,9 +9,8 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import sklearn
 from scipy import sparse
-from sklearn.metrics import DistanceMetric, pairwise_distances
-from sklearn.neighbors import VALID_METRICS, NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from gpuclust.neighbors.coordinates import METRICS
@@ -21,8 +23,8 @@ LEAST_VARIANCE = 1e-10
 LEAST_DISTANCE = -last_bits(np.float32)
 
 
-def known_metrics() -> list[str]:
-    return [name for names in VALID_METRICS.values() for name in names]
+def is_known(name: object) -> bool:
+    return name in METRICS or any(name in some for some in sklearn.neighbors.VALID_METRICS.values())
 
 
 class UndefinedDistanceError(ValueError):
@@ -40,10 +42,12 @@ class HostMetric:
     params: dict[str, Any] = field(default_factory=dict)
     search: dict[str, Any] = field(default_factory=dict)
 
-    def searcher(self, rows: Any) -> NearestNeighbors:
+    def searcher(self, rows: Any) -> Any:
         params = dict(self.params)
         options = {**self.search, "p": params.pop("p")} if "p" in params else self.search
-        searcher = NearestNeighbors(metric=self._checked(), metric_params=params or None, **options)
+        searcher = sklearn.neighbors.NearestNeighbors(
+            metric=self._checked(), metric_params=params or None, **options
+        )
         return searcher.fit(rows)
 
     def engine_name(self) -> str:
@@ -54,12 +58,18 @@ class HostMetric:
 
     def between(self, first: Any, second: Any) -> np.ndarray:
         if sparse.issparse(first) and self.engine_name() == "euclidean":
-            return pairwise_distances(first, second)
+            return sklearn.metrics.pairwise_distances(first, second)
         # Some names, and a covariance as a parameter, are known only to scikit-learn's trees.
-        is_for_trees = "V" in self.params or self.metric not in VALID_METRICS["brute"]
+        is_for_trees = (
+            "V" in self.params or self.metric not in sklearn.neighbors.VALID_METRICS["brute"]
+        )
         if isinstance(self.metric, str) and is_for_trees:
-            return DistanceMetric.get_metric(self.metric, **self.params).pairwise(first, second)
-        return pairwise_distances(first, second, metric=self._checked(), **self.params)
+            return sklearn.metrics.DistanceMetric.get_metric(self.metric, **self.params).pairwise(
+                first, second
+            )
+        return sklearn.metrics.pairwise_distances(
+            first, second, metric=self._checked(), **self.params
+        )
 
     def with_variances(self, rows: Any, weights: np.ndarray) -> Self:
         """Take from distinct rows, which weigh so many rows each, what the parameters leave out."""

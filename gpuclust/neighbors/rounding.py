@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from gpuclust.backends import Array
+from gpuclust.heaping import usual_values
 from gpuclust.neighbors.arithmetic import evenly, inverse_permutation, scrambled
 from gpuclust.neighbors.points import Points
 from gpuclust.neighbors.space import Searchable
@@ -66,7 +67,8 @@ def mend_rounding(
     if spread and points.metric == "euclidean":
         # Probes alone are evenly spaced in the first column, whatever it holds.
         sampled = xp.concatenate([probes, found[:, 0], found[:, 3]])
-        steps = np.array([_step(column) for column in xp.to_host(space.at(sampled)).T])
+        columns = xp.to_host(space.at(sampled)).T
+        steps = np.array([_step(usual_values(column)) or _step(column) for column in columns])
         # A step well below the distance between neighbours does not show in the table.
         steps[2 * steps < (1 - STEP_TOLERANCE) * np.sqrt(np.median(squared[:, 1]))] = 0
         if steps.any():

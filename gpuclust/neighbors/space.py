@@ -142,10 +142,11 @@ class Space(Searchable):
         points: Coordinates | Array,
         ranks: Array,
         norm: Norm = Norm.EUCLIDEAN,
+        is_own: bool = False,
     ) -> Self:
         coordinates = Coordinates.of(backend.xp, points)
         with progress.stage("Indexing points"):
-            index = backend.search.build_index(coordinates, ranks, norm)
+            index = backend.search.build_index(coordinates, ranks, norm, is_own)
         return cls(backend, coordinates, index, backend.xp.arange(len(coordinates)), norm=norm)
 
     @property

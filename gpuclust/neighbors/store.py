@@ -96,7 +96,7 @@ class LocalStore(CoordinateStore):
     def indexed(self) -> Space:
         backend = self.backend
         if self.cells is None or not self.n_cells:
-            return Space.build(backend, self.coordinates, self.ranks)
+            return Space.build(backend, self.coordinates, self.ranks, is_own=True)
         with progress.stage("Indexing points"):
             homes = self.cells[:, 0].copy()
             index = backend.search.build_cell_index(self.coordinates, self.ranks, homes)

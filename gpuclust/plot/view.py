@@ -60,7 +60,13 @@ class View:
     is below that of noise, have none.
     """
 
-    def __init__(self, X: Any, labels: np.ndarray, names: Sequence[str] | None = None) -> None:
+    def __init__(
+        self,
+        X: Any,
+        labels: np.ndarray,
+        names: Sequence[str] | None = None,
+        most_laid_out: int = MOST_LAID_OUT,
+    ) -> None:
         self._matrix = as_matrix(X)
         n_rows, n_columns = self._matrix.shape
         if n_rows != len(labels):
@@ -71,7 +77,10 @@ class View:
         if len(self._axis_names) != n_columns:
             raise ValueError(f"X has {n_columns} columns, but there are {len(names)} names.")
         self._flattening: PrincipalPlane | NeighborLayout | None = None
-        self.rows = self._flatten(labels) if n_columns > 2 else self._finite_rows(labels, MOST_DOTS)
+        if n_columns > 2:
+            self.rows = self._flatten(labels, most_laid_out)
+        else:
+            self.rows = self._finite_rows(labels, MOST_DOTS)
         self.points = self.place(self.rows)
 
     @property
@@ -122,9 +131,9 @@ class View:
             ax.xaxis.label.set_fontsize("small")
             ax.spines[:].set_visible(False)
 
-    def _flatten(self, labels: np.ndarray) -> np.ndarray:
+    def _flatten(self, labels: np.ndarray, most_laid_out: int) -> np.ndarray:
         """Choose how, and return the rows to draw. Three columns are a solid, seen from a side."""
-        rows = self._finite_rows(labels, MOST_LAID_OUT)
+        rows = self._finite_rows(labels, most_laid_out)
         sample = self._values(rows)
         plane = PrincipalPlane(sample)
         if sample.shape[1] > 3 and not plane.keeps_neighbors():

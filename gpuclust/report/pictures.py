@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import style
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from gpuclust.plot.palette import Palette
 from gpuclust.plot.scatter import draw_clusters, draw_dots, number_clusters
@@ -81,5 +82,8 @@ def _as_uri(figure: Figure) -> str:
         dots.set_rasterized(True)
     with io.BytesIO() as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        # With a layout engine, saving would draw all the dots twice.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(file, format="svg", dpi=_DOTS_PER_INCH, metadata=_NO_METADATA)
         return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()

@@ -26,6 +26,10 @@ _ODDS = 1000
 _LEAST_SHARED = 0.01
 # What a column has of its own keeps this weight, so that rows do not fall on a coarse lattice.
 _OWN_WEIGHT = 0.3
+# Groups that hold this much variance, beside the widest spread that is left, are the main ones.
+_MAIN_RATIO = 2 / 3
+# In order of a measurement that gives a column away, its level changes this rarely, beside chance.
+_FEW_CHANGES = 0.05
 _RANK_TOLERANCE = 1e-8
 
 
@@ -52,15 +56,18 @@ class Verdict(NamedTuple):
     """None if no column agrees and none is a measurement, so that all stay as they are."""
     agreeing: list[range]
     is_categorical: bool = False
+    derived: Sequence[range] = ()
+    """They agree so well that they tell nothing new."""
 
     def notes(self, encodings: Sequence[Encoding], spans: Sequence[range]) -> list[str]:
         names = dict(zip(spans_of(encodings), (one["column"] for one in encodings), strict=True))
         role = "Flags, counts and categories weigh as far as they agree with the measurements"
         if self.is_categorical:
             role = "Most columns are categories, which weigh by what they have in common"
-        idle = sorted(set(spans) - set(self.agreeing), key=min)
+        idle = sorted(set(spans) - {*self.agreeing, *self.derived}, key=min)
         parts = {
             role: self.agreeing,
+            "These follow from the measurements, and so add nothing": self.derived,
             "These agree with nothing, and so have no say": idle,
         }
         return [
@@ -88,12 +95,36 @@ def learn_blend(rows: np.ndarray, spans: Sequence[range]) -> Verdict:
         if not singles:
             return Verdict(None, list(spans))
         agreeing = _agreeing(bases, spans, singles)
-        return Verdict(_along_measurements(rows, _places(agreeing), measured), agreeing)
+        witnesses = np.hstack([bases[span] for span in singles])
+        whole = _basis(witnesses)
+        derived = [span for span in agreeing if _is_derived(rows[:, span], witnesses, whole)]
+        movers = [span for span in agreeing if span not in derived]
+        return Verdict(_along_measurements(rows, _places(movers), measured), movers, False, derived)
+
+
+def _is_derived(columns: np.ndarray, singles: np.ndarray, whole: np.ndarray) -> bool:
+    """Whether its levels are bands of one measurement or of a sum of them, as age groups are."""
+    levels = np.unique(columns, axis=0, return_inverse=True)[1].ravel()
+    shares = np.bincount(levels) / len(levels)
+    most = len(shares) - 1 + _FEW_CHANGES * len(levels) * (1 - shares @ shares)
+    best_single = singles[:, np.linalg.norm(columns.T @ singles, axis=0).argmax()]
+    best_sum = whole @ np.linalg.svd(columns.T @ whole, full_matrices=False)[2][0]
+    orders = (np.argsort(_rounded(one), kind="stable") for one in (best_single, best_sum))
+    return any(np.count_nonzero(np.diff(levels[order])) <= most for order in orders)
 
 
 def _along_measurements(rows: np.ndarray, movers: list[int], measured: list[int]) -> Blend:
-    """Each row moves by what the discrete columns predict, which doubles its levels' distance."""
+    """Each row moves by what the discrete columns predict, which doubles its levels' distance.
+
+    It moves less if they explain little beside the rest. They are then a trait within some larger
+    groups, as sex is within species, and would cut each of those.
+    """
     effects = np.linalg.lstsq(rows[:, movers], rows[:, measured], _RANK_TOLERANCE)[0]
+    predicted = rows[:, movers] @ effects
+    explained = np.sum(predicted**2)
+    needed = _MAIN_RATIO * np.linalg.norm(rows[:, measured] - predicted, 2) ** 2
+    if explained < needed:
+        effects *= (explained / needed) ** 2
     inward = np.zeros((rows.shape[1], len(movers)))
     inward[movers, range(len(movers))] = 1
     return Blend(np.array(measured), np.ones(len(measured)), inward, _rounded(effects))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpuclust.heaping import MOST_FINER, usual_values
 from gpuclust.tables import names, units
 from gpuclust.tables.column import Column, Kind
 from gpuclust.tables.encoding import Encoding, spans_of
@@ -17,7 +18,7 @@ _COARSE_STEP = 1 / 3
 _ROWS_A_LEVEL = 5
 # The rarest values at either end say nothing of the others' steps.
 _ENDS = (0.02, 0.98)
-_GLANCED_ROWS, _MOST_LEVELS = 4096, 100
+_MOST_LEVELS = 100
 # A table is mostly categories if it has so many, and so many times its measurements.
 _FEWEST_CATEGORIES, _MAJORITY = 4, 2
 
@@ -56,9 +57,14 @@ def is_count(column: Column) -> bool:
     if column.kind != Kind.NUMBERS or names.is_axis(column.name):
         return False
     values = column.numbers[np.isfinite(column.numbers)]
-    if len(np.unique(values[:_GLANCED_ROWS])) > _MOST_LEVELS:
+    most = _MOST_LEVELS + int(MOST_FINER * len(values))
+    if len(values) == 0 or len(np.unique(values[: 2 * most])) > most:
         return False
     values = np.sort(values).astype(np.float64)
+    return _has_few_steps(values) or _has_few_steps(usual_values(values))
+
+
+def _has_few_steps(values: np.ndarray) -> bool:
     levels = np.unique(values)
     if not 2 <= len(levels) <= min(_MOST_LEVELS, len(values) / _ROWS_A_LEVEL):
         return False

@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 from scipy.special import xlogy
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from gpuclust.tables.statistics import spaced_evenly
 from gpuclust.tables.texts import text_keys
@@ -29,7 +28,6 @@ _ODDS = 1000
 # Words such as "the" are about as common everywhere, in any language.
 _LEAST_WORD_RATIO = 3
 _STOP_WORD_HANDICAP = 3
-_STOP_WORD = rf"^(?:{'|'.join(sorted(ENGLISH_STOP_WORDS))})(?:'\pL+)?$|n't$"
 _MOST_WORDS = 5
 _TEXTS_READ = 500
 _BETWEEN_WORDS = r"'*(?:[^\pL\pM\pN']'*)+|^'+|'+$"
@@ -196,7 +194,7 @@ def contrast_words(
     is_word = pc.match_substring_regex(words, r"\pL.|.\pL")
     holders = pc.list_parent_indices(split).filter(is_word).to_numpy()
     tally = _Tally(words.filter(is_word), holders, rows, groups)
-    is_stop_word = tally.matches(_STOP_WORD)
+    is_stop_word = tally.matches(_stop_words())
     is_telling = tally.beats_chance & (tally.share >= _LEAST_WORD_RATIO * tally.share_elsewhere)
     # The list also has "bill" and "fire", so its words are only marked down.
     scores = tally.evidence / np.where(is_stop_word, _STOP_WORD_HANDICAP, 1)
@@ -301,3 +299,9 @@ def _gaps(values: np.ndarray) -> np.ndarray:
 def _percent(share: float) -> str:
     """0% and 100% mean none and all."""
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _stop_words() -> str:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return rf"^(?:{'|'.join(sorted(ENGLISH_STOP_WORDS))})(?:'\pL+)?$|n't$"

@@ -83,3 +83,19 @@ def test_every_loop_is_kept_outside_the_package():
     assert None not in folders
     assert len(folders) == len(modules)
     assert not any(Path(folder).is_relative_to(PACKAGE) for folder in folders)
+
+
+def test_the_rehearsal_compiles_nothing_that_a_fit_would_not():
+    script = """
+import gc, numba, sklearn.datasets, gpuclust
+from gpuclust.auto.rehearsal import rehearse
+def count():
+    loops = [one for one in gc.get_objects() if isinstance(one, numba.core.dispatcher.Dispatcher)]
+    return sum(len(one.signatures) for one in loops)
+gpuclust.AutoCluster().fit(sklearn.datasets.load_digits().data)
+before = count()
+rehearse()
+print(count() - before)
+"""
+    settings = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=settings).strip() == b"0"

@@ -1,7 +1,7 @@
 """Inputs whose answer nobody would dispute. In their labels, -1 is noise and -2 may be either."""
 
 import numpy as np
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_moons, make_swiss_roll
 
 from gpuclust.metrics import noise_aware_ari
 
@@ -62,10 +62,11 @@ def spirals(rng, rows):
     return np.column_stack([arms.real, arms.imag]) + rng.normal(0, 0.06, (rows, 2)), y
 
 
-def in_background(rng, rows, columns=2):
+def in_background(rng, rows, columns=2, n_strays=None):
     centres = np.pad(grid_of(4, 13), [(0, 0), (0, columns - 2)])
     X, y = around(rng, centres, rows * 9 // 40)
-    strays = rng.uniform(centres.min(axis=0) - 12, centres.max(axis=0) + 12, (rows // 10, columns))
+    shape = n_strays or rows // 10, columns
+    strays = rng.uniform(centres.min(axis=0) - 12, centres.max(axis=0) + 12, shape)
     is_far = np.linalg.norm(strays[:, None] - centres, axis=2).min(axis=1) > 4 + columns**0.5
     return np.vstack([X, strays]), np.append(y, np.where(is_far, -1, EITHER))
 
@@ -111,7 +112,31 @@ def prototypes(rng, rows=800):
     return 1.0 * (rng.integers(2, size=(4, 50))[y] ^ (rng.random((rows, 50)) < 0.08)), y
 
 
+def helix(rng):
+    turn = rng.uniform(0, 20, 2500)
+    return unsplit(rng.normal(np.column_stack([np.cos(turn), np.sin(turn), turn / 4]), 0.05))
+
+
+def cross(rng):
+    bar = rng.uniform([-5, -0.5], [5, 0.5], (3000, 2))
+    return unsplit(np.vstack([bar[:1500], bar[1500:, ::-1]]))
+
+
+def mostly_whole(rng):
+    """One value in thirty has a decimal."""
+    values = rng.normal(57, 2.2, 8000)
+    written = np.where(np.arange(8000) % 30, values.round(), values.round(1))
+    return unsplit(np.column_stack([written, rng.normal(0, 2, 8000)]))
+
+
 CASES = {
+    "helix": helix,
+    "cross": cross,
+    "rolled sheet": lambda rng: unsplit(
+        make_swiss_roll(1500, noise=0.05, random_state=rng.integers(2**31))[0]
+    ),
+    "mostly whole": mostly_whole,
+    "heavy background": lambda rng: in_background(rng, 2000, n_strays=1500),
     "camps": prototypes,
     "coin flips": lambda rng: unsplit(1.0 * rng.integers(2, size=(800, 30))),
     "long box": lambda rng: unsplit(rng.random((2500, 4)) * [10, 1, 1, 1]),

@@ -108,3 +108,38 @@ def test_a_flag_is_described_by_its_share():
     described = gpuclust.describe(table, GROUP)["set_apart_by"].to_pylist()
     assert "complained 40% vs 0%" in described[1]
     assert "complained 0% vs 40%" in described[0]
+
+
+@pytest.mark.parametrize(
+    "derived",
+    [
+        SIZES["width"] > 1,
+        np.digitize(SIZES["depth"], [-1, 0, 1]),
+        SIZES["width"] - 2 * SIZES["depth"] > 0,
+    ],
+)
+def test_a_column_that_follows_from_the_measurements_makes_no_gap(derived):
+    table = SIZES.assign(band=derived * 1)
+    preparer = TablePreparer()
+    assert_array_equal(preparer.fit_transform(table), SIZES)
+    assert preparer.notes_[-1].endswith("add nothing: band.")
+
+
+def test_a_trait_within_larger_groups_does_not_cut_them():
+    rng = np.random.default_rng(1)
+    kind, sex = rng.integers(3, size=900), rng.integers(2, size=900)
+    centres = np.array([[0, 0, 0], [9, 2, 0], [2, 9, 5]])
+    table = pd.DataFrame(
+        rng.normal(centres[kind] + 1.2 * sex[:, None]), columns=["wing", "leg", "beak"]
+    )
+    preparer = TablePreparer()
+    labels = gpuclust.AutoCluster().fit_predict(preparer.fit_transform(table.assign(male=sex)))
+    assert preparer.notes_[-1].endswith("agree with the measurements: male.")
+    assert adjusted_rand_score(kind, labels) > 0.98
+
+
+def test_a_few_finer_values_do_not_hide_a_columns_steps():
+    values = np.random.default_rng(2).normal(57, 2.2, N_ROWS)
+    table = SIZES.assign(girth=np.where(np.arange(N_ROWS) % 40, values.round(), values.round(1)))
+    assert_array_equal(TablePreparer().fit_transform(table), SIZES)
+    assert TablePreparer().fit_transform(SIZES.assign(girth=values.round(1))).shape == (N_ROWS, 3)

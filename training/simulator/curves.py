@@ -95,6 +95,19 @@ def figure(rng: Generator, size: int, evenness: int) -> np.ndarray:
     return rows[radii < rim] / 2 * [1, between(rng, 0.5, 1)]
 
 
+def branched(rng: Generator, size: int, evenness: int) -> np.ndarray:
+    """Bars that meet, as in a cross, a T or a star. About 1 across."""
+    count, width = int(rng.integers(3, 7)), between(rng, 0.03, 0.12)
+    angles = 2 * np.pi * np.arange(count) / rng.choice([count, max(count, 4)])
+    lengths = rng.uniform(rng.choice([0.25, 0.5]), 0.5, count)
+    places = in_cube(rng, int(size / (2 * width * lengths.sum())), 2, evenness) - 0.5
+    turned = (places @ [1, 1j])[:, None] * np.exp(-1j * angles)
+    is_within = (abs(turned.imag) < width) & (turned.real > -width) & (turned.real < lengths)
+    # Bars that are drawn one over another are denser where they meet.
+    hub = rng.uniform(-width, width, (int(rng.integers(2) * 2 * width * size / lengths.sum()), 2))
+    return np.vstack([places[is_within.any(axis=1)], hub])
+
+
 def shapes(rng: Generator, rows: int, count: int = 0) -> Labelled:
     """Curves, bands and blobs that slide together until a thin gap, or a touch, is left."""
     count = count or count_between(rng, 2, min(14, rows / 60))
@@ -104,7 +117,9 @@ def shapes(rng: Generator, rows: int, count: int = 0) -> Labelled:
     parts: list[np.ndarray] = []
     gaps = []
     for size in draw_sizes(rng, count, rows, 40):
-        if rng.random() < curved:
+        if size > 150 and rng.random() < (0.12 if count == 1 else 0.05):
+            part = branched(rng, size, style.evenness)
+        elif rng.random() < curved:
             part = along(rng, size, path(rng), min(0.14, thick * rng.lognormal(0, 0.3)), style)
         elif rng.random() < 0.35:
             part = figure(rng, size, style.evenness) * rng.uniform(0.3, 1)

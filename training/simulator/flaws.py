@@ -52,10 +52,10 @@ def cluttered(rng: Generator, data: Labelled) -> Labelled:
     else:
         margin, share = rng.choice([0.02, between(rng, 0.05, 1)]), between(rng, 0.02, 0.4)
     margin *= np.ptp(rows, axis=0).mean()
-    if columns <= 3 and size > 300 and rng.random() < 0.35:
-        margin = between(rng, 0.01, 0.25) * np.ptp(rows, axis=0).mean()
+    if columns <= 3 and size > 300 and rng.random() < 0.45:
+        margin = between(rng, 0.01, 0.4) * np.ptp(rows, axis=0).mean()
         density = _least_density(data) / between(rng, 5, 60)
-        share = np.clip(density * np.prod(np.ptp(rows, axis=0) + 2 * margin) / size, 0.01, 1.3)
+        share = np.clip(density * np.prod(np.ptp(rows, axis=0) + 2 * margin) / size, 0.01, 1.8)
     shape = max(1, int(size * share)), columns
     clutter = rng.uniform(rows.min(axis=0) - margin, rows.max(axis=0) + margin, shape)
 
@@ -90,7 +90,7 @@ def widened(rng: Generator, data: Labelled) -> Labelled:
 
 
 def lopsided(rng: Generator, data: Labelled) -> Labelled:
-    """Columns in units that dwarf each other, and some with a long tail. For one cluster only."""
+    """Columns in units that dwarf each other, and some with a long tail."""
     rows = (data.rows - data.rows.mean(axis=0)) / (data.rows.std(axis=0) + 1e-12)
     skews = rng.uniform(0.01, 0.9, rows.shape[1]) * (rng.random(rows.shape[1]) < 0.6) + 1e-3
     rows = np.expm1(np.clip(rows, -5, 5) * skews) / skews

@@ -39,7 +39,7 @@ PANEL = 16
 STRIP = 6
 
 # Exact sums that run side by side, to hide the latency of each one's additions.
-EXACT_WIDTH = 4
+EXACT_WIDTH = 8
 
 # The integer that stands for a length of 1.
 STEPS = 32_000
@@ -184,12 +184,12 @@ def _filter(
         sixth = lanes.add_integers(sixth, lanes.pair_products(rows[5, pair], values))
     offsets = lanes.load(blocks.offsets, panel * PANEL, PANEL)
     return (
-        _passing(batch, first, offsets, strip, 0),
-        _passing(batch, second, offsets, strip, 1),
-        _passing(batch, third, offsets, strip, 2),
-        _passing(batch, fourth, offsets, strip, 3),
-        _passing(batch, fifth, offsets, strip, 4),
-        _passing(batch, sixth, offsets, strip, 5),
+        _passing(batch, first, offsets, strip, np.int64(0)),
+        _passing(batch, second, offsets, strip, np.int64(1)),
+        _passing(batch, third, offsets, strip, np.int64(2)),
+        _passing(batch, fourth, offsets, strip, np.int64(3)),
+        _passing(batch, fifth, offsets, strip, np.int64(4)),
+        _passing(batch, sixth, offsets, strip, np.int64(5)),
     )
 
 
@@ -235,7 +235,7 @@ def _thin_pool(blocks: Blocks, batch: Batch, row: int) -> None:
     limit = min(batch.limits[row], enough_for(keys, size, batch.k))
     size = keep_within(keys, positions, size, limit * KEY_SLACK)
     if size >= full_size(batch.k) - 1:  # Too many are about as near.
-        _measure(blocks, batch, row, 0, size)
+        _measure(blocks, batch, row, np.int64(0), size)
         size, exact_limit = thin(keys, positions, size, batch.k, blocks.ranks)
         limit = min(limit, exact_limit)
     batch.sizes[row] = size
@@ -249,7 +249,7 @@ def settle_pool(blocks: Blocks, batch: Batch, row: int) -> int:
     if batch.sizes[row] > batch.k:
         _thin_pool(blocks, batch, row)
     keys, positions, size = batch.keys[row], batch.positions[row], batch.sizes[row]
-    _measure(blocks, batch, row, 0, size)
+    _measure(blocks, batch, row, np.int64(0), size)
     return keep_within(keys, positions, size, batch.limits[row])
 
 
@@ -257,27 +257,36 @@ def settle_pool(blocks: Blocks, batch: Batch, row: int) -> int:
 def _measure(blocks: Blocks, batch: Batch, row: int, start: int, stop: int) -> None:
     """Give part of a pool its deciding distances. It may also write a few keys past `stop`."""
     query, keys, positions = batch.queries[row], batch.keys[row], batch.positions[row]
-    first_row, second_row = batch.widened[0], batch.widened[1]
-    third_row, fourth_row = batch.widened[2], batch.widened[3]
+    rows, whole = batch.widened, len(query) // 4 * 4
     for slot in range(start, stop):
         prefetch_point(blocks.points, positions[slot])
     for slot in range(start, stop, EXACT_WIDTH):
         for lane in range(min(EXACT_WIDTH, stop - slot)):
-            widen(blocks.points, positions[slot + lane], batch.widened[lane])
-        first = second = third = fourth = 0.0
-        for column in range(len(query)):
-            first += _square(query[column] - first_row[column])
-            second += _square(query[column] - second_row[column])
-            third += _square(query[column] - third_row[column])
-            fourth += _square(query[column] - fourth_row[column])
-        keys[slot] = first
-        keys[slot + 1] = second
-        keys[slot + 2] = third
-        keys[slot + 3] = fourth
+            widen(blocks.points, positions[slot + lane], rows[lane])
+        low = high = lanes.multiply(lanes.load(query, 0, 4), 0.0)
+        for column in range(0, whole, 4):
+            values = lanes.load(query, column, 4)
+            low = _add_squares(low, values, rows, column)
+            high = _add_squares(high, values, rows, column + 4 * len(query))
+        lanes.store(keys, slot, low)
+        lanes.store(keys, slot + 4, high)
+        for lane in range(EXACT_WIDTH):
+            for column in range(whole, len(query)):
+                difference = query[column] - rows[lane, column]
+                keys[slot + lane] += difference * difference
     for slot in range(start, stop):
         keys[slot] = max(keys[slot], blocks.floors[positions[slot]])
 
 
 @inlined
-def _square(value: float) -> float:
-    return value * value
+def _add_squares(
+    totals: lanes.Lanes, values: lanes.Lanes, rows: np.ndarray, offset: int
+) -> lanes.Lanes:
+    """Four more columns of the sums of four rows."""
+    first = lanes.subtract(values, lanes.load(rows, offset, 4))
+    second = lanes.subtract(values, lanes.load(rows, offset + rows.shape[1], 4))
+    third = lanes.subtract(values, lanes.load(rows, offset + 2 * rows.shape[1], 4))
+    fourth = lanes.subtract(values, lanes.load(rows, offset + 3 * rows.shape[1], 4))
+    first, second = lanes.multiply(first, first), lanes.multiply(second, second)
+    third, fourth = lanes.multiply(third, third), lanes.multiply(fourth, fourth)
+    return lanes.add_in_order(totals, first, second, third, fourth)

@@ -17,6 +17,7 @@ from typing import Any, Self
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 # Ruff allows only absolute imports, one to a statement.
@@ -49,13 +50,15 @@ def _read_module(root: Path, module: str) -> tuple[str, list[str]]:
     for origin, names, whole in _IMPORT.findall(source):
         if (origin or whole).partition(".")[0] != root.name:
             continue
+        is_package = _source_file(root, origin or whole).stem == "__init__"
         for name in re.findall(r"\w+", names):
-            is_module = _source_file(root, f"{origin}.{name}").is_file()
+            is_module = is_package and _source_file(root, f"{origin}.{name}").is_file()
             imported.append(f"{origin}.{name}" if is_module else origin)
         imported += [whole] if whole else []
     return hashlib.sha256(source.encode()).hexdigest(), imported
 
 
+@cache
 def _source_file(root: Path, module: str) -> Path:
     path = root.parent.joinpath(*module.split("."))
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
@@ -98,6 +101,12 @@ class _Storage(caching.CompileResultCacheImpl):
 
 class _Cache(caching.FunctionCache):
     _impl_class = _Storage
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that it could compile, which takes a fifth of a second."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # A full disk costs the next run a compilation, and no more.

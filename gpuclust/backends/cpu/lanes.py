@@ -212,6 +212,36 @@ def total(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def add_in_order(typing: Any, totals: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    """To lane i of four `totals`, add the four lanes of the i-th vector, one after another."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def mixed(one: Any, other: Any, *picks: int) -> Any:
+            return builder.shuffle_vector(one, other, ir.VectorType(_INT32, 4)(picks))
+
+        result, halves = arguments[0], (arguments[1:3], arguments[3:])
+        pairs = [[mixed(*two, odd, odd + 4, odd + 2, odd + 6) for two in halves] for odd in (0, 1)]
+        for lane in range(4):
+            low = lane & 2
+            result = builder.fadd(result, mixed(*pairs[lane & 1], low, low + 1, low + 4, low + 5))
+        return result
+
+    return totals(totals, first, second, third, fourth), generate
+
+
+@intrinsic
+def value_at(typing: Any, data: Any, index: Any, dtype: Any) -> Any:
+    """`data.view(dtype)[index]`, for bytes. A view takes ten times as long to compile."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(data)(context, builder, arguments[0]).data
+        values = builder.bitcast(start, context.get_data_type(dtype.instance_type).as_pointer())
+        return builder.load(builder.gep(values, [arguments[1]], inbounds=True), align=1)
+
+    return dtype.instance_type(data, types.intp, dtype), generate
+
+
+@intrinsic
 def lowest_bit(typing: Any, mask: Any) -> Any:
     """The index of the lowest set bit of a mask that is not zero."""
 

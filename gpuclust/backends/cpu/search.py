@@ -15,6 +15,10 @@ from gpuclust.backends.cpu.widening import widened
 from gpuclust.backends.protocol import Backend
 from gpuclust.backends.search_protocol import MOST_TREE_COLUMNS, Norm, SearchIndex
 
+# A search of so few rows² × columns takes some tens of milliseconds even with no filter, and the
+# tree compiles in a third of the time that the blocks take.
+FEW_PRODUCTS = 1 << 28
+
 
 class CpuSearch:
     """Implements `SearchPrimitives`."""
@@ -39,9 +43,14 @@ class CpuSearch:
         return 9 if columns <= MOST_TREE_COLUMNS else 3
 
     def build_index(
-        self, points: Coordinates, ranks: np.ndarray, norm: Norm = Norm.EUCLIDEAN
+        self,
+        points: Coordinates,
+        ranks: np.ndarray,
+        norm: Norm = Norm.EUCLIDEAN,
+        is_own: bool = False,
     ) -> SearchIndex:
-        if points.columns <= MOST_TREE_COLUMNS or norm != Norm.EUCLIDEAN:
+        is_brief = is_own and len(points) ** 2 * points.columns <= FEW_PRODUCTS
+        if points.columns <= MOST_TREE_COLUMNS or norm != Norm.EUCLIDEAN or is_brief:
             # The tree holds its own copy in its leaves.
             return TreeIndex.build(self._backend, self._as_matrix(points), ranks, norm)
         return BlockIndex.build(self._backend, points, ranks)

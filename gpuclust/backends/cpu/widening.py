@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuclust.backends.coordinates import DIRECTION_BITS, STORED_DTYPES, Coordinates
 from gpuclust.backends.cpu.jit import compiled, helper, inlined, read_only
+from gpuclust.backends.cpu.lanes import value_at
 from gpuclust.backends.cpu.prefetch import prefetch, row_ahead
 
 INT8, UINT8, FLOAT16, FLOAT32, FLOAT64 = range(len(STORED_DTYPES))
@@ -70,32 +71,29 @@ def prefetch_point(points: Stored, point: int) -> None:
 @helper
 def widen(points: Stored, point: int, wide: np.ndarray) -> None:
     """Write one point's coordinates to `wide`."""
-    _widen_from(points, point, 0, wide)
+    _widen_from(points, point, np.int64(0), wide)
 
 
 @inlined
 def _widen_from(points: Stored, point: int, first_column: int, wide: np.ndarray) -> None:
     row = points.value_bytes[np.uint32(points.rows[point])]
     if points.format == FLOAT32:
-        _copy(row.view(np.float32)[first_column:], wide)
-    elif points.format == FLOAT64:
-        _copy(row.view(np.float64)[first_column:], wide)
-    elif points.format == INT8:
-        _copy(row.view(np.int8)[first_column:], wide)
-    elif points.format == UINT8:
-        _copy(row[first_column:], wide)
-    else:
-        bits = row.view(np.uint16)[first_column:]
         for column in range(len(wide)):
-            wide[column] = HALVES[bits[column]]
+            wide[column] = value_at(row, first_column + column, np.float32)
+    elif points.format == FLOAT64:
+        for column in range(len(wide)):
+            wide[column] = value_at(row, first_column + column, np.float64)
+    elif points.format == INT8:
+        for column in range(len(wide)):
+            wide[column] = value_at(row, first_column + column, np.int8)
+    elif points.format == UINT8:
+        for column in range(len(wide)):
+            wide[column] = value_at(row, first_column + column, np.uint8)
+    else:
+        for column in range(len(wide)):
+            wide[column] = HALVES[value_at(row, first_column + column, np.uint16)]
     if len(points.lengths):
         length = points.lengths[point]
         for column in range(len(wide)):
             steps = np.floor(wide[column] / length * DIRECTION_STEPS + 0.5)
             wide[column] = steps / DIRECTION_STEPS
-
-
-@inlined
-def _copy(values: np.ndarray, wide: np.ndarray) -> None:
-    for column in range(len(wide)):
-        wide[column] = values[column]

@@ -33,7 +33,7 @@ class CudaSearch:
         return 8
 
     def build_index(
-        self, points: Coordinates, ranks: Array, norm: Norm = Norm.EUCLIDEAN
+        self, points: Coordinates, ranks: Array, norm: Norm = Norm.EUCLIDEAN, is_own: bool = False
     ) -> SearchIndex:
         if points.columns <= MOST_TREE_COLUMNS or norm != Norm.EUCLIDEAN:
             return TreeIndex.build(self._device, points, ranks, norm)
