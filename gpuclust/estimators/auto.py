@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from gpuclust.backends import Backend
 from gpuclust.estimators import edits
 from gpuclust.estimators.auto_results import Wishes, offer_results
 from gpuclust.estimators.auto_state import ALTERNATIVE, BASIS, MEMBER, RESULT, Basis, Result
@@ -14,8 +16,10 @@ from gpuclust.estimators.auto_state import Alternative as Alternative
 from gpuclust.estimators.auto_state import Member as Member
 from gpuclust.estimators.base import Clusterer
 from gpuclust.estimators.density import SEARCH_REPORT, DensityClusterer, Metric
-from gpuclust.inputs import as_count
+from gpuclust.inputs import RowWeights, as_count
 from gpuclust.neighbors.graph import USUAL_WIDTH, NeighborGraph
+from gpuclust.neighbors.host_source import are_sparse_directions, feature_points
+from gpuclust.neighbors.points import Points
 from gpuclust.steps.labels import NOISE
 from gpuclust.storage import Renumbering, fields
 from gpuclust.storage.fields import FLAG, INTEGER, NUMBER, TEXT, Entries, Entry, ListOf, OrNone
@@ -312,6 +316,13 @@ class AutoCluster(DensityClusterer):
         super()._check_parameters()
         if self.n_clusters is not None:
             as_count(self.n_clusters, "n_clusters", alternatives="None or ")
+
+    def _as_points(self, backend: Backend, matrix: Any, weights: RowWeights | None) -> Points:
+        """By distance, a text with no known word would be nearly every other text's nearest."""
+        if self._engine_metric() == "euclidean" and are_sparse_directions(matrix):
+            by_angle = replace(self._host_metric(), metric="cosine")
+            return feature_points(backend, matrix, by_angle, weights)
+        return super()._as_points(backend, matrix, weights)
 
     def _table_widths(self, count: int, most_neighbors: int) -> list[int]:
         return [min(USUAL_WIDTH, most_neighbors)]

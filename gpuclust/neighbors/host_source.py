@@ -56,6 +56,15 @@ def feature_points(
     return with_index(points, source)
 
 
+def are_sparse_directions(matrix: Any) -> bool:
+    """Whether it is sparse, and each row is empty or has a length of 1, as in TF-IDF."""
+    if not sparse.issparse(matrix):
+        return False
+    with np.errstate(over="ignore"):
+        squares = matrix.astype(np.float64).power(2).sum(axis=1)
+    return bool(np.allclose(squares[squares != 0], 1))
+
+
 def with_coordinates(points: Points) -> Points:
     """For a method that needs only distances: the points as the engine has them, if it does."""
     if not isinstance(source := points.source, NormSource):
@@ -136,6 +145,8 @@ class FeatureLocator:
         if self._engine is not None:
             return ranks, distances
         if sparse.issparse(self.rows):  # Products leave a little between equal rows.
+            if len(empty := np.flatnonzero(np.diff(self.rows.indptr) == 0)):  # It has no angle.
+                ranks[np.diff(matrix.indptr) == 0] = empty[0]
             distances[np.diff((matrix != self.rows[ranks]).indptr) == 0] = 0
         else:
             # Some metrics, such as Bray-Curtis, are 0 / 0 between two rows of zeros.

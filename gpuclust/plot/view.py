@@ -65,7 +65,7 @@ class View:
         X: Any,
         labels: np.ndarray,
         names: Sequence[str] | None = None,
-        most_laid_out: int = MOST_LAID_OUT,
+        most_laid_out: int | None = None,
     ) -> None:
         self._matrix = as_matrix(X)
         n_rows, n_columns = self._matrix.shape
@@ -78,7 +78,7 @@ class View:
             raise ValueError(f"X has {n_columns} columns, but there are {len(names)} names.")
         self._flattening: PrincipalPlane | NeighborLayout | None = None
         if n_columns > 2:
-            self.rows = self._flatten(labels, most_laid_out)
+            self.rows = self._flatten(labels, most_laid_out or MOST_LAID_OUT)
         else:
             self.rows = self._finite_rows(labels, MOST_DOTS)
         self.points = self.place(self.rows)

@@ -10,8 +10,10 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist, chebyshev
 from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import radius_neighbors_graph
 
+import gpuclust
 from gpuclust import DBSCAN, HDBSCAN, MSTDC, RNNLDH, AutoCluster
 from gpuclust.metrics import noise_aware_ari
 
@@ -121,3 +123,15 @@ def test_a_column_of_dates_or_text_is_named(library, values):
     frame = pytest.importorskip(library).DataFrame({"x": X[:, 0], "when": values, "y": X[:, 1]})
     with pytest.raises(ValueError, match="Column 'when' of X holds"):
         AutoCluster().fit(frame)
+
+
+@pytest.mark.filterwarnings("ignore::gpuclust.WeakAgreementWarning")
+def test_texts_with_no_known_word_do_not_tie_the_topics_together(tmp_path):
+    rng, topics = np.random.default_rng(0), np.arange(900) % 6
+    words = 100 * topics[:, None] + (100 * rng.random((900, 5)) ** 2).astype(int)
+    texts = [" ".join(f"w{word}" for word in row) for row in words]
+    rows = TfidfVectorizer(stop_words="english").fit_transform([*texts, "is it", "the"])
+    model = AutoCluster().fit(rows)
+    assert noise_aware_ari(topics, model.labels_[:900]) > 0.9
+    model.save(tmp_path / "model")
+    assert_array_equal(gpuclust.load(tmp_path / "model").predict(rows), model.labels_)

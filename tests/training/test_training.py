@@ -42,7 +42,12 @@ def test_the_shipped_networks_fit_todays_examples():
         features, targets = Examples.joined([one[name] for one in found if name in one])
         odds = network(features.astype(np.float32))[:, 0]
         assert np.all((targets == LEFT_OUT) | (targets >= 0) & (targets <= 1))
-        assert np.corrcoef(1 / (1 + np.exp(-odds.astype(float))), targets[:, 0])[0, 1] > 0.7
+        if name == "ellipsoid":  # It gets only doubtful points, and must beat the first opinion.
+            known, both = targets[:, 0] != LEFT_OUT, np.array([odds, features[:, 0]], float)
+            own, first = (np.logaddexp(0, both) - both * targets[:, 0])[:, known].mean(axis=1)
+            assert own < first
+        else:
+            assert np.corrcoef(1 / (1 + np.exp(-odds.astype(float))), targets[:, 0])[0, 1] > 0.7
 
 
 def test_a_fit_is_seeded_and_learns():
