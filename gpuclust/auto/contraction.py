@@ -97,7 +97,7 @@ def _contract(
             order[starts[min(first, second) + 1]] = old
             starts[min(first, second) + 1] += 1
 
-    count = 0
+    count = np.int64(0)
     for lower in range(len(slots)):
         earlier = count
         for place in range(starts[lower], starts[lower + 1]):

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import fields
 from inspect import Parameter, Signature
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from gpuclust import __version__
+from gpuclust.cli.deferral import defer
 from gpuclust.cli.errors import reporting_errors
 from gpuclust.cli.options import Device, EditOptions, FitOptions, PredictOptions
 
@@ -61,6 +63,7 @@ def _file_command(run: Callable[[Any], None]) -> None:
     kind = run.__annotations__["options"]
 
     def command(**given: Any) -> None:
+        defer("scipy.stats")  # scikit-learn imports it, which takes a fifth of a small fit's time.
         with reporting_errors(given["file"], is_fitting=kind is FitOptions):
             run(kind(**given))
 
@@ -77,9 +80,13 @@ def fit(options: FitOptions) -> None:
 
     For example: gpuclust fit data.csv -o labelled.csv --report clusters.html
     """
-    from gpuclust.cli.fit import run_fit
+    from gpuclust.cli.warm_up import compiling_ahead
 
-    run_fit(options)
+    is_default = options.method == "auto" or (options.method is None and options.eps is None)
+    with compiling_ahead(options.n_jobs) if is_default else nullcontext():
+        from gpuclust.cli.fit import run_fit
+
+        run_fit(options)
 
 
 @_file_command
@@ -110,9 +117,11 @@ def demo(
     device: Device = "auto",
 ) -> None:
     """Cluster 1,797 handwritten digits, and save a picture."""
-    from gpuclust.cli.demo import run_demo
+    from gpuclust.cli.warm_up import compiling_ahead
 
-    with reporting_errors():
+    with reporting_errors(), compiling_ahead():
+        from gpuclust.cli.demo import run_demo
+
         run_demo(plot, device)
 
 

@@ -10,7 +10,6 @@ from sklearn.datasets import load_digits
 from gpuclust import progress
 from gpuclust.cli import methods, pictures, printing
 from gpuclust.cli.scores import score
-from gpuclust.cli.warm_up import compiling_ahead
 from gpuclust.plot.palette import Palette
 from gpuclust.plot.scatter import draw_clusters
 from gpuclust.plot.view import View, colors_of
@@ -19,7 +18,7 @@ from gpuclust.wording import counted
 
 _IMAGE_SIDE = 8
 _DARKEST = 16
-_DOTS = 600
+_DOTS = 500
 _IMAGES_A_CLUSTER = 14
 
 
@@ -29,7 +28,7 @@ def run_demo(picture: Path, device: str) -> None:
     model = methods.build_estimator("auto", {"device": device})
     images, digits = load_digits(return_X_y=True)
     with methods.progress_on_terminal():
-        with methods.clustering(), compiling_ahead(model):
+        with methods.clustering():
             labels = model.fit_predict(images)
         with progress.stage("Drawing"):
             figure = pictures.new_figure((12, 5.2))

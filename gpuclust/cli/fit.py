@@ -18,7 +18,6 @@ from gpuclust.cli.errors import UserError, with_flags
 from gpuclust.cli.options import FitOptions
 from gpuclust.cli.predict import load_model
 from gpuclust.cli.request import FitRequest
-from gpuclust.cli.warm_up import compiling_ahead
 from gpuclust.storage import Renumbering, renumber_like
 from gpuclust.tables import TableError
 from gpuclust.tables.files.dataset import Dataset
@@ -96,7 +95,7 @@ def _cluster(runner: Runner, data: Dataset, estimator: Any, has_strengths: bool)
     pa.default_memory_pool().release_unused()  # Of the cells that were read.
     if "metric" in estimator.get_params():
         estimator.set_params(metric=data.preparer.metric_)
-    with methods.clustering(), compiling_ahead(estimator):
+    with methods.clustering():
         estimator.fit(data.matrix, sample_weight=data.weights)
         labels = runner.split(estimator.labels_, data.lengths)
     strengths: list[Any] = [None] * len(labels)

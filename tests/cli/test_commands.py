@@ -18,6 +18,7 @@ import gpuclust
 from gpuclust.backends.cuda import discovery
 from gpuclust.cli import methods
 from gpuclust.cli.app import app, main
+from gpuclust.cli.deferral import defer
 
 X, TRUTH = make_blobs([200, 120, 60], centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
 X = X.round(4)
@@ -292,3 +293,16 @@ def test_the_manual_names_every_option():
     options = [one for name in ("fit", "predict") for one in get_command(app).commands[name].params]
     flags = {flag for option in options for flag in option.opts + option.secondary_opts}
     assert {flag for flag in flags if flag.startswith("-") and flag not in manual} == set()
+
+
+def test_a_deferred_module_loads_when_it_is_first_used(tmp_path, monkeypatch):
+    (tmp_path / "slow").mkdir()
+    (tmp_path / "slow" / "__init__.py").write_text("import sys\nsys.loads.append(1)\nvalue = 7\n")
+    (tmp_path / "slow" / "part.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "loads", [], raising=False)
+    defer("slow")
+    early = __import__("slow")
+    assert sys.loads == []
+    __import__("slow.part")
+    assert (early.value, sys.modules["slow"].value, sys.loads) == (7, 7, [1])

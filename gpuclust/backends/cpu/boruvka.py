@@ -22,8 +22,8 @@ def _edge_key(costs: EdgeCosts, point: int, column: int, other: np.uint32) -> in
 @inlined
 def _prefetch_edges(indices: np.ndarray, costs: EdgeCosts, point: int, columns: int) -> None:
     if columns:
-        prefetch_row(indices, point, 0, columns)
-        prefetch_row(costs.distances, point, 0, columns)
+        prefetch_row(indices, point, np.int64(0), columns)
+        prefetch_row(costs.distances, point, np.int64(0), columns)
 
 
 @compiled
@@ -80,9 +80,9 @@ def lower_pairs(
 ) -> None:
     for point in range(start, stop):
         ahead = row_ahead(point, stop)
-        _prefetch_edges(indices, costs, ahead, int(contending[ahead]))
+        _prefetch_edges(indices, costs, ahead, np.int64(contending[ahead]))
         piece = pieces[point]
-        for column in range(contending[point]):
+        for column in range(np.int64(contending[point])):
             other = np.uint32(indices[point, column])
             other_piece = pieces[other]
             if (other_piece == piece) | (other_piece == NO_PIECE):

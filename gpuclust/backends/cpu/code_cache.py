@@ -30,6 +30,12 @@ def keep_on_disk(loop: Any) -> None:
         loop._cache = _Cache(loop.py_func)
 
 
+def is_awaited(loop: Any) -> bool:
+    """Whether a loop has a folder, but no code in it yet."""
+    folder = loop._cache.cache_path
+    return folder is not None and not any(Path(folder).glob(f"*.{loop.__name__}-*.nbc"))
+
+
 def fingerprint(module: str) -> str:
     """A hash of a module's source and of all that it imports from its package, at any remove."""
     root = Path(inspect.getfile(sys.modules[module.partition(".")[0]])).parent

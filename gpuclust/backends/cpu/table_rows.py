@@ -54,7 +54,7 @@ def first_higher(
     stop: int,
 ) -> None:
     for point in range(start, stop):
-        prefetch_row(indices, row_ahead(point, stop), 0, 1)
+        prefetch_row(indices, row_ahead(point, stop), np.int64(0), np.int64(1))
         columns[point] = NO_COLUMN
         for column in range(k):
             other = np.uint32(indices[point, column])
