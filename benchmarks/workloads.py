@@ -114,7 +114,7 @@ SUITES: dict[str, list[Job]] = {
         Job("command", blobs, 1_000_000, 3),
     ],
     "embeddings": [
-        Job("AutoCluster", topics, 200_000, 384, {"EVoC": 0.7}),
+        Job("AutoCluster", topics, 200_000, 384, {"EVoC": 0.4}),
         Job("AutoCluster", topics, 1_000_000, 384),
     ],
     "scaling": [

@@ -65,12 +65,14 @@ class Backend(Protocol):
         *,
         item_bytes: int,
         most: int | None = None,
+        caches: int = 1,
         stage: str | None = None,
     ) -> list[Result]:
         """Call `function(start, stop)` over ranges that cover `total` items, in any order.
 
         The CPU runs cache-sized ranges on its threads, and a GPU runs ranges sized to its free
         memory one after another. `item_bytes` is the scratch memory that an item needs. `most`
-        caps a CPU range, so that slow items leave Ctrl-C its turn. `stage` names the work for a
-        progress bar. The results come back in the order of the ranges.
+        caps a CPU range, so that slow items leave Ctrl-C its turn. It may be `caches` times as
+        large, where its items share much work. `stage` names the work for a progress bar. The
+        results come back in the order of the ranges.
         """

@@ -14,7 +14,7 @@ from gpuclust.distributed.regions import box_of, reach_boxes
 from gpuclust.distributed.scattered import HOST
 from gpuclust.distributed.worker import DeviceChoice
 from gpuclust.neighbors.arithmetic import inverse_permutation
-from gpuclust.neighbors.space import query_bytes
+from gpuclust.neighbors.space import CELL_CACHES, query_bytes
 
 
 class Outline(NamedTuple):
@@ -273,7 +273,7 @@ def _search(
     # NOT_FOUND, being -1, takes the first entry.
     ranks = xp.concatenate([xp.full(1, NOT_FOUND, np.int32), index.ranks])
 
-    def offer(asking: np.ndarray, find: Callable[..., Any], *more: Array, most: int | None) -> Any:
+    def offer(asking: np.ndarray, find: Callable[..., Any], *more: Array, **sizes: Any) -> Any:
         def answer(start: int, stop: int) -> Any:
             part = asking[start:stop]
             wide = backend.search.widened(points.take(xp, xp.to_device(part)))
@@ -282,11 +282,11 @@ def _search(
             return receive(part, Lists(xp.to_host(squared), xp.to_host(xp.take(ranks, found + 1))))
 
         item_bytes = query_bytes(k, points.columns)
-        return backend.map_chunks(answer, len(asking), item_bytes=item_bytes, most=most)
+        return backend.map_chunks(answer, len(asking), item_bytes=item_bytes, **sizes)
 
     is_exact = queries.is_exact[rows]
     answers: list[Any] = offer(rows[is_exact], index.nearest, most=index.chunk_rows(k))
     if queries.cells.size:
         in_cells = cast(CellIndex, index).nearest_in
-        answers += offer(rows[~is_exact], in_cells, queries.cells, most=None)
+        answers += offer(rows[~is_exact], in_cells, queries.cells, caches=CELL_CACHES)
     return answers

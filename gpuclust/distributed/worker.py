@@ -49,6 +49,7 @@ class TaskCpuBackend(WorkerCpuBackend):
         *,
         item_bytes: int,
         most: int | None = None,
+        caches: int = 1,
         stage: str | None = None,
     ) -> list[Result]:
         scratch = min(TASK_SCRATCH_BYTES, self.free_bytes() // SCRATCH_SHARE_OF_FREE)

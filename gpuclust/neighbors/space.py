@@ -17,6 +17,9 @@ Receiver = Callable[[slice, Array, Array], None]
 # A neighbour's distance and position, and a receiver's copies of them.
 ENTRY_BYTES = 36
 
+# A chunk of queries reads each cell that it visits from memory, so more should share that.
+CELL_CACHES = 3
+
 
 def query_bytes(k: int, columns: int) -> int:
     """The scratch memory of one query."""
@@ -247,6 +250,7 @@ class Space(Searchable):
             answer,
             len(positions),
             item_bytes=query_bytes(k, self.columns),
+            caches=CELL_CACHES,
             stage=None if table else stage,
         )
 

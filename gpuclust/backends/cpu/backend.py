@@ -93,9 +93,10 @@ class CpuBackend:
         *,
         item_bytes: int,
         most: int | None = None,
+        caches: int = 1,
         stage: str | None = None,
     ) -> list[Result]:
-        size = max(1, min(CHUNK_BYTES // max(1, item_bytes), most or total))
+        size = max(1, min(caches * CHUNK_BYTES // max(1, item_bytes), most or total))
         if 0 < total <= size and not progress.is_reported(stage):
             return [function(0, total)]
         ranges = [(start, min(start + size, total)) for start in range(0, total, size)]

@@ -83,6 +83,7 @@ class CudaBackend:
         *,
         item_bytes: int,
         most: int | None = None,
+        caches: int = 1,
         stage: str | None = None,
     ) -> list[Result]:
         budget = min(MOST_CHUNK_BYTES, self.free_bytes() // CHUNK_SHARE_OF_FREE)
