@@ -93,6 +93,12 @@ def _fast_hdbscan(task: str, X: Any, k: int) -> Any:
     return HDBSCAN().fit_predict(X)
 
 
+def _hdbscan(task: str, X: Any, k: int) -> Any:
+    from hdbscan import HDBSCAN
+
+    return HDBSCAN().fit_predict(X)
+
+
 def _evoc(task: str, X: Any, k: int) -> Any:
     from evoc import EVoC
 
@@ -149,6 +155,7 @@ PEERS = {
     "fast_plscan": Peer("fast_plscan", _fast_plscan),
     "fast_hdbscan": Peer("fast_hdbscan", _fast_hdbscan),
     "cuML NearestNeighbors": Peer("cuml", _cuml_neighbors),
+    "hdbscan": Peer("hdbscan", _hdbscan),
     "EVoC": Peer("evoc", _evoc),
     "scikit-learn": Peer("sklearn", _sklearn_dbscan),
     "cuML DBSCAN": Peer("cuml", _cuml_dbscan),

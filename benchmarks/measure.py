@@ -23,6 +23,7 @@ from benchmarks.workloads import Job
 from gpuclust import progress
 from gpuclust.backends import select_backend
 from gpuclust.backends.cuda import discovery
+from gpuclust.neighbors.approximate import is_approximate
 
 # Enough rows to compile every loop that the real run will need.
 WARM_UP_ROWS = 5000
@@ -60,6 +61,8 @@ def measure(job: Job, contender: str, device: str, repeats: int) -> Measurement:
     X, truth = job.data(job.rows, job.columns)
     placed = backend.export(backend.move(X))
     run(job.task, placed[:WARM_UP_ROWS], job.k)
+    if contender == US and is_approximate("auto", job.rows, job.columns):  # Unlike so few rows.
+        run("approximate knn", placed[:WARM_UP_ROWS], job.k)
 
     seconds: list[float] = []
     while len(seconds) < repeats and max(seconds, default=0) < LONG_SECONDS:

@@ -108,6 +108,7 @@ SUITES: dict[str, list[Job]] = {
         Job("AutoCluster", blobs, 1_000_000, 3, {"fast_plscan": 0.3, "fast_hdbscan": None}),
         Job("AutoCluster", blobs, 200_000, 8, {"fast_plscan": 1.0, "fast_hdbscan": None}),
         Job("AutoCluster", blobs, 50_000, 64, {"fast_plscan": 1.0, "fast_hdbscan": 1.0}),
+        Job("AutoCluster", blobs, 5000, 2, {"hdbscan": 2.0}),
         Job("HDBSCAN", blobs, 1_000_000, 3, {"fast_plscan": 0.25, "fast_hdbscan": None}),
         Job("DBSCAN", blobs, 1_000_000, 3, {"scikit-learn": 0.25}),
         Job("DBSCAN", wide_blobs, 180_000, 2, target_seconds=2),

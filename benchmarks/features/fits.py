@@ -20,12 +20,8 @@ MOST_HDBSCAN_ROWS = 20_000
 
 
 def density_peers(X: np.ndarray) -> dict[str, Work]:
-    import hdbscan
-
-    peers: dict[str, Work] = {"fast_plscan": partial(PEERS["fast_plscan"].run, "", X, 0)}
-    if len(X) <= MOST_HDBSCAN_ROWS:
-        peers["hdbscan"] = partial(hdbscan.HDBSCAN().fit, X)
-    return peers
+    names = ["fast_plscan", "hdbscan"][: 1 + (len(X) <= MOST_HDBSCAN_ROWS)]
+    return {name: partial(PEERS[name].run, "", X, 0) for name in names}
 
 
 def density(rows: int) -> Iterator[Race]:

@@ -118,7 +118,7 @@ def _contract(
             for column in range(at.SHORTEST, at.BORDER_COLUMNS):
                 whole[column] = min(whole[column], part[column])
     _total_borders(made, count)
-    return count
+    return int(count)
 
 
 @helper

@@ -1,7 +1,7 @@
 """Trees of joins, and what hindsight adds to the features of each join."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -80,6 +80,12 @@ def grow_leaves(forest: Forest, score: Scorer, watch: Watcher = iter) -> Leaves:
         names, forest = np.delete(names, step.movers), step.forest
     sample = forest.sample._replace(pieces=forest.numbers[forest.sample.pieces])
     return Leaves(forest.graph, sample, forest.sharpness, forest.numbers, np.vstack(joins))
+
+
+def with_first_scores(leaves: Leaves, score: Scorer) -> Leaves:
+    """Every tree's first round scores the same borders."""
+    first = next(grow(Forest.of(leaves.graph, leaves.sample, leaves.sharpness), score, LEAST_SCORE))
+    return replace(leaves, graph=first.forest.graph)
 
 
 def grow_tree(leaves: Leaves, score: Scorer, shake: int, watch: Watcher = iter) -> Tree:

@@ -8,7 +8,7 @@ from gpuclust.auto.contraction import adjacency
 from gpuclust.auto.cut import consensus, cut_tree
 from gpuclust.auto.layout import Adjacency
 from gpuclust.auto.networks import Networks
-from gpuclust.auto.trees import Leaves, Tree, grow_tree
+from gpuclust.auto.trees import Leaves, Tree, grow_tree, with_first_scores
 from gpuclust.steps.agreement import count_pairs
 
 # If the first trees' cuts have this ARI with each other, no more are grown.
@@ -48,6 +48,7 @@ class Votes(NamedTuple):
 
 def vote(leaves: Leaves, networks: Networks) -> Votes:
     trees, cuts, lists = [], [], adjacency(leaves.graph)
+    leaves = with_first_scores(leaves, networks.border)
     for shake in range(MOST_TREES):
         tree = grow_tree(leaves, networks.border, shake)
         tree = tree._replace(scores=networks.join(tree.features)[:, 0], features=np.empty(0))

@@ -143,7 +143,7 @@ class DensityClusterer(Clusterer):
 
     def _host_metric(self) -> HostMetric:
         metric = self._prepared_metric if self.metric == "euclidean" else self.metric
-        return HostMetric(metric, search={"n_jobs": self.n_jobs})
+        return HostMetric(metric, search={"n_jobs": self.n_jobs or -1})
 
     def _engine_metric(self) -> str:
         """The metric's name in the neighbour engine, or "" if it has none."""

@@ -8,12 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 
 from gpuclust.neighbors.host_metric import HostMetric
 
 # Rows are taken in chunks whose distances to all points are about this many.
 CHUNK_ENTRIES = 1 << 23
 FEWEST_CHUNK_ROWS = 64
+
+# scikit-learn's own 1,024 take over twice that in all, and are slower.
+SEARCH_MEGABYTES = 32
 
 
 class HostDistances(ABC):
@@ -112,7 +116,8 @@ class FeatureDistances(HostDistances):
         return np.maximum(distances, 0, out=distances)
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
-        distances, indices = self._searcher.kneighbors(n_neighbors=k)
+        with config_context(working_memory=SEARCH_MEGABYTES):
+            distances, indices = self._searcher.kneighbors(n_neighbors=k)
         order = np.lexsort((indices, distances))
         return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
 
