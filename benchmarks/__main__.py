@@ -10,6 +10,7 @@ PARTS = (
     "kmeans",
     "grid_speed --repeats 1",
     "scaling",
+    "scaling --rows 50000 --columns 384 --jobs knn predict DBSCAN",
     "speed scaling awkward --repeats 1",
 )
 
