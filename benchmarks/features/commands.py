@@ -28,7 +28,7 @@ def command(words: str) -> Work:
     return partial(python, "-m", "gpuclust", *words.split())
 
 
-IMPORTS = {
+IMPORTS: dict[str, Work] = {
     "importing pandas and sklearn.cluster": partial(python, "-c", "import pandas, sklearn.cluster")
 }
 
@@ -38,12 +38,13 @@ def files(rows: int) -> Iterator[Race]:
     table.to_csv("in.csv", index=False)
     table.to_parquet("in.parquet")
     script: dict[str, Work] = {"pandas and fast_plscan": partial(python, "-c", _SCRIPT)}
+    fitting = IMPORTS if rows < 10_000 else script
     for words, rivals in (
-        ("fit in.csv -o out.csv", {**IMPORTS} if rows < 10_000 else script),
-        ("fit in.parquet -o out.parquet --save model", {**IMPORTS} if rows < 10_000 else script),
-        ("fit in.csv --report out.html", {**IMPORTS} if rows < 10_000 else script),
-        ("predict model in.csv -o out.csv", {**IMPORTS}),
-        ("edit model --name 0=First", {**IMPORTS}),
+        ("fit in.csv -o out.csv", fitting),
+        ("fit in.parquet -o out.parquet --save model", fitting),
+        ("fit in.csv --report out.html", fitting),
+        ("predict model in.csv -o out.csv", IMPORTS),
+        ("edit model --name 0=First", IMPORTS),
     ):
         yield Race(f"`gpuclust {words}`", command(words), rivals, is_here=False)
 
@@ -53,5 +54,5 @@ def demo(_: int) -> Iterator[Race]:
         with tempfile.TemporaryDirectory() as empty:
             python("-m", "gpuclust", "demo", NUMBA_CACHE_DIR=empty)
 
-    yield Race("`gpuclust demo`, with nothing compiled", first, {**IMPORTS}, is_here=False)
-    yield Race("`gpuclust demo`", command("demo"), {**IMPORTS}, is_here=False)
+    yield Race("`gpuclust demo`, with nothing compiled", first, IMPORTS, is_here=False)
+    yield Race("`gpuclust demo`", command("demo"), IMPORTS, is_here=False)

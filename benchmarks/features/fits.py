@@ -20,7 +20,7 @@ MOST_HDBSCAN_ROWS = 20_000
 
 
 def density_peers(X: np.ndarray) -> dict[str, Work]:
-    names = ["fast_plscan", "hdbscan"][: 1 + (len(X) <= MOST_HDBSCAN_ROWS)]
+    names = ["fast_plscan", "hdbscan"] if len(X) <= MOST_HDBSCAN_ROWS else ["fast_plscan"]
     return {name: partial(PEERS[name].run, "", X, 0) for name in names}
 
 

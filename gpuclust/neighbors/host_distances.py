@@ -63,10 +63,9 @@ def _least(rows: np.ndarray, k: int) -> np.ndarray:
     """The first k columns of a stable argsort, without sorting the rest."""
     limits = np.partition(rows, k - 1, axis=1)[:, k - 1 : k]
     owners, columns = np.divmod(np.flatnonzero(rows <= limits), rows.shape[1])
-    order = np.lexsort((rows[owners, columns], owners))
-    return np.asarray(
-        columns[order[np.searchsorted(owners, np.arange(len(rows)))[:, None] + np.arange(k)]]
-    )
+    columns = columns[np.lexsort((rows[owners, columns], owners))]
+    starts = np.searchsorted(owners, np.arange(len(rows)))
+    return np.asarray(columns[starts[:, None] + np.arange(k)])
 
 
 @dataclass

@@ -3,6 +3,8 @@
 Loops release the GIL, never use fastmath, and run without Numba's reference counting, which
 would otherwise cost an atomic operation for each array that a call passes. So they cannot
 allocate: their callers pass in outputs and scratch space.
+
+Numba compiles a helper again for each literal that it is passed, so callers write `np.int64(0)`.
 """
 
 from collections.abc import Callable

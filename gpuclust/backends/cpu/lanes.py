@@ -231,7 +231,7 @@ def add_in_order(typing: Any, totals: Any, first: Any, second: Any, third: Any, 
 
 @intrinsic
 def value_at(typing: Any, data: Any, index: Any, dtype: Any) -> Any:
-    """`data.view(dtype)[index]`, for bytes. A view takes ten times as long to compile."""
+    """`data.view(dtype)[index]`, for bytes. A view is much slower to compile."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = context.make_array(data)(context, builder, arguments[0]).data

@@ -329,7 +329,7 @@ def _search(
     keys, positions = scratch[:2]
     k = found.shape[1]
     guess = np.inf
-    scout: Any = np.int64(0)  # A plain 0 would have its helpers compiled twice.
+    scout: Any = np.int64(0)
     clearance = 0.0  # The query `scout` has no point nearer than this.
     for row in range(len(queries)):
         limit = min(limits[row], LARGEST_KEY)
